@@ -1,0 +1,1 @@
+//! The SIMD CPU backend of anygpu.

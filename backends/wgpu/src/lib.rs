@@ -1,0 +1,1 @@
+//! The Vulkan, Metal and DX12 backend of anygpu.

@@ -1,0 +1,2 @@
+//! The `anygpu` program.
+fn main() {}

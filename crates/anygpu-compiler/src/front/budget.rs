@@ -1,0 +1,138 @@
+//! What a kernel would cost once inlined, found without inlining it.
+
+use naga::valid::{FunctionInfo, ModuleInfo};
+use naga::{AddressSpace, Block, Expression, Function, Handle, Module, Span, Statement};
+
+use super::{TypeTable, blocks};
+use crate::CompileErrorKind;
+use crate::error::Diagnostic;
+use crate::limits::{INLINED_OPERATIONS, LOCAL_BYTES, STATEMENT_DEPTH};
+
+/// The cost of some code, with everything that it calls.
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    operations: u64,
+    depth: usize,
+    local_bytes: u64,
+}
+
+impl Cost {
+    /// Adds code that runs after, or instead of, the code counted so far.
+    fn follow_with(&mut self, next: Self) {
+        self.operations = self.operations.saturating_add(next.operations);
+        self.depth = self.depth.max(next.depth);
+        self.local_bytes = self.local_bytes.max(next.local_bytes);
+    }
+
+    fn within_limits(self, span: Span) -> Result<Self, Diagnostic> {
+        let message = if self.operations > INLINED_OPERATIONS {
+            format!("inlining gives more than the limit of {INLINED_OPERATIONS} scalar operations")
+        } else if self.depth > STATEMENT_DEPTH {
+            format!("statements and calls are nested past the nesting limit of {STATEMENT_DEPTH}")
+        } else if self.local_bytes > LOCAL_BYTES {
+            let bytes = self.local_bytes;
+            format!("an invocation needs {bytes} bytes of local memory; the limit is {LOCAL_BYTES}")
+        } else {
+            return Ok(self);
+        };
+        Err(Diagnostic::new(CompileErrorKind::Limit, message).at(span, ""))
+    }
+}
+
+pub(super) fn check(
+    module: &Module,
+    info: &ModuleInfo,
+    types: &TypeTable,
+) -> Result<(), Diagnostic> {
+    let mut callees = Vec::with_capacity(module.functions.len());
+    for (handle, function) in module.functions.iter() {
+        let meter = Meter { module, types, callees: &callees, function, info: &info[handle] };
+        callees.push(meter.function()?);
+    }
+    let function = &module.entry_points[0].function;
+    let meter = Meter { module, types, callees: &callees, function, info: info.get_entry_point(0) };
+    let mut cost = meter.function()?;
+    for (handle, global) in module.global_variables.iter() {
+        if global.space == AddressSpace::Private {
+            cost = meter.hold(cost, global.ty, module.global_variables.get_span(handle))?;
+        }
+    }
+    Ok(())
+}
+
+struct Meter<'a> {
+    module: &'a Module,
+    types: &'a TypeTable,
+    callees: &'a [Cost],
+    function: &'a Function,
+    info: &'a FunctionInfo,
+}
+
+impl Meter<'_> {
+    fn function(&self) -> Result<Cost, Diagnostic> {
+        let locals = &self.function.local_variables;
+        locals.iter().try_fold(self.block(&self.function.body)?, |cost, (handle, local)| {
+            self.hold(cost, local.ty, locals.get_span(handle))
+        })
+    }
+
+    /// Adds a variable that lives as long as the code runs.
+    fn hold(&self, mut cost: Cost, ty: Handle<naga::Type>, span: Span) -> Result<Cost, Diagnostic> {
+        let bytes = self.types.get(ty).map_or(0, |ty| ty.size());
+        cost.local_bytes = cost.local_bytes.saturating_add(bytes);
+        cost.operations += 1;
+        cost.within_limits(span)
+    }
+
+    fn block(&self, block: &Block) -> Result<Cost, Diagnostic> {
+        let mut total = Cost::default();
+        for (statement, &span) in block.span_iter() {
+            let mut cost = match statement {
+                Statement::Call { function, .. } => self.callees[function.index()],
+                _ => Cost::default(),
+            };
+            for inner in blocks(statement) {
+                cost.follow_with(self.block(inner)?);
+            }
+            cost.operations = cost.operations.saturating_add(self.own_operations(statement));
+            cost.depth += 1;
+            total.follow_with(cost);
+            total.within_limits(span)?;
+        }
+        Ok(total)
+    }
+
+    fn own_operations(&self, statement: &Statement) -> u64 {
+        match *statement {
+            Statement::Emit(ref range) => {
+                range.clone().map(|e| self.expression(e)).fold(0, u64::saturating_add)
+            }
+            Statement::Store { value, .. } => match self.function.expressions[value] {
+                // Zeroing a large value takes a loop.
+                Expression::ZeroValue(_) => 1,
+                _ => self.scalars(value),
+            },
+            Statement::Return { value: Some(value) }
+            | Statement::WorkGroupUniformLoad { result: value, .. } => self.scalars(value),
+            _ => 1,
+        }
+    }
+
+    fn expression(&self, expression: Handle<Expression>) -> u64 {
+        match self.function.expressions[expression] {
+            // Indexing a value may first copy it to memory. A constant is already there.
+            Expression::Access { base, .. }
+                if !matches!(self.function.expressions[base], Expression::Constant(_)) =>
+            {
+                self.scalars(base)
+            }
+            _ => self.scalars(expression),
+        }
+    }
+
+    /// A pointer counts as one.
+    fn scalars(&self, expression: Handle<Expression>) -> u64 {
+        let ty = self.types.resolve(self.module, &self.info[expression].ty);
+        ty.map_or(1, |ty| ty.scalar_count())
+    }
+}

@@ -1,0 +1,67 @@
+//! From source text to a naga module that every backend may run.
+
+mod budget;
+mod entry_point;
+mod interface;
+mod overrides;
+mod parse;
+mod scan;
+mod type_table;
+mod usage;
+
+use naga::valid::ModuleInfo;
+
+use crate::error::Diagnostic;
+use crate::{Features, Options, Parameter};
+pub(crate) use type_table::TypeTable;
+
+/// A module with one entry point, and what was learned while checking it.
+#[derive(Debug)]
+pub(crate) struct Checked {
+    pub(crate) module: naga::Module,
+    pub(crate) info: ModuleInfo,
+    pub(crate) parameters: Vec<Parameter>,
+    pub(crate) features: Features,
+    pub(crate) workgroup_bytes: u64,
+}
+
+impl Checked {
+    pub(crate) fn entry_point(&self) -> &naga::EntryPoint {
+        &self.module.entry_points[0]
+    }
+}
+
+pub(crate) fn check(source: &str, options: &Options) -> Result<Checked, Diagnostic> {
+    scan::check(source)?;
+    let mut module = parse::parse(source)?;
+    type_table::check_depth(&module)?;
+    parse::validate(&module)?;
+    let values = overrides::values(&module, &options.overrides)?;
+    entry_point::isolate(&mut module, options.entry_point.as_deref())?;
+    let features = usage::features(&module)?;
+    let parameters = interface::parameters(&module)?;
+
+    let info = parse::validate(&module)?;
+    let (module, info) = overrides::apply(module, info, values)?;
+    let types = TypeTable::new(&module);
+    budget::check(&module, &info, &types)?;
+    let workgroup_bytes = interface::workgroup_bytes(&module, &types)?;
+    Ok(Checked { module, info, parameters, features, workgroup_bytes })
+}
+
+/// Every function of `module`, callees before their callers.
+fn functions(module: &naga::Module) -> impl Iterator<Item = &naga::Function> {
+    let helpers = module.functions.iter().map(|(_, function)| function);
+    helpers.chain(module.entry_points.iter().map(|entry| &entry.function))
+}
+
+/// The blocks directly inside `statement`.
+fn blocks(statement: &naga::Statement) -> Vec<&naga::Block> {
+    match statement {
+        naga::Statement::Block(body) => vec![body],
+        naga::Statement::If { accept, reject, .. } => vec![accept, reject],
+        naga::Statement::Loop { body, continuing, .. } => vec![body, continuing],
+        naga::Statement::Switch { cases, .. } => cases.iter().map(|case| &case.body).collect(),
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,121 @@
+//! naga's types as [`Type`]s.
+
+use std::sync::Arc;
+
+use naga::proc::IndexableLength;
+use naga::{Handle, Module, ScalarKind, StructMember, TypeInner, VectorSize};
+
+use crate::CompileErrorKind;
+use crate::error::Diagnostic;
+use crate::limits::TYPE_DEPTH;
+use crate::types::{Member, Scalar, SequenceKind, Struct, Type};
+
+/// Refuses types too deep to walk recursively.
+pub(super) fn check_depth(module: &Module) -> Result<(), Diagnostic> {
+    let mut depths: Vec<usize> = Vec::with_capacity(module.types.len());
+    for (handle, ty) in module.types.iter() {
+        let depth = match &ty.inner {
+            TypeInner::Array { base, .. } => depths[base.index()] + 1,
+            TypeInner::Struct { members, .. } => {
+                members.iter().map(|member| depths[member.ty.index()]).max().unwrap_or(0) + 1
+            }
+            _ => 0,
+        };
+        if depth > TYPE_DEPTH {
+            let message = format!("types are nested past the nesting limit of {TYPE_DEPTH}");
+            let span = module.types.get_span(handle);
+            return Err(Diagnostic::new(CompileErrorKind::Limit, message).at(span, ""));
+        }
+        depths.push(depth);
+    }
+    Ok(())
+}
+
+/// The layout of each type of a module that has one. Pointers have none, and nor does an array
+/// whose length is an override without a usable value.
+#[derive(Debug)]
+pub(crate) struct TypeTable(Vec<Option<Type>>);
+
+impl TypeTable {
+    pub(crate) fn new(module: &Module) -> Self {
+        let mut table = Self(Vec::with_capacity(module.types.len()));
+        for (_, ty) in module.types.iter() {
+            let converted = match &ty.inner {
+                TypeInner::Struct { members, span } => {
+                    table.record(ty.name.clone().unwrap_or_default(), members, *span)
+                }
+                inner => table.unnamed(module, inner),
+            };
+            table.0.push(converted);
+        }
+        table
+    }
+
+    pub(crate) fn get(&self, handle: Handle<naga::Type>) -> Option<&Type> {
+        self.0.get(handle.index())?.as_ref()
+    }
+
+    /// The type of an expression, which need not be in the module's arena.
+    pub(crate) fn resolve(&self, module: &Module, ty: &naga::proc::TypeResolution) -> Option<Type> {
+        match ty.handle() {
+            Some(handle) => self.get(handle).cloned(),
+            None => self.unnamed(module, ty.inner_with(&module.types)),
+        }
+    }
+
+    fn unnamed(&self, module: &Module, inner: &TypeInner) -> Option<Type> {
+        let vector = |size: VectorSize, of| {
+            Some(Type::sequence(SequenceKind::Vector, Type::Scalar(scalar(of)?), Some(size.into())))
+        };
+        match *inner {
+            TypeInner::Scalar(of) | TypeInner::Atomic(of) => scalar(of).map(Type::Scalar),
+            TypeInner::Vector { size, scalar } => vector(size, scalar),
+            TypeInner::Matrix { columns, rows, scalar } => {
+                let column = vector(rows, scalar)?;
+                Some(Type::sequence(SequenceKind::Matrix, column, Some(columns.into())))
+            }
+            TypeInner::Array { base, size, .. } => {
+                let len = match size.resolve(module.to_ctx()).ok()? {
+                    IndexableLength::Known(len) => Some(len),
+                    IndexableLength::Dynamic => None,
+                };
+                Some(Type::sequence(SequenceKind::Array, self.get(base)?.clone(), len))
+            }
+            _ => None,
+        }
+    }
+
+    fn record(&self, name: String, declared: &[StructMember], span: u32) -> Option<Type> {
+        let mut members = Vec::with_capacity(declared.len());
+        let (mut end, mut alignment, mut scalar_count) = (0_u64, 1, 0_u64);
+        for member in declared {
+            let ty = self.get(member.ty)?.clone();
+            // naga gives `bool` one byte and we give it four. No host sees such a struct, so its
+            // members may move up; in any other struct naga's offsets already fit.
+            let offset = end.max(member.offset.into()).checked_next_multiple_of(ty.alignment())?;
+            end = offset.checked_add(ty.size())?;
+            alignment = alignment.max(ty.alignment());
+            scalar_count = scalar_count.saturating_add(ty.scalar_count());
+            members.push(Member { name: member.name.clone().unwrap_or_default(), offset, ty });
+        }
+        let size = match members.last()?.ty.tail() {
+            Some(_) => end,
+            None => end.max(span.into()).checked_next_multiple_of(alignment)?,
+        };
+        Some(Type::Struct(Arc::new(Struct { name, members, size, alignment, scalar_count })))
+    }
+}
+
+pub(crate) fn scalar(scalar: naga::Scalar) -> Option<Scalar> {
+    Some(match (scalar.kind, scalar.width) {
+        (ScalarKind::Bool, _) => Scalar::Bool,
+        (ScalarKind::Sint, 4) => Scalar::I32,
+        (ScalarKind::Uint, 4) => Scalar::U32,
+        (ScalarKind::Float, 4) => Scalar::F32,
+        (ScalarKind::Float, 2) => Scalar::F16,
+        (ScalarKind::Sint, 8) => Scalar::I64,
+        (ScalarKind::Uint, 8) => Scalar::U64,
+        (ScalarKind::Float, 8) => Scalar::F64,
+        _ => return None,
+    })
+}

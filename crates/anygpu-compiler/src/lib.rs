@@ -1,0 +1,21 @@
+//! The WGSL compiler inside anygpu. It knows no device.
+//!
+//! [`Program::new`] parses a kernel with naga, and refuses what no backend may run.
+//!
+//! Nothing here is stable: use the `anygpu` crate.
+#![forbid(unsafe_code)]
+
+mod error;
+mod feature;
+mod front;
+pub mod limits;
+mod parameter;
+mod program;
+mod stack;
+pub mod types;
+
+pub use error::{CompileError, CompileErrorKind};
+pub use feature::{Feature, Features};
+pub use parameter::{Parameter, ParameterKind};
+pub use program::{Options, Program};
+pub use stack::on_large_stack;

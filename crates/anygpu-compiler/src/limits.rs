@@ -1,0 +1,20 @@
+//! Limits on a kernel's source, the same for every backend.
+//!
+//! They keep compilation within a bounded stack, time and memory.
+
+/// Bytes of source text.
+pub const SOURCE_BYTES: usize = 1 << 20;
+/// Brackets of any kind open at once.
+pub const BRACKET_DEPTH: usize = 60;
+/// Operators and member accesses chained in one expression.
+pub const EXPRESSION_DEPTH: usize = 2048;
+/// Nested statements, counting each `else if` and each call as one level.
+pub const STATEMENT_DEPTH: usize = 512;
+/// Arrays and structs nested in one type.
+pub const TYPE_DEPTH: usize = 32;
+/// Scalar operations once every call is inlined.
+pub const INLINED_OPERATIONS: u64 = 250_000;
+/// Bytes of `function` and `private` variables that one invocation holds at once.
+pub const LOCAL_BYTES: u64 = 64 << 10;
+/// Bytes of the `var<immediate>`.
+pub const IMMEDIATE_BYTES: u64 = 1 << 10;

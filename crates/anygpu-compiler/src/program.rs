@@ -1,0 +1,90 @@
+//! One entry point, checked and ready for any backend.
+
+use std::collections::BTreeMap;
+
+use naga::valid::ModuleInfo;
+
+use crate::error::Diagnostic;
+use crate::front::{self, Checked};
+use crate::{CompileError, CompileErrorKind, Features, Parameter, on_large_stack};
+
+/// What to take from a module.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// What errors call the source, such as its file name.
+    pub label: Option<String>,
+    /// Needed where the module has several compute entry points.
+    pub entry_point: Option<String>,
+    /// Values of overrides, by name or by `@id`.
+    pub overrides: BTreeMap<String, f64>,
+}
+
+impl Options {
+    fn render(&self, diagnostic: Diagnostic, source: &str) -> CompileError {
+        diagnostic.render(self.label.as_deref().unwrap_or("wgsl"), source)
+    }
+}
+
+/// A valid kernel within the [limits](crate::limits), with its overrides applied.
+#[derive(Debug)]
+pub struct Program {
+    source: String,
+    options: Options,
+    checked: Checked,
+}
+
+impl Program {
+    /// Parses and checks `source`.
+    pub fn new(source: &str, options: Options) -> Result<Self, CompileError> {
+        let source = source.strip_prefix('\u{feff}').unwrap_or(source);
+        let checked = on_large_stack(|| front::check(source, &options))
+            .unwrap_or_else(|cause| {
+                let message = format!("cannot start the compiler's thread: {cause}");
+                Err(Diagnostic::new(CompileErrorKind::Internal, message))
+            })
+            .map_err(|diagnostic| options.render(diagnostic, source))?;
+        Ok(Self { source: source.to_owned(), options, checked })
+    }
+
+    /// The source text, without a byte-order mark.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// The options that it was made with.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The entry point's name.
+    pub fn entry_point(&self) -> &str {
+        &self.checked.entry_point().name
+    }
+
+    /// Invocations in a workgroup, on each axis.
+    pub fn workgroup_size(&self) -> [u32; 3] {
+        self.checked.entry_point().workgroup_size
+    }
+
+    /// Bytes of workgroup memory, with each variable rounded up to 16.
+    pub fn workgroup_bytes(&self) -> u64 {
+        self.checked.workgroup_bytes
+    }
+
+    /// What a launch must supply: resources in (group, binding) order, then the immediate.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.checked.parameters
+    }
+
+    /// The optional parts of WGSL that it uses.
+    pub fn features(&self) -> Features {
+        self.checked.features
+    }
+
+    /// naga's form of it: one entry point, overrides resolved, and nothing unreachable.
+    ///
+    /// A parameter that only an overridden expression used may have no variable here.
+    pub fn module(&self) -> (&naga::Module, &ModuleInfo) {
+        (&self.checked.module, &self.checked.info)
+    }
+}

@@ -1,0 +1,64 @@
+//! Why a backend has no device.
+
+use std::fmt;
+
+/// Why a backend has no device, and what to do about it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct Absence {
+    kind: AbsenceKind,
+    reason: String,
+    remedy: Option<String>,
+}
+
+/// The cause of an [`Absence`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum AbsenceKind {
+    /// This build does not include the backend.
+    CompiledOut,
+    /// The driver's library was not found.
+    NoLibrary,
+    /// The driver works, and sees no device.
+    NoDevice,
+    /// An environment variable has a value that cannot be used.
+    Misconfigured,
+    /// The process was forked after the backend was loaded.
+    Forked,
+    /// Anything else.
+    Other,
+}
+
+impl Absence {
+    /// An absence whose `reason` says what was found.
+    pub fn new(kind: AbsenceKind, reason: impl Into<String>) -> Self {
+        Self { kind, reason: reason.into(), remedy: None }
+    }
+
+    /// Adds what the user can do.
+    #[must_use]
+    pub fn with_remedy(self, remedy: impl Into<String>) -> Self {
+        Self { remedy: Some(remedy.into()), ..self }
+    }
+
+    /// The cause, for matching.
+    pub fn kind(&self) -> AbsenceKind {
+        self.kind
+    }
+
+    /// What was found.
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+
+    /// What the user can do, where there is something.
+    pub fn remedy(&self) -> Option<&str> {
+        self.remedy.as_deref()
+    }
+}
+
+impl fmt::Display for Absence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.reason)?;
+        self.remedy.iter().try_for_each(|remedy| write!(f, "; {remedy}"))
+    }
+}

@@ -1,0 +1,53 @@
+//! Opaque handles. Each owns a value of the backend's choosing, and dropping it drops that value.
+
+use std::any::Any;
+use std::fmt;
+
+use crate::{Error, ErrorKind, Result};
+
+macro_rules! handles {
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+        $(#[$doc])*
+        pub struct $name(Box<dyn Any + Send + Sync>);
+
+        impl $name {
+            /// Wraps the backend's own value.
+            pub fn new(value: impl Any + Send + Sync) -> Self {
+                Self(Box::new(value))
+            }
+
+            /// The backend's own value, or an error if another backend made this handle.
+            #[inline]
+            pub fn get<T: Any>(&self) -> Result<&T> {
+                self.0.downcast_ref().ok_or_else(|| foreign(stringify!($name)))
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+handles! {
+    /// An allocation. It is addressed by offset, since not every API has pointers.
+    Memory;
+    /// A line of work that takes effect in order.
+    Queue;
+    /// A point in a queue.
+    Fence;
+    /// A kernel compiled for one device.
+    Code;
+}
+
+#[cold]
+fn foreign(handle: &str) -> Error {
+    Error::new(ErrorKind::Other, format!("this {handle} handle belongs to another backend"))
+}
+
+/// What was current on a thread before [`Device::enter`](crate::Device::enter): a context's
+/// address or a device's ordinal, as the backend likes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ambient(pub usize);

@@ -1,0 +1,26 @@
+//! The [`Backend`] trait of anygpu, and its vocabulary.
+//!
+//! A backend is thin and unchecked. The `anygpu` crate sits above it, and does once what every
+//! backend would otherwise repeat: validation, lifetimes, staging, grid splitting and caching.
+//! To add one, implement [`Backend`] and [`Device`], and pass it to `anygpu::register`.
+//!
+//! Methods added later will have defaults, and descriptors may gain fields.
+
+mod absence;
+mod backend;
+mod descriptor;
+mod device;
+mod error;
+mod handle;
+mod info;
+mod program;
+
+pub use absence::{Absence, AbsenceKind};
+pub use anygpu_compiler::{Feature, Features, Parameter, ParameterKind};
+pub use backend::Backend;
+pub use descriptor::{Allocation, Argument, Launch, MAX_DATA_BYTES, MemoryKind, Region};
+pub use device::Device;
+pub use error::{Error, ErrorKind, Result};
+pub use handle::{Ambient, Code, Fence, Memory, Queue};
+pub use info::{DeviceClass, DeviceInfo, Limits, PciAddress, Vendor};
+pub use program::Program;

@@ -1,0 +1,63 @@
+//! A kernel as a backend sees it.
+
+use std::sync::Arc;
+
+use crate::{Features, Parameter};
+
+/// A valid WGSL entry point, with values for its overrides. Cloning is cheap.
+#[derive(Clone, Debug)]
+pub struct Program(Arc<anygpu_compiler::Program>);
+
+impl Program {
+    #[doc(hidden)]
+    pub fn new(compiled: anygpu_compiler::Program) -> Self {
+        Self(Arc::new(compiled))
+    }
+
+    /// The compiler's own form, for backends that are released together with it.
+    #[doc(hidden)]
+    pub fn internal(&self) -> &anygpu_compiler::Program {
+        &self.0
+    }
+
+    /// The whole module's source.
+    pub fn wgsl(&self) -> &str {
+        self.0.source()
+    }
+
+    /// The entry point's name.
+    pub fn entry_point(&self) -> &str {
+        self.0.entry_point()
+    }
+
+    /// The overrides that the user set, each by its name or its `@id`.
+    pub fn overrides(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.0.options().overrides.iter().map(|(name, value)| (name.as_str(), *value))
+    }
+
+    /// Invocations in a workgroup, on each axis.
+    pub fn workgroup_size(&self) -> [u32; 3] {
+        self.0.workgroup_size()
+    }
+
+    /// Bytes of workgroup memory, with each variable rounded up to 16.
+    pub fn workgroup_bytes(&self) -> u64 {
+        self.0.workgroup_bytes()
+    }
+
+    /// What a launch supplies: resources in (group, binding) order, then the immediate.
+    pub fn parameters(&self) -> &[Parameter] {
+        self.0.parameters()
+    }
+
+    /// The optional parts of WGSL that it uses.
+    pub fn features(&self) -> Features {
+        self.0.features()
+    }
+
+    /// Bytes that are equal only for programs that compile alike, in any process.
+    pub fn cache_key(&self) -> Vec<u8> {
+        let (version, overrides) = (env!("CARGO_PKG_VERSION"), &self.0.options().overrides);
+        format!("{version}\0{}\0{overrides:?}\0{}", self.entry_point(), self.wgsl()).into_bytes()
+    }
+}

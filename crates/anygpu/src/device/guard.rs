@@ -1,0 +1,80 @@
+//! The thread's ambient device.
+
+use std::cell::RefCell;
+use std::marker::PhantomData;
+
+use super::Device;
+use crate::{Error, Operation, Result, hal};
+
+/// Keeps a device [current](Device::current) on this thread.
+///
+/// The newest live guard is current, in whatever order guards are dropped. The last to go restores
+/// what the vendor's API had current before, a foreign context or none included. A guard that is
+/// forgotten stays entered.
+///
+/// It cannot leave its thread:
+///
+/// ```compile_fail,E0277
+/// let guard = anygpu::Device::best().unwrap().enter().unwrap();
+/// std::thread::spawn(move || drop(guard));
+/// ```
+#[derive(Debug)]
+#[must_use = "the device is current only until the guard is dropped"]
+pub struct Guard {
+    serial: u64,
+    not_send: PhantomData<*const ()>,
+}
+
+struct Entered {
+    serial: u64,
+    device: Device,
+    /// What to make current when no newer guard of the same backend remains.
+    previous: hal::Ambient,
+}
+
+thread_local! {
+    /// Oldest first. No driver is called while it is borrowed.
+    static ENTERED: RefCell<Vec<Entered>> = const { RefCell::new(Vec::new()) };
+}
+
+pub(super) fn current() -> Option<Device> {
+    ENTERED.try_with(|all| Some(all.borrow().last()?.device.clone())).ok()?
+}
+
+impl Guard {
+    pub(super) fn enter(device: &Device) -> Result<Self> {
+        let entered = ENTERED.try_with(|all| {
+            let previous = device.engine().call(Operation::Enter, |raw, _| raw.enter())?;
+            let mut all = all.borrow_mut();
+            let serial = all.last().map_or(0, |newest| newest.serial + 1);
+            all.push(Entered { serial, device: device.clone(), previous });
+            Ok(Self { serial, not_send: PhantomData })
+        });
+        entered.unwrap_or_else(|_| {
+            let cause = hal::Error::new(hal::ErrorKind::Unsupported, "the thread is exiting");
+            Err(Error::from_backend(device.id(), Operation::Enter, cause))
+        })
+    }
+
+    /// Takes this guard off the list, and says whether its backend's context must be restored.
+    fn leave(&self, all: &mut Vec<Entered>) -> Option<(Entered, bool)> {
+        let position = all.iter().rposition(|entry| entry.serial == self.serial)?;
+        let left = all.remove(position);
+        let kind = left.device.id().kind();
+        let heir = all[position..].iter_mut().find(|newer| newer.device.id().kind() == kind);
+        let restore = heir.map(|heir| heir.previous = left.previous).is_none();
+        Some((left, restore))
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        if let Ok(Some((left, true))) = ENTERED.try_with(|all| self.leave(&mut all.borrow_mut()))
+            && let Some(raw) = left.device.engine().raw()
+        {
+            // SAFETY: `previous` came from `enter` on a device of this backend, and on this thread,
+            // since the list is the thread's own.
+            unsafe { raw.restore(left.previous) }
+        }
+    }
+}

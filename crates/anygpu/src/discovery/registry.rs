@@ -1,0 +1,140 @@
+//! The process's backends, each loaded on first need.
+
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+
+use super::{DeviceId, DeviceKind};
+use crate::device::WeakDevice;
+use crate::fork::Claim;
+use crate::{Absence, AbsenceKind, Device, DeviceInfo, Error, Operation, Result, hal};
+
+/// Where a backend's code is.
+pub(super) enum Source {
+    Present(&'static dyn hal::Backend),
+    /// Its Cargo feature, which has the backend's name, is off.
+    #[allow(dead_code, reason = "unused when every feature is on")]
+    CompiledOut,
+    /// The name is reserved for a backend that this version lacks.
+    Unwritten,
+}
+
+/// One backend, and what the process knows of it.
+pub(super) struct Entry {
+    pub(super) name: &'static str,
+    source: Source,
+    /// Taken before any lock below, so that a forked child never waits on one.
+    claim: Claim,
+    found: OnceLock<Result<Vec<DeviceInfo>, Absence>>,
+    opened: Mutex<Vec<(DeviceId, WeakDevice)>>,
+    /// Registered backends form a list that is read without a lock.
+    next: OnceLock<&'static Entry>,
+}
+
+static FIRST_REGISTERED: OnceLock<&'static Entry> = OnceLock::new();
+
+impl Entry {
+    pub(super) const fn new(name: &'static str, source: Source) -> Self {
+        Self {
+            name,
+            source,
+            claim: Claim::new(),
+            found: OnceLock::new(),
+            opened: Mutex::new(Vec::new()),
+            next: OnceLock::new(),
+        }
+    }
+
+    fn backend(&self) -> Result<&'static dyn hal::Backend, Absence> {
+        let name = self.name;
+        let (kind, reason, remedy) = match self.source {
+            Source::Present(backend) if self.claim.try_take() => return Ok(backend),
+            Source::Present(_) => (
+                AbsenceKind::Forked,
+                format!("this process was forked after the {name} backend was loaded"),
+                "start the child afresh, or fork before using anygpu".to_owned(),
+            ),
+            Source::CompiledOut => (
+                AbsenceKind::CompiledOut,
+                format!("the {name} backend was compiled out"),
+                format!("enable anygpu's `{name}` feature"),
+            ),
+            Source::Unwritten => (
+                AbsenceKind::CompiledOut,
+                format!("this version of anygpu has no {name} backend"),
+                "use the card through wgpu".to_owned(),
+            ),
+        };
+        Err(Absence::new(kind, reason).with_remedy(remedy))
+    }
+
+    /// The backend's devices: at least one, or the reason for none.
+    pub(super) fn devices(&'static self) -> Result<&'static [DeviceInfo], Absence> {
+        let backend = self.backend()?;
+        let found = self.found.get_or_init(|| {
+            let found = backend.discover().and_then(|devices| match devices.len() {
+                0 => Err(Absence::new(AbsenceKind::NoDevice, "the backend found no device")),
+                _ => Ok(devices),
+            });
+            tracing::debug!(backend = self.name, found = ?found.as_ref().map(Vec::len), "loaded");
+            found
+        });
+        found.as_deref().map_err(Absence::clone)
+    }
+
+    pub(super) fn listed(&'static self) -> impl Iterator<Item = (DeviceId, &'static DeviceInfo)> {
+        let ids = (0..).map(move |ordinal| DeviceKind(self).device(ordinal));
+        ids.zip(self.devices().unwrap_or_default())
+    }
+
+    pub(super) fn details(&self) -> Vec<(String, String)> {
+        self.backend().map(hal::Backend::details).unwrap_or_default()
+    }
+}
+
+/// Opens `id`, or shares the device if it is open already.
+pub(crate) fn open(id: DeviceId) -> Result<Device> {
+    let entry = id.kind().entry();
+    let absent = |reason| Error::Absent { device: id, reason };
+    let (backend, devices) = (entry.backend().map_err(absent)?, entry.devices().map_err(absent)?);
+    let info = (devices.get(id.ordinal() as usize))
+        .ok_or(Error::NoSuchDevice { device: id, count: devices.len() })?;
+
+    let mut opened = entry.opened.lock();
+    opened.retain(|(_, device)| device.is_alive());
+    let same_id = opened.iter().filter(|(other, _)| *other == id);
+    if let Some(device) = same_id.filter_map(|(_, device)| device.upgrade()).next() {
+        return Ok(device);
+    }
+    let device = (backend.open(id.ordinal()))
+        .and_then(|raw| Device::new(id, info, raw))
+        .map_err(|cause| Error::from_backend(id, Operation::Open, cause))?;
+    tracing::debug!(device = %id, name = info.name, "opened");
+    opened.push((id, device.downgrade()));
+    Ok(device)
+}
+
+pub(super) fn registered() -> impl Iterator<Item = &'static Entry> {
+    std::iter::successors(FIRST_REGISTERED.get().copied(), |entry| entry.next.get().copied())
+}
+
+/// Adds a backend for the rest of the process. Its devices are then opened by name like any other.
+///
+/// [`Device::best`] prefers it to wgpu, among devices of one class.
+pub fn register(backend: impl hal::Backend) -> Result<DeviceKind> {
+    static REGISTERING: Mutex<()> = Mutex::new(());
+    let name = backend.name();
+    let refuse = |reason| Err(Error::Registration { name, reason });
+    if name.is_empty()
+        || !name.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'))
+    {
+        return refuse("a name has only lower-case ASCII letters, digits, `-` and `_`");
+    }
+    let _one_at_a_time = REGISTERING.lock();
+    if DeviceKind::all().any(|kind| kind.name() == name) {
+        return refuse("the name is taken");
+    }
+    let end = registered().last().map_or(&FIRST_REGISTERED, |entry| &entry.next);
+    let source = Source::Present(Box::leak(Box::new(backend)));
+    Ok(DeviceKind(end.get_or_init(|| Box::leak(Box::new(Entry::new(name, source))))))
+}

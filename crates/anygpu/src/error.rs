@@ -1,0 +1,227 @@
+//! Everything that can go wrong.
+
+use std::{fmt, sync::Arc};
+
+use crate::{Absence, CompileError, DeviceId, Feature, PassedOver, hal};
+
+/// The result of anything that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Everything that can go wrong. Its text names the cause, under `{:?}` too.
+///
+/// Only [`Lost`](Self::Lost) and [`Forked`](Self::Forked) mean that a device is no longer usable.
+#[derive(Clone, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's message says what its fields are")]
+pub enum Error {
+    /// The text is not the name of a device of any known backend.
+    #[error("unknown device `{name}`: expected a name such as `cpu:0`, of the backends {known}")]
+    #[non_exhaustive]
+    UnknownDevice { name: String, known: String },
+
+    /// The device's backend has no devices on this host.
+    #[error("{device} is absent: {reason}")]
+    #[non_exhaustive]
+    Absent { device: DeviceId, reason: Absence },
+
+    /// The device's backend has devices, but not that many.
+    #[error("{device} is absent: the {} backend has {count} device(s), counted from 0", .device.kind())]
+    #[non_exhaustive]
+    NoSuchDevice { device: DeviceId, count: usize },
+
+    /// The device that `ANYGPU_DEVICE` names could not be opened.
+    #[error("ANYGPU_DEVICE is set, and {cause}")]
+    #[non_exhaustive]
+    Selected { cause: Box<Error> },
+
+    /// No device at all could be opened.
+    #[error("no usable device{}", .passed_over.iter().map(|it| format!("\n  {it}")).collect::<String>())]
+    #[non_exhaustive]
+    NoDevice { passed_over: Vec<PassedOver> },
+
+    /// A backend could not be registered under its name.
+    #[error("cannot register the backend `{name}`: {reason}")]
+    #[non_exhaustive]
+    Registration { name: &'static str, reason: &'static str },
+
+    /// A kernel's source was refused.
+    #[error(transparent)]
+    Compile(#[from] CompileError),
+
+    /// A kernel uses an optional part of WGSL that the device lacks.
+    #[error("kernel `{kernel}` needs the feature {feature}, which {device} lacks")]
+    #[non_exhaustive]
+    MissingFeature { kernel: String, device: DeviceId, feature: Feature },
+
+    /// A kernel or an argument is more than the device can take.
+    #[error("kernel `{kernel}`: {limit} is {requested}, and {device} allows {allowed}")]
+    #[non_exhaustive]
+    Limit { kernel: String, device: DeviceId, limit: Limit, requested: u64, allowed: u64 },
+
+    /// A launch was given too many or too few arguments.
+    #[error("kernel `{kernel}` takes {expected} argument(s) ({names}), and was given {given}")]
+    #[non_exhaustive]
+    ArgumentCount { kernel: String, expected: usize, given: usize, names: String },
+
+    /// One argument of a launch does not fit its parameter.
+    #[error("kernel `{kernel}`, argument `{argument}`: {problem}")]
+    #[non_exhaustive]
+    Argument { kernel: String, argument: String, problem: ArgumentProblem },
+
+    /// The two sides of a copy differ in length.
+    #[error("cannot copy {source_len} element(s) into {target_len}: the lengths must be equal")]
+    #[non_exhaustive]
+    LengthMismatch { source_len: usize, target_len: usize },
+
+    /// A view would reach outside its buffer.
+    #[error("the range {start}..{end} is not within {len} element(s)")]
+    #[non_exhaustive]
+    OutOfRange { start: usize, end: usize, len: usize },
+
+    /// There is not enough memory. `requested` is in bytes.
+    #[error("{operation} on {device} is out of memory{}: {cause}", .requested.map(|bytes| format!(" for {bytes} bytes")).unwrap_or_default())]
+    #[non_exhaustive]
+    OutOfMemory {
+        device: DeviceId,
+        operation: Operation,
+        requested: Option<u64>,
+        cause: hal::Error,
+    },
+
+    /// The backend or its driver failed.
+    #[error("{operation} on {device} failed: {cause}")]
+    #[non_exhaustive]
+    Backend { device: DeviceId, operation: Operation, cause: hal::Error },
+
+    /// Work that should have written a buffer failed, so what it holds means nothing.
+    /// Overwriting it makes it usable again.
+    #[error("a buffer on {device} holds the result of failed work: {cause}")]
+    #[non_exhaustive]
+    Poisoned { device: DeviceId, cause: Arc<Error> },
+
+    /// The device had a fatal fault. `noticed` and `cause` are those of the first error.
+    #[error("{operation} on {device} failed: the device was lost, as {noticed} found: {cause}")]
+    #[non_exhaustive]
+    Lost { device: DeviceId, operation: Operation, noticed: Operation, cause: hal::Error },
+
+    /// The process was forked after the device was opened.
+    #[error("{device} was opened before this process was forked; start the child afresh instead")]
+    #[non_exhaustive]
+    Forked { device: DeviceId },
+}
+
+impl Error {
+    pub(crate) fn from_backend(device: DeviceId, operation: Operation, cause: hal::Error) -> Self {
+        match cause.kind() {
+            hal::ErrorKind::Lost => Self::Lost { device, operation, noticed: operation, cause },
+            hal::ErrorKind::OutOfMemory => {
+                Self::OutOfMemory { device, operation, requested: None, cause }
+            }
+            _ => Self::Backend { device, operation, cause },
+        }
+    }
+}
+
+/// `main` prints its error with `{:?}`, and people have to read that.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// How an argument fails to fit its parameter.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's message says what its fields are")]
+pub enum ArgumentProblem {
+    /// The Rust type is not laid out as the WGSL type is.
+    #[error("expected {expected}, and was given {given}: {difference}")]
+    #[non_exhaustive]
+    Type { expected: String, given: &'static str, difference: String },
+
+    /// It is shared where it must be mutable, plain data where it must be a buffer, or the reverse.
+    #[error("expected {expected}, and was given {given}")]
+    #[non_exhaustive]
+    Access { expected: &'static str, given: &'static str },
+
+    /// The buffer is on another device.
+    #[error("expected a buffer on {expected}, and was given one on {given}")]
+    #[non_exhaustive]
+    Device { expected: DeviceId, given: DeviceId },
+
+    /// It has fewer bytes than the parameter.
+    #[error("expected at least {expected} bytes, and was given {given}")]
+    #[non_exhaustive]
+    Size { expected: u64, given: u64 },
+
+    /// No argument was given for this parameter.
+    #[error("no value was given")]
+    Missing,
+
+    /// Two arguments were given for this parameter.
+    #[error("two values were given")]
+    Repeated,
+
+    /// The kernel has no parameter of this name.
+    #[error("the entry point uses no such variable; it takes {names}")]
+    #[non_exhaustive]
+    Unknown { names: String },
+}
+
+/// Which limit an [`Error::Limit`] is about. An axis is 0, 1 or 2.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Limit {
+    /// Invocations in a workgroup.
+    WorkgroupInvocations,
+    /// Invocations in a workgroup, on this axis.
+    WorkgroupSize(usize),
+    /// Bytes of workgroup memory.
+    WorkgroupBytes,
+    /// Storage arguments.
+    StorageArguments,
+    /// Uniform and immediate arguments.
+    UniformArguments,
+    /// Bytes in the argument of this name.
+    BindingBytes(String),
+    /// Workgroups in the grid, on this axis.
+    GridGroups(usize),
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let letter = |axis: &usize| ["x", "y", "z"].get(*axis).copied().unwrap_or("?");
+        match self {
+            Self::WorkgroupInvocations => f.write_str("the number of invocations in a workgroup"),
+            Self::WorkgroupSize(axis) => write!(f, "the workgroup's size in {}", letter(axis)),
+            Self::WorkgroupBytes => f.write_str("the workgroup memory in bytes"),
+            Self::StorageArguments => f.write_str("the number of storage arguments"),
+            Self::UniformArguments => f.write_str("the number of uniform arguments"),
+            Self::BindingBytes(name) => write!(f, "the size in bytes of argument `{name}`"),
+            Self::GridGroups(axis) => write!(f, "the number of workgroups in {}", letter(axis)),
+        }
+    }
+}
+
+/// What a device was doing when it failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each is the operation of its name")]
+pub enum Operation {
+    Open,
+    Enter,
+    Allocate,
+    Fill,
+    Upload,
+    Download,
+    Copy,
+    Compile,
+    Launch,
+    Wait,
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}

@@ -1,0 +1,94 @@
+//! Whether a Rust type fits a WGSL type.
+
+use std::any::TypeId;
+use std::sync::OnceLock;
+
+use anygpu_compiler::types::{SequenceKind, Type};
+
+use super::HostType;
+use crate::ArgumentProblem;
+
+/// What a Rust type stands for in an argument.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// All of the parameter.
+    Value,
+    /// Each element of a buffer.
+    Element,
+}
+
+/// Remembers the first type that fitted a parameter, so that a warm launch compares one id.
+#[derive(Default)]
+pub(crate) struct Accepted(OnceLock<(TypeId, Role)>);
+
+/// The first place where two types differ, for people to read.
+type Comparison = Result<(), String>;
+
+impl Accepted {
+    pub(crate) fn check(
+        &self,
+        host: &HostType,
+        role: Role,
+        ty: &Type,
+    ) -> Result<(), ArgumentProblem> {
+        if self.0.get() == Some(&(host.id, role)) {
+            return Ok(());
+        }
+        let comparison = match role {
+            Role::Value => same_scalars(host, ty),
+            Role::Element if ty.tail().is_none() && same_scalars(host, ty).is_ok() => Ok(()),
+            Role::Element => tiles(host, ty),
+        };
+        comparison.map_err(|difference| ArgumentProblem::Type {
+            expected: ty.to_string(),
+            given: (host.name)(),
+            difference,
+        })?;
+        self.0.get_or_init(|| (host.id, role));
+        Ok(())
+    }
+}
+
+/// Whether copies of `host`, end to end, make up `ty`.
+fn tiles(host: &HostType, ty: &Type) -> Comparison {
+    if ty.tail().is_none() && host.size == ty.stride() && same_scalars(host, ty).is_ok() {
+        return Ok(());
+    }
+    match ty {
+        Type::Sequence(array) if array.kind == SequenceKind::Array => tiles(host, &array.element),
+        Type::Struct(record) if ty.tail().is_some() || wraps_one_member(ty) => {
+            record.members.iter().try_for_each(|member| {
+                let (name, offset) = (&member.name, member.offset);
+                tiles(host, &member.ty).map_err(|why| format!("in `{name}`, {why}"))?;
+                match offset.checked_rem(host.size) {
+                    Some(0) => Ok(()),
+                    _ => Err(format!("`{name}` starts at byte {offset}, inside an element")),
+                }
+            })
+        }
+        _ if host.size == ty.stride() => same_scalars(host, ty),
+        _ => Err(format!("each {ty} takes {} bytes, not {}", ty.stride(), host.size)),
+    }
+}
+
+fn wraps_one_member(ty: &Type) -> bool {
+    ty.part(1).is_none() && ty.part(0).is_some_and(|(_, only)| only.stride() == ty.stride())
+}
+
+/// Whether `host` has each scalar of `ty`, and others only where `ty` has padding.
+fn same_scalars(host: &HostType, ty: &Type) -> Comparison {
+    let mut given = host.shape.scalars();
+    for (offset, expected) in ty.scalars() {
+        match given.find(|(at, _)| *at >= offset) {
+            Some(found) if found == (offset, expected) => {}
+            Some((at, found)) if at == offset => {
+                return Err(format!("byte {offset} should hold {expected}, and holds {found}"));
+            }
+            _ => return Err(format!("byte {offset} should hold {expected}, and holds nothing")),
+        }
+    }
+    match given.find(|(at, _)| *at >= ty.stride()) {
+        Some((at, extra)) => Err(format!("the {extra} at byte {at} is past the end of {ty}")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,176 @@
+//! Borrowed ranges of a buffer.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds};
+
+use bytemuck::Pod;
+
+use super::methods::{reading_methods, writing_methods};
+use super::{Buffer, Extent};
+use crate::{Device, Error, Result};
+
+/// A shared view of a range of a [`Buffer`]. It works wherever `&Buffer` does.
+#[derive(Clone, Copy)]
+pub struct View<'a, T> {
+    extent: Extent<'a>,
+    len: usize,
+    element: PhantomData<fn() -> T>,
+}
+
+impl<'a, T: Pod> View<'a, T> {
+    pub(super) fn new(extent: Extent<'a>, len: usize) -> Self {
+        Self { extent, len, element: PhantomData }
+    }
+
+    /// The device that holds it.
+    pub fn device(&self) -> &'a Device {
+        self.extent.device()
+    }
+
+    /// How many elements it has.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// A view of some of its elements.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let start = match range.start_bound() {
+            Bound::Included(&first) => first,
+            Bound::Excluded(&before) => before.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&last) => last.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => self.len,
+        };
+        if start > end || end > self.len {
+            return Err(Error::OutOfRange { start, end, len: self.len });
+        }
+        let bytes = |count: usize| count as u64 * size_of::<T>() as u64;
+        Ok(Self::new(self.extent.part(bytes(start), bytes(end - start)), end - start))
+    }
+
+    /// Waits for its contents, and returns them.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        let mut contents = self.extent.host_zeros(self.len)?;
+        self.copy_to_slice(&mut contents)?;
+        Ok(contents)
+    }
+
+    /// Waits for its contents, and copies them to `target`, which must have the same length.
+    pub fn copy_to_slice(&self, target: &mut [T]) -> Result<()> {
+        same_len(self.len, target.len())?;
+        self.extent.download(bytemuck::cast_slice_mut(target))
+    }
+
+    /// A copy of it in a new buffer on any device.
+    pub fn to_device(&self, device: &Device) -> Result<Buffer<T>> {
+        Buffer::initialised(device, self.len, |mut all| all.copy_from(*self))
+    }
+
+    pub(crate) fn extent(&self) -> Extent<'a> {
+        self.extent
+    }
+
+    /// Its bytes, as the target of a copy of `source_len` elements.
+    pub(super) fn extent_for_copy(&self, source_len: usize) -> Result<Extent<'a>> {
+        same_len(source_len, self.len).map(|()| self.extent)
+    }
+
+    pub(super) fn describe(&self, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let element = std::any::type_name::<T>();
+        write!(f, "{name}([{element}; {}] on {})", self.len, self.device().id())
+    }
+}
+
+fn same_len(source_len: usize, target_len: usize) -> Result<()> {
+    if source_len == target_len {
+        Ok(())
+    } else {
+        Err(Error::LengthMismatch { source_len, target_len })
+    }
+}
+
+/// A mutable view of a range of a [`Buffer`]. It works wherever `&mut Buffer` does.
+///
+/// Nothing else can reach that range while it lives:
+///
+/// ```compile_fail,E0502
+/// # let device = anygpu::Device::best()?;
+/// let mut buffer = device.zeros::<f32>(8)?;
+/// let mut target = buffer.slice_mut(..4)?;
+/// target.copy_from(buffer.slice(2..6)?)?;
+/// # Ok::<(), anygpu::Error>(())
+/// ```
+pub struct ViewMut<'a, T>(View<'a, T>);
+
+impl<'a, T: Pod> ViewMut<'a, T> {
+    /// `view` must come from an exclusive borrow.
+    pub(super) fn new(view: View<'a, T>) -> Self {
+        Self(view)
+    }
+
+    /// A shared view of all of it.
+    pub fn view(&self) -> View<'_, T> {
+        self.0
+    }
+
+    /// A shorter-lived mutable view of all of it.
+    pub fn view_mut(&mut self) -> ViewMut<'_, T> {
+        ViewMut(self.0)
+    }
+
+    reading_methods!();
+    writing_methods!();
+
+    pub(super) fn into_slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        self.0.slice(range).map(Self)
+    }
+
+    pub(super) fn into_split(self, mid: usize) -> Result<(Self, Self)> {
+        Ok((Self(self.0.slice(..mid)?), Self(self.0.slice(mid..)?)))
+    }
+}
+
+impl<'a, T: Pod> From<&'a Buffer<T>> for View<'a, T> {
+    fn from(buffer: &'a Buffer<T>) -> Self {
+        buffer.view()
+    }
+}
+
+impl<'a, T: Pod> From<&View<'a, T>> for View<'a, T> {
+    fn from(view: &Self) -> Self {
+        *view
+    }
+}
+
+impl<'a, T: Pod> From<&'a ViewMut<'_, T>> for View<'a, T> {
+    fn from(view: &'a ViewMut<'_, T>) -> Self {
+        view.view()
+    }
+}
+
+impl<'a, T: Pod> From<ViewMut<'a, T>> for View<'a, T> {
+    fn from(view: ViewMut<'a, T>) -> Self {
+        view.0
+    }
+}
+
+impl<T: Pod> fmt::Debug for View<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe("View", f)
+    }
+}
+
+impl<T: Pod> fmt::Debug for ViewMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.describe("ViewMut", f)
+    }
+}

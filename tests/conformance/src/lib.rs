@@ -1,0 +1,1 @@
+//! The cases that every anygpu device must pass.

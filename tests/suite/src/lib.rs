@@ -1,0 +1,1 @@
+//! The cross-backend matrix and the runtime's tests are in `tests/`.
