@@ -1,2 +1,39 @@
 //! The `anygpu` program.
-fn main() {}
+
+mod devices;
+mod doctor;
+mod npy;
+mod output;
+mod run;
+mod source;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Lists and diagnoses compute devices, and runs WGSL kernels on them.
+#[derive(Parser)]
+#[command(name = "anygpu", version)]
+enum Command {
+    /// List the devices of this host
+    Devices(devices::Options),
+    /// Say what each backend found, why not, and what to do
+    Doctor(doctor::Options),
+    /// Run a kernel on files
+    Run(run::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Devices(options) => devices::main(&options),
+        Command::Doctor(options) => doctor::main(&options),
+        Command::Run(options) => run::main(&options),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::note(format_args!("error: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! `anygpu doctor`
+
+use std::io::{self, Write};
+
+use anygpu::{Absence, Device, DeviceId, DeviceInfo, DeviceKind, Diagnosis, PassedOver, Selection};
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+
+use crate::{devices, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Print one JSON value instead of text
+    #[arg(long)]
+    json: bool,
+}
+
+/// Whatever it finds, the diagnosis itself has succeeded.
+pub(crate) fn main(options: &Options) -> Result<()> {
+    // First, so that the chosen device is opened only once.
+    let selection = Device::select();
+    let listed = anygpu::devices();
+    let backends: Vec<_> = DeviceKind::all().map(|kind| Backend::examine(kind, &listed)).collect();
+    if options.json {
+        output::json(&json!({
+            "version": env!("CARGO_PKG_VERSION"),
+            "backends": backends.iter().map(Backend::to_json).collect::<Value>(),
+            "best": selection_to_json(&selection),
+        }))
+    } else {
+        output::text(|out| {
+            backends.iter().try_for_each(|backend| backend.write(out))?;
+            write_selection(out, &selection)
+        })
+    }
+}
+
+type Listed = [(DeviceId, &'static DeviceInfo)];
+
+struct Backend {
+    kind: DeviceKind,
+    diagnosis: Diagnosis,
+    devices: Vec<Examined>,
+}
+
+impl Backend {
+    fn examine(kind: DeviceKind, listed: &Listed) -> Self {
+        let own = listed.iter().filter(|(id, _)| id.kind() == kind);
+        let devices = own.map(|&(id, info)| Examined::new(id, info, listed)).collect();
+        Self { kind, diagnosis: anygpu::diagnose(kind), devices }
+    }
+
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        match self.devices.len() {
+            0 => writeln!(out, "{}: no device", self.kind)?,
+            1 => writeln!(out, "{}: 1 device", self.kind)?,
+            count => writeln!(out, "{}: {count} devices", self.kind)?,
+        }
+        let absence = self.diagnosis.absence();
+        let reason = absence.map(|absence| ("reason", absence.reason()));
+        let remedy = absence.and_then(Absence::remedy).map(|remedy| ("remedy", remedy));
+        for (name, value) in reason.into_iter().chain(remedy).chain(self.diagnosis.details()) {
+            writeln!(out, "  {name}: {value}")?;
+        }
+        self.devices.iter().try_for_each(|device| device.write(out))?;
+        writeln!(out)
+    }
+
+    fn to_json(&self) -> Value {
+        let absence = self.diagnosis.absence();
+        let details = self.diagnosis.details().map(|(name, value)| (name.into(), value.into()));
+        json!({
+            "name": self.kind.name(),
+            "device_count": self.devices.len(),
+            "reason": absence.map(Absence::reason),
+            "remedy": absence.and_then(Absence::remedy),
+            "details": details.collect::<Map<_, _>>(),
+            "devices": self.devices.iter().map(Examined::to_json).collect::<Value>(),
+        })
+    }
+}
+
+/// A device, and what opening it showed.
+struct Examined {
+    id: DeviceId,
+    info: &'static DeviceInfo,
+    same_card_as: Vec<String>,
+    defect: Option<String>,
+    open_error: Option<String>,
+}
+
+impl Examined {
+    fn new(id: DeviceId, info: &'static DeviceInfo, listed: &Listed) -> Self {
+        let twins = listed.iter().filter(|(other, card)| *other != id && card.is_same_card(info));
+        let opened = Device::open(id);
+        Self {
+            id,
+            info,
+            same_card_as: twins.map(|(twin, _)| twin.to_string()).collect(),
+            defect: opened.as_ref().ok().and_then(Device::defect),
+            open_error: opened.err().map(|error| error.to_string()),
+        }
+    }
+
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        write!(out, "  ")?;
+        devices::write_row(out, self.id, self.info)?;
+        let features: Vec<_> = self.info.features.iter().map(|it| it.to_string()).collect();
+        let facts = [
+            ("driver", self.info.driver.clone()),
+            ("features", features.join(", ")),
+            ("same card as", self.same_card_as.join(", ")),
+            ("defect", self.defect.clone().unwrap_or_default()),
+            ("does not open", self.open_error.clone().unwrap_or_default()),
+        ];
+        let mut known = facts.iter().filter(|(_, value)| !value.is_empty());
+        known.try_for_each(|(name, value)| writeln!(out, "    {name}: {value}"))
+    }
+
+    fn to_json(&self) -> Value {
+        let mut device = devices::to_json(self.id, self.info);
+        device["same_card_as"] = json!(self.same_card_as);
+        device["defect"] = json!(self.defect);
+        device["open_error"] = json!(self.open_error);
+        device
+    }
+}
+
+fn write_selection(out: &mut dyn Write, selection: &anygpu::Result<Selection>) -> io::Result<()> {
+    match selection {
+        Ok(Selection { device, passed_over, .. }) => {
+            writeln!(out, "best: {} ({})", device.id(), device.info().name)?;
+            passed_over.iter().try_for_each(|other| writeln!(out, "  passed over {other}"))
+        }
+        Err(error) => writeln!(out, "best: none: {error}"),
+    }
+}
+
+fn selection_to_json(selection: &anygpu::Result<Selection>) -> Value {
+    let passed_over = match selection {
+        Ok(Selection { passed_over, .. }) | Err(anygpu::Error::NoDevice { passed_over, .. }) => {
+            passed_over.as_slice()
+        }
+        Err(_) => &[],
+    };
+    let describe = |other: &PassedOver| {
+        let device = other.device.map(|id| id.to_string());
+        json!({ "backend": other.kind.name(), "device": device, "reason": other.reason })
+    };
+    json!({
+        "device": selection.as_ref().ok().map(|chosen| chosen.device.id().to_string()),
+        "error": selection.as_ref().err().map(ToString::to_string),
+        "passed_over": passed_over.iter().map(describe).collect::<Value>(),
+    })
+}

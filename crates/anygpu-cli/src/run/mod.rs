@@ -1,0 +1,115 @@
+//! `anygpu run`
+
+mod bindings;
+mod input;
+mod literal;
+mod options;
+mod packing;
+mod place;
+mod report;
+mod save;
+
+use std::collections::HashSet;
+use std::time::Instant;
+
+use anygpu::{Args, Device, Grid, Kernel};
+use anyhow::{Context, Result, ensure};
+
+use crate::{output, source};
+use bindings::Bindings;
+pub(crate) use options::Options;
+use place::Place;
+use report::Report;
+use save::Save;
+
+pub(crate) fn main(options: &Options) -> Result<()> {
+    let source = source::read(&options.file)?;
+    let (kernel, check_seconds) = timed(|| build(&source, options))?;
+    let device = open(options.device.as_deref())?;
+    let ((), prepare_seconds) = timed(|| Ok(device.prepare(&kernel)?))?;
+
+    let inputs = input::read_all(&kernel, &options.arguments)?;
+    let saves = options.saves.iter().map(|(name, file)| {
+        Save::plan(&kernel, name, file, &inputs).with_context(|| format!("--save {name}"))
+    });
+    let saves: Vec<_> = saves.collect::<Result<_>>()?;
+    let printed = printed_places(&kernel, &options.prints)?;
+    let mut bindings = Bindings::new(&device, &kernel, &inputs)?;
+    drop(inputs);
+    // So that no launch is timed together with the uploads.
+    device.synchronize()?;
+
+    let grid = options.grid();
+    let first_seconds = launch(&device, &kernel, grid, &mut bindings.arguments())?;
+    saves.into_iter().try_for_each(|save| save.write(&bindings))?;
+    let values = printed.into_iter().map(|place| bindings.read(&place).map(|bytes| (place, bytes)));
+    let values = values.collect::<Result<_>>()?;
+
+    let mut arguments = bindings.arguments();
+    let repeats = (0..options.repeat).map(|_| launch(&device, &kernel, grid, &mut arguments));
+    let report = Report {
+        device: device.id().to_string(),
+        entry: kernel.name(),
+        compile_seconds: check_seconds + prepare_seconds,
+        median_seconds: median(repeats.collect::<Result<_>>()?).unwrap_or(first_seconds),
+        repeat: options.repeat,
+        values,
+    };
+    if options.json { output::json(&report) } else { output::text(|out| report.write_text(out)) }
+}
+
+fn build(source: &str, options: &Options) -> Result<Kernel> {
+    let mut builder = Kernel::builder(source).label(options.file.display().to_string());
+    if let Some(entry) = &options.entry {
+        builder = builder.entry_point(entry);
+    }
+    let mut seen = HashSet::new();
+    for (name, value) in &options.overrides {
+        ensure!(seen.insert(name), "override `{name}` is set twice");
+        builder = builder.set(name, *value);
+    }
+    Ok(builder.build()?)
+}
+
+fn open(name: Option<&str>) -> Result<Device> {
+    let device = match name {
+        Some(name) => Device::open(name.parse()?)?,
+        None => Device::best()?,
+    };
+    if let Some(defect) = device.defect() {
+        output::note(format_args!("warning: {}: {defect}", device.id()));
+    }
+    Ok(device)
+}
+
+/// Each place once, since they become the keys of a JSON object.
+fn printed_places<'k>(kernel: &'k Kernel, names: &[String]) -> Result<Vec<Place<'k>>> {
+    let mut places = Vec::new();
+    for name in names {
+        let place = Place::find(kernel, name).with_context(|| format!("--print {name}"))?;
+        if !places.contains(&place) {
+            places.push(place);
+        }
+    }
+    Ok(places)
+}
+
+/// Seconds from submission to completion.
+fn launch(device: &Device, kernel: &Kernel, grid: Grid, arguments: &mut Args<'_>) -> Result<f64> {
+    let ((), seconds) = timed(|| {
+        device.launch(kernel, grid, arguments)?;
+        Ok(device.synchronize()?)
+    })?;
+    Ok(seconds)
+}
+
+fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
+    let start = Instant::now();
+    Ok((work()?, start.elapsed().as_secs_f64()))
+}
+
+fn median(mut samples: Vec<f64>) -> Option<f64> {
+    samples.sort_by(f64::total_cmp);
+    let last = samples.len().checked_sub(1)?;
+    Some(samples[last / 2].midpoint(samples[last.div_ceil(2)]))
+}
