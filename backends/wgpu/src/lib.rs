@@ -1,1 +1,25 @@
-//! The Vulkan, Metal and DX12 backend of anygpu.
+//! The Vulkan, Metal and DX12 backend of anygpu, over wgpu.
+//!
+//! wgpu promises less than [`anygpu_hal::Device`] does. The difference is made up in three places:
+//! `rewrite` changes a kernel so that it sees exact views and the whole grid, `launch` binds
+//! memory at any offset, and `transfer` moves bytes at any alignment.
+//!
+//! Nothing here is stable: use the `anygpu` crate.
+#![warn(clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)]
+
+mod adapter;
+mod backend;
+mod code;
+mod context;
+mod device;
+mod launch;
+mod memory;
+mod probe;
+mod queue;
+mod rewrite;
+mod transfer;
+
+pub use backend::WgpuBackend;
+
+/// Up to this many arguments need no heap.
+type Few<T> = smallvec::SmallVec<[T; 8]>;

@@ -5,8 +5,14 @@ use super::registry::{Entry, Source};
 pub(super) static CUDA: Entry = Entry::new("cuda", Source::Unwritten);
 pub(super) static HIP: Entry = Entry::new("hip", Source::Unwritten);
 
-// wgpu
-pub(super) static WGPU: Entry = Entry::new("wgpu", Source::Unwritten);
+cfg_if::cfg_if! {
+    if #[cfg(feature = "wgpu")] {
+        static WGPU_BACKEND: anygpu_wgpu::WgpuBackend = anygpu_wgpu::WgpuBackend::new();
+        pub(super) static WGPU: Entry = Entry::new("wgpu", Source::Present(&WGPU_BACKEND));
+    } else {
+        pub(super) static WGPU: Entry = Entry::new("wgpu", Source::CompiledOut);
+    }
+}
 
 // cpu
 pub(super) static CPU: Entry = Entry::new("cpu", Source::Unwritten);

@@ -1,0 +1,94 @@
+//! An adapter in anygpu's terms.
+
+use anygpu_hal::{DeviceClass, DeviceInfo, Feature, Limits, PciAddress, Vendor};
+use wgpu::{Adapter, AdapterInfo, DeviceType, Features};
+
+use crate::memory::WORD;
+
+/// Bindings in one launch, which bounds the size of the hidden header.
+const MOST_BINDINGS: u32 = 1000;
+
+/// What each of anygpu's features needs of an adapter.
+const FEATURES: [(Feature, Features); 6] = [
+    (Feature::F16, Features::SHADER_F16),
+    (Feature::F64, Features::SHADER_F64),
+    (Feature::I64, Features::SHADER_INT64),
+    (Feature::F32Atomics, Features::SHADER_FLOAT32_ATOMIC),
+    (Feature::I64Atomics, Features::SHADER_INT64.union(Features::SHADER_INT64_ATOMIC_ALL_OPS)),
+    (Feature::Subgroups, Features::SUBGROUP.union(Features::SUBGROUP_BARRIER)),
+];
+
+pub(crate) fn describe(adapter: &Adapter) -> DeviceInfo {
+    let raw = adapter.get_info();
+    let class = match raw.device_type {
+        DeviceType::DiscreteGpu => DeviceClass::Discrete,
+        DeviceType::Cpu => DeviceClass::Software,
+        _ => DeviceClass::Integrated,
+    };
+    let mut info = DeviceInfo::new(&raw.name, class);
+    info.vendor = (raw.vendor != 0).then_some(Vendor(raw.vendor));
+    info.pci_address = pci_address(&raw);
+    info.driver = format!("{:?} {} {}", raw.backend, raw.driver, raw.driver_info).trim().to_owned();
+    info.memory_bytes = memory_bytes(adapter);
+    info.limits = limits(&adapter.limits());
+    let present = FEATURES.into_iter().filter(|(_, needs)| adapter.features().contains(*needs));
+    info.features = present.map(|(feature, _)| feature).collect();
+    info
+}
+
+pub(crate) fn pci_address(info: &AdapterInfo) -> Option<PciAddress> {
+    PciAddress::parse(&info.device_pci_bus_id)
+}
+
+/// The features to open `adapter` with.
+pub(crate) fn wanted_features(adapter: &Adapter) -> Features {
+    let attributes = Features::MEMORY_DECORATION_COHERENT | Features::MEMORY_DECORATION_VOLATILE;
+    FEATURES.into_iter().fold(attributes, |all, (_, needs)| all | needs) & adapter.features()
+}
+
+/// No binding size is kept back for alignment: a view that would not fit with it is staged.
+fn limits(raw: &wgpu::Limits) -> Limits {
+    // The header takes a uniform binding, and an immediate may take a storage one.
+    let bindings = (raw.max_buffers_and_acceleration_structures_per_shader_stage)
+        .min(raw.max_bindings_per_bind_group)
+        .min(MOST_BINDINGS)
+        .saturating_sub(1);
+    let uniforms = raw.max_uniform_buffers_per_shader_stage.saturating_sub(1).min(bindings / 2);
+    let storage = raw.max_storage_buffers_per_shader_stage.saturating_sub(1);
+    let whole_words = |bytes: u64| bytes.min(raw.max_buffer_size) / WORD * WORD;
+
+    let mut limits = Limits::default();
+    limits.max_buffer_bytes = whole_words(raw.max_buffer_size);
+    limits.max_binding_bytes = whole_words(raw.max_storage_buffer_binding_size);
+    limits.max_uniform_bytes = whole_words(raw.max_uniform_buffer_binding_size);
+    limits.max_storage_arguments = storage.min(bindings - uniforms);
+    limits.max_uniform_arguments = uniforms;
+    limits.max_workgroup_invocations = raw.max_compute_invocations_per_workgroup;
+    limits.max_workgroup_size = [
+        raw.max_compute_workgroup_size_x,
+        raw.max_compute_workgroup_size_y,
+        raw.max_compute_workgroup_size_z,
+    ];
+    limits.max_workgroup_bytes = raw.max_compute_workgroup_storage_size.into();
+    limits.max_launch_groups = [raw.max_compute_workgroups_per_dimension; 3];
+    limits
+}
+
+/// The largest heap on the device. wgpu does not report it, so Vulkan is asked directly.
+#[cfg(any(windows, target_os = "linux"))]
+fn memory_bytes(adapter: &Adapter) -> Option<u64> {
+    const DEVICE_LOCAL: u32 = 1;
+    // SAFETY: the handles are only queried, and `adapter` keeps them alive meanwhile.
+    let memory = unsafe {
+        let vulkan = adapter.as_hal::<wgpu::hal::api::Vulkan>()?;
+        let instance = vulkan.shared_instance().raw_instance();
+        instance.get_physical_device_memory_properties(vulkan.raw_physical_device())
+    };
+    let heaps = memory.memory_heaps_as_slice().iter();
+    heaps.filter(|heap| heap.flags.as_raw() & DEVICE_LOCAL != 0).map(|heap| heap.size).max()
+}
+
+#[cfg(not(any(windows, target_os = "linux")))]
+fn memory_bytes(_: &Adapter) -> Option<u64> {
+    None
+}

@@ -1,0 +1,157 @@
+//! Kernels as wgpu pipelines.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anygpu_compiler::{Options, on_large_stack};
+use anygpu_hal::{Error, ErrorKind, Program, Result};
+use wgpu::{BufferBindingType, BufferSize};
+
+use crate::Few;
+use crate::context::Context;
+use crate::memory::Span;
+use crate::rewrite::{self, Reads, Slot, SlotKind};
+
+/// A kernel, compiled for one device.
+pub(crate) struct Code {
+    program: Program,
+    /// Its bindings, which follow the header's.
+    pub(crate) slots: Vec<Slot>,
+    usual: Pipeline,
+    /// Few kernels ever need this one.
+    with_writable_reads: OnceLock<Pipeline>,
+}
+
+impl Code {
+    /// Needs a large stack.
+    pub(crate) fn new(context: &Context, program: &Program) -> Result<Self> {
+        let slots = rewrite::slots(program.internal());
+        let usual = Pipeline::new(context, program, &slots, Reads::AsDeclared)?;
+        Ok(Self { program: program.clone(), slots, usual, with_writable_reads: OnceLock::new() })
+    }
+
+    /// One of the backend's own kernels.
+    pub(crate) fn from_wgsl(context: &Context, source: &str) -> Result<Self> {
+        let checked = anygpu_compiler::Program::new(source, Options::default()).map_err(other)?;
+        on_large_stack(|| Self::new(context, &Program::new(checked))).map_err(other)?
+    }
+
+    pub(crate) fn pipeline(&self, context: &Context, reads: Reads) -> Result<&Pipeline> {
+        match reads {
+            Reads::AsDeclared => Ok(&self.usual),
+            Reads::Writable => get_or_try_init(&self.with_writable_reads, || {
+                on_large_stack(|| Pipeline::new(context, &self.program, &self.slots, reads))
+                    .map_err(other)?
+            }),
+        }
+    }
+}
+
+/// One form of a kernel, with everything that it takes in a single bind group.
+pub(crate) struct Pipeline {
+    /// Never reused.
+    pub(crate) id: u64,
+    pub(crate) raw: wgpu::ComputePipeline,
+    /// Whether each binding takes a dynamic offset.
+    pub(crate) dynamic: Vec<bool>,
+    /// In one workgroup.
+    pub(crate) invocations: u64,
+    layout: wgpu::BindGroupLayout,
+}
+
+impl Pipeline {
+    fn new(context: &Context, program: &Program, slots: &[Slot], reads: Reads) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let label = Some(program.entry_point());
+        let module = rewrite::module(program.internal(), slots, reads)?;
+        let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
+        let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..Default::default() };
+        let (entries, dynamic): (Vec<_>, _) = layout_entries(context, slots, reads).unzip();
+
+        let (raw, layout) = context.catch(|device| {
+            // SAFETY: the only check left out is the bound on loops, and the rewritten module has
+            // its own bound on every loop that is not proved to end.
+            let module = unsafe {
+                device.create_shader_module_trusted(
+                    wgpu::ShaderModuleDescriptor { label, source },
+                    checks,
+                )
+            };
+            let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+                label,
+                entries: &entries,
+            });
+            let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                label,
+                bind_group_layouts: &[Some(&layout)],
+                immediate_size: 0,
+            });
+            let raw = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label,
+                layout: Some(&pipeline_layout),
+                module: &module,
+                entry_point: None,
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    zero_initialize_workgroup_memory: true,
+                    ..Default::default()
+                },
+                cache: None,
+            });
+            (raw, layout)
+        })?;
+        let invocations = program.workgroup_size().map(u64::from).into_iter().product();
+        Ok(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), raw, dynamic, invocations, layout })
+    }
+
+    pub(crate) fn bind(&self, context: &Context, spans: &[Span<'_>]) -> Result<wgpu::BindGroup> {
+        let entry = |(binding, span): (u32, _)| {
+            let &Span { memory, offset, len } = span;
+            let range =
+                wgpu::BufferBinding { buffer: &memory.buffer, offset, size: BufferSize::new(len) };
+            wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
+        };
+        let entries: Few<_> = (0..).zip(spans).map(entry).collect();
+        let descriptor =
+            wgpu::BindGroupDescriptor { label: None, layout: &self.layout, entries: &entries };
+        context.catch(|device| device.create_bind_group(&descriptor))
+    }
+}
+
+/// The header's entry and then each slot's, with whether it takes a dynamic offset.
+fn layout_entries(
+    context: &Context,
+    slots: &[Slot],
+    reads: Reads,
+) -> impl Iterator<Item = (wgpu::BindGroupLayoutEntry, bool)> {
+    let header = (SlotKind::Uniform, rewrite::header_bytes(slots));
+    let bindings = [header].into_iter().chain(slots.iter().map(|slot| (slot.kind, slot.min_bytes)));
+    let mut dynamic_uniforms = 0..context.limits.max_dynamic_uniform_buffers_per_pipeline_layout;
+    (0..).zip(bindings).map(move |(binding, (kind, min_bytes))| {
+        let storage = BufferBindingType::Storage { read_only: !kind.is_writable(reads) };
+        let (ty, has_dynamic_offset) = match kind {
+            SlotKind::Uniform => (BufferBindingType::Uniform, dynamic_uniforms.next().is_some()),
+            SlotKind::PackedData => (storage, true),
+            SlotKind::Read | SlotKind::ReadWrite => (storage, false),
+        };
+        let min_binding_size = BufferSize::new(min_bytes);
+        let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset, min_binding_size };
+        let visibility = wgpu::ShaderStages::COMPUTE;
+        (wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None }, has_dynamic_offset)
+    })
+}
+
+/// A failure is not remembered, since it may be for want of memory.
+pub(crate) fn get_or_try_init<T>(
+    cell: &OnceLock<T>,
+    make: impl FnOnce() -> Result<T>,
+) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}
+
+fn other(cause: impl ToString) -> Error {
+    Error::new(ErrorKind::Other, cause.to_string())
+}

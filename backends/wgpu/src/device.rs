@@ -1,0 +1,129 @@
+//! An open adapter.
+
+use std::sync::{Arc, OnceLock};
+
+use anygpu_hal::{self as hal, Error, ErrorKind, Region, Result};
+use parking_lot::Mutex;
+
+use crate::code::Code;
+use crate::context::{Context, Submission};
+use crate::launch::{Argument, Groups};
+use crate::memory::{Memory, Purpose, Span};
+use crate::queue::Queue;
+use crate::{Few, probe, transfer};
+
+pub(crate) struct Device {
+    pub(crate) context: Arc<Context>,
+    /// wgpu has one queue, so every [`hal::Queue`] stands for this one.
+    pub(crate) queue: Mutex<Queue>,
+    pub(crate) kernels: transfer::Kernels,
+    is_software: bool,
+    defect: OnceLock<Option<String>>,
+}
+
+impl Device {
+    pub(crate) fn open(adapter: &wgpu::Adapter) -> Result<Self> {
+        let context = Arc::new(Context::open(adapter)?);
+        Ok(Self {
+            queue: Mutex::new(Queue::new(Arc::clone(&context))?),
+            context,
+            kernels: transfer::Kernels::default(),
+            is_software: adapter.get_info().device_type == wgpu::DeviceType::Cpu,
+            defect: OnceLock::new(),
+        })
+    }
+
+    /// Adds commands to the queue, with no other thread's between them.
+    pub(crate) fn enqueue(&self, commands: impl FnOnce(&mut Queue) -> Result<()>) -> Result<()> {
+        self.context.check()?;
+        let mut queue = self.queue.lock();
+        commands(&mut queue)?;
+        queue.submit_if_due()
+    }
+}
+
+// SAFETY:
+// 1. All work goes through one wgpu queue, in order. Kernels are rewritten to stay inside their
+//    views. A transfer may rewrite the other bytes of a word, but unchanged, and with no other work
+//    on that buffer running.
+// 2. The queue is behind a lock, and wgpu has no current device.
+// 3. `Context` turns every error of queued work into a loss, and checks for one after each wait.
+// 4. `Context` replaces wgpu's panicking error handler and its `poll`.
+unsafe impl hal::Device for Device {
+    fn allocate(&self, allocation: &hal::Allocation) -> Result<hal::Memory> {
+        match allocation.kind {
+            hal::MemoryKind::Device => {
+                Memory::new(&self.context, allocation.bytes, Purpose::Kernels).map(hal::Memory::new)
+            }
+            other => Err(unsupported(format!("{other:?} memory"))),
+        }
+    }
+
+    fn create_queue(&self) -> Result<hal::Queue> {
+        Ok(hal::Queue::new(()))
+    }
+
+    fn compile(&self, program: &hal::Program) -> Result<hal::Code> {
+        Code::new(&self.context, program).map(hal::Code::new)
+    }
+
+    unsafe fn fill(&self, _: &hal::Queue, target: Region<'_>, pattern: [u8; 4]) -> Result<()> {
+        self.enqueue(|queue| self.fill_bytes(queue, Span::of(target)?, pattern))
+    }
+
+    unsafe fn upload(&self, _: &hal::Queue, target: Region<'_>, source: &[u8]) -> Result<()> {
+        self.upload_bytes(Span::of(target)?, source)
+    }
+
+    unsafe fn download(&self, _: &hal::Queue, target: &mut [u8], source: Region<'_>) -> Result<()> {
+        self.download_bytes(target, Span::of(source)?)
+    }
+
+    unsafe fn copy(&self, _: &hal::Queue, target: Region<'_>, source: Region<'_>) -> Result<()> {
+        self.enqueue(|queue| self.copy_bytes(queue, Span::of(target)?, Span::of(source)?))
+    }
+
+    unsafe fn launch(
+        &self,
+        _: &hal::Queue,
+        code: &hal::Code,
+        launch: &hal::Launch<'_>,
+    ) -> Result<()> {
+        if launch.shared_bytes != 0 {
+            return Err(unsupported("workgroup memory that the kernel does not declare"));
+        }
+        let arguments = launch.arguments.iter().map(|argument| match *argument {
+            hal::Argument::Memory(region) => Span::of(region).map(Argument::Memory),
+            hal::Argument::Data(bytes) => Ok(Argument::Data(bytes)),
+            _ => Err(unsupported("this kind of argument")),
+        });
+        let arguments = arguments.collect::<Result<Few<_>>>()?;
+        let groups = Groups { first: launch.first_group, count: launch.groups, grid: launch.grid };
+        self.enqueue(|queue| self.dispatch(queue, code.get()?, &arguments, groups))
+    }
+
+    unsafe fn record(&self, _: &hal::Queue) -> Result<hal::Fence> {
+        self.queue.lock().submit().map(hal::Fence::new)
+    }
+
+    unsafe fn query(&self, fence: &hal::Fence) -> Result<bool> {
+        self.context.is_done(*fence.get::<Submission>()?)
+    }
+
+    unsafe fn wait(&self, fence: &hal::Fence) -> Result<()> {
+        self.context.wait(*fence.get::<Submission>()?)
+    }
+
+    unsafe fn queue_wait(&self, _: &hal::Queue, _: &hal::Fence) -> Result<()> {
+        // The fence is on the one queue already.
+        self.context.check()
+    }
+
+    fn defect(&self) -> Option<String> {
+        self.is_software.then(|| self.defect.get_or_init(|| probe::long_loops(self)).clone())?
+    }
+}
+
+pub(crate) fn unsupported(what: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Unsupported, format!("the wgpu backend does not support {what}"))
+}

@@ -1,0 +1,388 @@
+//! Rewriting one function.
+//!
+//! An expression may only refer to earlier ones, so nothing can be inserted in place: the function
+//! is copied, in the order that it runs.
+
+use std::{mem, ptr};
+
+use anygpu_hal::Result;
+use naga::proc::IndexableLength;
+use naga::valid::FunctionInfo;
+use naga::{
+    Arena, AtomicFunction, BinaryOperator, Binding, Block, BuiltIn, Expression, Function,
+    GlobalVariable, Handle, Literal, Module, Scalar, Statement, SwitchCase, Type, TypeInner,
+    UniqueArena,
+};
+use rustc_hash::FxHashMap;
+
+use super::builder::{Builder, Value};
+use super::header::{FIRST_GROUP_MEMBER, GRID_MEMBER, HeaderVariable};
+use super::{loops, operands};
+use crate::device::unsupported;
+
+/// An expression of the function being copied.
+type Old = Handle<Expression>;
+
+/// What all the functions of a module share.
+#[derive(Clone, Copy)]
+pub(super) struct Surroundings<'a> {
+    pub(super) source: &'a Module,
+    pub(super) header: &'a HeaderVariable,
+    pub(super) workgroup_size: [u32; 3],
+}
+
+/// Where a view is in its binding, in elements.
+#[derive(Clone, Copy)]
+struct View {
+    skipped: Value,
+    len: Value,
+}
+
+struct Rewriter<'a> {
+    around: Surroundings<'a>,
+    old: &'a Function,
+    info: &'a FunctionInfo,
+    new: Builder<'a>,
+    values: FxHashMap<Old, Value>,
+    /// For each pointer into a runtime-sized array, whether it is within the view.
+    guards: FxHashMap<Old, Value>,
+    views: FxHashMap<Handle<GlobalVariable>, View>,
+    arguments: Vec<Value>,
+}
+
+pub(super) fn rewrite(
+    around: Surroundings<'_>,
+    old: &Function,
+    info: &FunctionInfo,
+    types: &mut UniqueArena<Type>,
+) -> Result<Function> {
+    let locals = old.local_variables.clone();
+    let mut rewriter = Rewriter {
+        around,
+        old,
+        info,
+        new: Builder { types, locals, expressions: Arena::new(), block: Block::new() },
+        values: FxHashMap::default(),
+        guards: FxHashMap::default(),
+        views: FxHashMap::default(),
+        arguments: Vec::new(),
+    };
+    rewriter.prologue();
+    rewriter.statements(&old.body)?;
+    for (handle, local) in old.local_variables.iter() {
+        rewriter.new.locals[handle].init =
+            local.init.map(|init| rewriter.value(init)).transpose()?;
+    }
+    // A name makes the Metal and HLSL writers keep a value in a variable, as the source did.
+    let named = old.named_expressions.iter().filter_map(|(handle, name)| {
+        let value = *rewriter.values.get(handle)?;
+        (!old.expressions[*handle].needs_pre_emit()).then(|| (value, name.clone()))
+    });
+    Ok(Function {
+        name: old.name.clone(),
+        arguments: old.arguments.clone(),
+        result: old.result.clone(),
+        named_expressions: named.collect(),
+        local_variables: rewriter.new.locals,
+        expressions: rewriter.new.expressions,
+        body: rewriter.new.block,
+        diagnostic_filter_leaf: old.diagnostic_filter_leaf,
+    })
+}
+
+impl<'a> Rewriter<'a> {
+    /// Reads the header once, outside any loop.
+    fn prologue(&mut self) {
+        for &(variable, member) in &self.around.header.views {
+            if !self.info[variable].is_empty() {
+                let view = self.header(member);
+                let [skipped, len] = [0, 1].map(|index| self.new.member(view, index));
+                self.views.insert(variable, View { skipped, len });
+            }
+        }
+        // A helper may take the same struct as the entry point does, already corrected.
+        let mut entry_points = self.around.source.entry_points.iter();
+        let is_entry = entry_points.any(|entry| ptr::eq(&entry.function, self.old));
+        for (index, argument) in (0..).zip(&self.old.arguments) {
+            let given = self.new.declare(Expression::FunctionArgument(index));
+            let seen =
+                if is_entry { self.input(given, argument.ty, &argument.binding) } else { given };
+            self.arguments.push(seen);
+        }
+    }
+
+    fn header(&mut self, member: u32) -> Value {
+        let header = self.new.declare(Expression::GlobalVariable(self.around.header.handle));
+        let pointer = self.new.member(header, member);
+        self.new.load(pointer)
+    }
+
+    /// An entry point's argument as it would be in a dispatch of the whole grid.
+    fn input(&mut self, given: Value, ty: Handle<Type>, binding: &Option<Binding>) -> Value {
+        if let TypeInner::Struct { members, .. } = &self.around.source.types[ty].inner {
+            let components = (0..).zip(members).map(|(index, member)| {
+                let given = self.new.member(given, index);
+                self.input(given, member.ty, &member.binding)
+            });
+            let components = components.collect();
+            return self.new.emit(Expression::Compose { ty, components });
+        }
+        let before = match binding.as_ref().and_then(Binding::to_built_in) {
+            Some(BuiltIn::NumWorkGroups) => return self.header(GRID_MEMBER),
+            Some(BuiltIn::WorkGroupId) => self.header(FIRST_GROUP_MEMBER),
+            Some(BuiltIn::GlobalInvocationId) => {
+                let components = self.around.workgroup_size.map(|size| self.new.u32(size)).into();
+                let size = self.new.emit(Expression::Compose { ty, components });
+                let first_group = self.header(FIRST_GROUP_MEMBER);
+                self.new.binary(first_group, BinaryOperator::Multiply, size)
+            }
+            _ => return given,
+        };
+        self.new.binary(given, BinaryOperator::Add, before)
+    }
+
+    fn statements(&mut self, block: &Block) -> Result<()> {
+        block.iter().try_for_each(|statement| self.statement(statement))
+    }
+
+    fn block(&mut self, block: &Block) -> Result<Block> {
+        self.nested(|this| this.statements(block))
+    }
+
+    fn nested(&mut self, build: impl FnOnce(&mut Self) -> Result<()>) -> Result<Block> {
+        let outer = mem::take(&mut self.new.block);
+        build(self)?;
+        Ok(mem::replace(&mut self.new.block, outer))
+    }
+
+    fn statement(&mut self, statement: &Statement) -> Result<()> {
+        let rewritten = match statement {
+            Statement::Emit(range) => {
+                return range.clone().try_for_each(|old| {
+                    let value = self.evaluate(old)?;
+                    self.values.insert(old, value);
+                    Ok(())
+                });
+            }
+            Statement::Block(body) => Statement::Block(self.block(body)?),
+            Statement::If { condition, accept, reject } => Statement::If {
+                condition: self.value(*condition)?,
+                accept: self.block(accept)?,
+                reject: self.block(reject)?,
+            },
+            Statement::Switch { selector, cases } => {
+                let selector = self.value(*selector)?;
+                let cases = cases.iter().map(|&SwitchCase { value, ref body, fall_through }| {
+                    Ok(SwitchCase { value, body: self.block(body)?, fall_through })
+                });
+                Statement::Switch { selector, cases: cases.collect::<Result<_>>()? }
+            }
+            Statement::Loop { body, continuing, break_if } => {
+                let ends = loops::provably_ends(self.around.source, self.old, body, continuing);
+                let bound = (!ends).then(|| loops::Bound::start(&mut self.new));
+                Statement::Loop {
+                    body: self.nested(|this| {
+                        if let Some(bound) = bound {
+                            bound.spend(&mut this.new);
+                        }
+                        this.statements(body)
+                    })?,
+                    continuing: self.block(continuing)?,
+                    break_if: break_if.map(|condition| self.value(condition)).transpose()?,
+                }
+            }
+            _ => return self.simple_statement(statement),
+        };
+        self.new.push(rewritten);
+        Ok(())
+    }
+
+    fn simple_statement(&mut self, old: &Statement) -> Result<()> {
+        let mut copy = old.clone();
+        for operand in operands::of_statement(&mut copy)? {
+            *operand = self.value(*operand)?;
+        }
+        let (guard, result) = match old {
+            Statement::Store { pointer, .. } => (self.guards.get(pointer), None),
+            Statement::Atomic { pointer, result, .. } => (self.guards.get(pointer), *result),
+            _ => (None, None),
+        };
+        match (guard.copied(), result) {
+            (None, _) => self.new.push(copy),
+            (Some(guard), None) => self.new.when(guard, |new| new.push(copy)),
+            (Some(guard), Some(result)) => self.guarded_atomic(guard, copy, result)?,
+        }
+        Ok(())
+    }
+
+    /// Outside its view an atomic acts as on a zero that never changes.
+    fn guarded_atomic(&mut self, guard: Value, atomic: Statement, result: Old) -> Result<()> {
+        let outcome = self.zeroed_variable(result);
+        // Exchanging a zero must succeed, or the usual retry loop would never end.
+        if let Statement::Atomic {
+            fun: AtomicFunction::Exchange { compare: Some(expected) }, ..
+        } = atomic
+        {
+            let [old_value, exchanged] = [0, 1].map(|index| self.new.member(outcome, index));
+            let zero = self.new.load(old_value);
+            let is_expected = self.new.binary(zero, BinaryOperator::Equal, expected);
+            self.new.store(exchanged, is_expected);
+        }
+        let within = self.value(result)?;
+        self.new.when(guard, |new| {
+            new.push(atomic);
+            new.store(outcome, within);
+        });
+        let value = self.new.load(outcome);
+        self.values.insert(result, value);
+        Ok(())
+    }
+
+    /// What stands for `old`. One that no `Emit` covers is copied when it is first needed.
+    fn value(&mut self, old: Old) -> Result<Value> {
+        if let Some(&value) = self.values.get(&old) {
+            return Ok(value);
+        }
+        let value = match self.copy(old)? {
+            Expression::FunctionArgument(index) => self.arguments[index as usize],
+            copy => self.new.declare(copy),
+        };
+        self.values.insert(old, value);
+        Ok(value)
+    }
+
+    fn copy(&mut self, old: Old) -> Result<Expression> {
+        let mut copy = self.old.expressions[old].clone();
+        for operand in operands::of_expression(&mut copy)? {
+            *operand = self.value(*operand)?;
+        }
+        Ok(copy)
+    }
+
+    fn evaluate(&mut self, old: Old) -> Result<Value> {
+        match self.old.expressions[old] {
+            Expression::Access { base, index } => {
+                let index = self.unsigned(index)?;
+                self.element(old, base, index)
+            }
+            Expression::AccessIndex { base, index } if self.is_runtime_array(base) => {
+                let index = self.new.u32(index);
+                self.element(old, base, index)
+            }
+            Expression::AccessIndex { base, index } => {
+                self.inherit_guard(old, base);
+                let base = self.value(base)?;
+                Ok(self.new.member(base, index))
+            }
+            Expression::ArrayLength(array) => Ok(self.view(array)?.len),
+            Expression::Load { pointer } => self.load(old, pointer),
+            Expression::Binary {
+                op: op @ (BinaryOperator::ShiftLeft | BinaryOperator::ShiftRight),
+                left,
+                right,
+            } if !matches!(self.old.expressions[right], Expression::Literal(_)) => {
+                self.shift(left, op, right)
+            }
+            _ => self.copy(old).map(|copy| self.new.emit(copy)),
+        }
+    }
+
+    /// An index as a `u32`. A negative or wider one is past the end of anything.
+    fn unsigned(&mut self, index: Old) -> Result<Value> {
+        let value = self.value(index)?;
+        let narrow = match self.type_of(index).scalar() {
+            Some(Scalar::U32) => return Ok(value),
+            Some(Scalar::I64 | Scalar::U64) => {
+                let wide = self.new.convert(value, Scalar::U64);
+                let most = self.new.declare(Expression::Literal(Literal::U64(u32::MAX.into())));
+                self.new.min(wide, most)
+            }
+            _ => value,
+        };
+        Ok(self.new.convert(narrow, Scalar::U32))
+    }
+
+    fn element(&mut self, old: Old, base: Old, index: Value) -> Result<Value> {
+        let index = match self.length_of(base) {
+            Some(IndexableLength::Known(len)) => {
+                self.inherit_guard(old, base);
+                let last = self.new.u32(len.saturating_sub(1));
+                self.new.min(index, last)
+            }
+            Some(IndexableLength::Dynamic) => {
+                // Checked before it is moved, or -1 would wrap round to the view's neighbour.
+                let view = self.view(base)?;
+                let condition = self.new.binary(index, BinaryOperator::Less, view.len);
+                self.guards.insert(old, condition);
+                let accept = self.new.binary(index, BinaryOperator::Add, view.skipped);
+                let reject = self.new.u32(0);
+                self.new.emit(Expression::Select { condition, accept, reject })
+            }
+            None => return Err(unsupported("an index into this type")),
+        };
+        let base = self.value(base)?;
+        Ok(self.new.emit(Expression::Access { base, index }))
+    }
+
+    fn load(&mut self, old: Old, pointer: Old) -> Result<Value> {
+        let guard = self.guards.get(&pointer).copied();
+        let pointer = self.value(pointer)?;
+        let Some(condition) = guard else { return Ok(self.new.load(pointer)) };
+        if self.type_of(old).vector_size_and_scalar().is_some() {
+            // A stray pointer is to element 0, which every binding has, so this needs no branch.
+            let accept = self.new.load(pointer);
+            let (_, reject) = self.zero(old);
+            return Ok(self.new.emit(Expression::Select { condition, accept, reject }));
+        }
+        let outcome = self.zeroed_variable(old);
+        self.new.when(condition, |new| {
+            let value = new.load(pointer);
+            new.store(outcome, value);
+        });
+        Ok(self.new.load(outcome))
+    }
+
+    fn shift(&mut self, left: Old, op: BinaryOperator, right: Old) -> Result<Value> {
+        let (size, scalar) = (self.type_of(left).vector_size_and_scalar())
+            .ok_or_else(|| unsupported("a shift of this type"))?;
+        let value = self.new.u32(u32::from(scalar.width) * 8 - 1);
+        let mask = size.map_or(value, |size| self.new.emit(Expression::Splat { size, value }));
+        let (left, right) = (self.value(left)?, self.value(right)?);
+        let count = self.new.binary(right, BinaryOperator::And, mask);
+        Ok(self.new.binary(left, op, count))
+    }
+
+    fn inherit_guard(&mut self, part: Old, whole: Old) {
+        if let Some(&guard) = self.guards.get(&whole) {
+            self.guards.insert(part, guard);
+        }
+    }
+
+    fn view(&self, array: Old) -> Result<View> {
+        let view = self.old.originating_global(array).and_then(|global| self.views.get(&global));
+        view.copied().ok_or_else(|| unsupported("passing a runtime-sized array to a function"))
+    }
+
+    /// The type of `like`, and its zero.
+    fn zero(&mut self, like: Old) -> (Handle<Type>, Value) {
+        let ty = self.new.type_handle(&self.info[like].ty);
+        (ty, self.new.declare(Expression::ZeroValue(ty)))
+    }
+
+    fn zeroed_variable(&mut self, like: Old) -> Value {
+        let (ty, zero) = self.zero(like);
+        self.new.variable(ty, zero)
+    }
+
+    fn is_runtime_array(&self, base: Old) -> bool {
+        matches!(self.length_of(base), Some(IndexableLength::Dynamic))
+    }
+
+    fn length_of(&self, base: Old) -> Option<IndexableLength> {
+        self.type_of(base).indexable_length_resolved(self.around.source).ok()
+    }
+
+    fn type_of(&self, old: Old) -> &'a TypeInner {
+        self.info[old].ty.inner_with(&self.around.source.types)
+    }
+}

@@ -1,0 +1,88 @@
+//! How each parameter is bound.
+
+use anygpu_compiler::{ParameterKind, Program};
+use naga::{AddressSpace, GlobalVariable, Handle, Module, StorageAccess, Type, TypeInner};
+
+/// The binding of one parameter.
+pub(crate) struct Slot {
+    /// Its position among the program's parameters.
+    pub(crate) parameter: usize,
+    pub(crate) kind: SlotKind,
+    /// The least that wgpu will bind to it.
+    pub(crate) min_bytes: u64,
+    /// The runtime-sized array that it is, or ends in.
+    pub(crate) array: Option<Array>,
+    pub(super) variable: Handle<GlobalVariable>,
+}
+
+/// Where the elements of a runtime-sized array are, in bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct Array {
+    pub(crate) offset: u64,
+    pub(crate) stride: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum SlotKind {
+    Read,
+    ReadWrite,
+    Uniform,
+    /// An immediate that may be packed more tightly than a uniform, and so is read-only storage.
+    PackedData,
+}
+
+/// How `var<storage, read>` is bound.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reads {
+    AsDeclared,
+    /// As `read_write`, so that it may share a buffer with one.
+    Writable,
+}
+
+impl SlotKind {
+    pub(crate) fn is_writable(self, reads: Reads) -> bool {
+        self == Self::ReadWrite || (self == Self::Read && reads == Reads::Writable)
+    }
+
+    pub(super) fn address_space(self, reads: Reads) -> AddressSpace {
+        let mut access = StorageAccess::LOAD;
+        access.set(StorageAccess::STORE, self.is_writable(reads));
+        if self == Self::Uniform { AddressSpace::Uniform } else { AddressSpace::Storage { access } }
+    }
+}
+
+/// A slot for each parameter that the module still uses.
+pub(crate) fn slots(program: &Program) -> Vec<Slot> {
+    let (module, _) = program.module();
+    let slots = program.parameters().iter().enumerate().filter_map(|(index, parameter)| {
+        let (variable, global) = module.global_variables.iter().find(|(_, global)| {
+            let binding = global.binding.map(|at| (at.group, at.binding));
+            binding == parameter.binding()
+                && (binding.is_some() || global.space == AddressSpace::Immediate)
+        })?;
+        Some(Slot {
+            parameter: index,
+            kind: match parameter.kind() {
+                ParameterKind::Read => SlotKind::Read,
+                ParameterKind::ReadWrite => SlotKind::ReadWrite,
+                ParameterKind::Immediate if !is_flat(module, global.ty) => SlotKind::PackedData,
+                _ => SlotKind::Uniform,
+            },
+            min_bytes: module.types[global.ty].inner.try_size(module.to_ctx()).unwrap_or(0).into(),
+            array: parameter
+                .array_stride()
+                .map(|stride| Array { offset: parameter.size(), stride }),
+            variable,
+        })
+    });
+    slots.collect()
+}
+
+/// Whether `ty` has only scalars and vectors, which lie alike in every address space.
+fn is_flat(module: &Module, ty: Handle<Type>) -> bool {
+    let is_leaf = |ty: Handle<Type>| module.types[ty].inner.vector_size_and_scalar().is_some();
+    match &module.types[ty].inner {
+        TypeInner::Struct { members, .. } => members.iter().all(|member| is_leaf(member.ty)),
+        _ => is_leaf(ty),
+    }
+}

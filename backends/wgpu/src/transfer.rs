@@ -1,0 +1,172 @@
+//! Fills and copies at any alignment.
+//!
+//! wgpu moves whole words, and only between two buffers. Kernels do the rest, in queue order, so
+//! the bytes beside an odd edge keep whatever earlier work gives them.
+
+use std::sync::{OnceLock, mpsc};
+
+use anygpu_hal::{Error, ErrorKind, Result};
+
+use crate::code::{Code, get_or_try_init};
+use crate::device::Device;
+use crate::launch::{Argument, Groups};
+use crate::memory::{Memory, Purpose, Span, WORD};
+use crate::queue::Queue;
+
+/// Bytes in one staging buffer, or one dispatch: well within any adapter's bindings and grids.
+const CHUNK_BYTES: u64 = 8 << 20;
+/// An upload of up to this many bytes needs no staging buffer of its own.
+const SMALL_UPLOAD_BYTES: u64 = 64 << 10;
+/// Words that a workgroup of either kernel writes.
+const GROUP_WORDS: u64 = 128;
+
+/// Compiled on first use.
+#[derive(Default)]
+pub(crate) struct Kernels {
+    fill: OnceLock<Code>,
+    copy: OnceLock<Code>,
+}
+
+macro_rules! kernel_source {
+    ($file:literal) => {
+        concat!(include_str!("kernels/merge.wgsl"), include_str!($file))
+    };
+}
+
+impl Device {
+    /// Each byte of `target` gets the byte of `pattern` that has the same place in a word.
+    pub(crate) fn fill_bytes(
+        &self,
+        queue: &mut Queue,
+        target: Span<'_>,
+        pattern: [u8; 4],
+    ) -> Result<()> {
+        if pattern != [0; 4] {
+            return self.fill_by_kernel(queue, target, pattern);
+        }
+        let [head, words, tail] = target.split_at_words();
+        if words.len > 0 {
+            queue.clear(words);
+        }
+        [head, tail].into_iter().try_for_each(|edge| self.fill_by_kernel(queue, edge, pattern))
+    }
+
+    pub(crate) fn copy_bytes(
+        &self,
+        queue: &mut Queue,
+        target: Span<'_>,
+        source: Span<'_>,
+    ) -> Result<()> {
+        if target.shares_memory(source) || target.skew() != source.skew() {
+            return self.copy_by_kernel(queue, target, source);
+        }
+        let [head, words, tail] = target.split_at_words();
+        let [source_head, source_words, source_tail] = source.split_at_words();
+        if words.len > 0 {
+            queue.copy(words, source_words);
+        }
+        self.copy_by_kernel(queue, head, source_head)?;
+        self.copy_by_kernel(queue, tail, source_tail)
+    }
+
+    pub(crate) fn upload_bytes(&self, target: Span<'_>, source: &[u8]) -> Result<()> {
+        let [head, words, tail] = target.split_at_words();
+        let (head_bytes, rest) = source.split_at(head.len as usize);
+        let (word_bytes, tail_bytes) = rest.split_at(words.len as usize);
+        // Chunk by chunk, so that other threads get their turn.
+        for (chunk, bytes) in words.chunks(CHUNK_BYTES).zip(word_bytes.chunks(CHUNK_BYTES as usize))
+        {
+            self.enqueue(|queue| upload_words(queue, chunk, bytes))?;
+        }
+        for (edge, bytes) in [(head, head_bytes), (tail, tail_bytes)] {
+            if edge.len > 0 {
+                let mut word = [0; 4];
+                word[edge.skew() as usize..][..bytes.len()].copy_from_slice(bytes);
+                self.enqueue(|queue| self.fill_by_kernel(queue, edge, word))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn download_bytes(&self, target: &mut [u8], source: Span<'_>) -> Result<()> {
+        // Chunks are whole words long, so they all have the first one's skew.
+        let staging_bytes = source.skew() + source.len.min(CHUNK_BYTES);
+        let staging = Memory::new(&self.context, staging_bytes, Purpose::Download)?;
+        for (chunk, bytes) in
+            source.chunks(CHUNK_BYTES).zip(target.chunks_mut(CHUNK_BYTES as usize))
+        {
+            let words = chunk.covering_words();
+            let submission = {
+                let mut queue = self.queue.lock();
+                queue.copy(staging.span(0, words.len), words);
+                queue.submit()?
+            };
+            // Any thread that waits may be the one to run the callback.
+            let (sender, mapped) = mpsc::sync_channel(1);
+            let notify = move |outcome| sender.send(outcome).unwrap_or_default();
+            staging.buffer.map_async(wgpu::MapMode::Read, ..words.len, notify);
+            self.context.wait(submission)?;
+            let outcome = mapped.recv();
+            self.context.check()?;
+            outcome.map_err(unmapped)?.map_err(unmapped)?;
+
+            let view = staging.buffer.get_mapped_range(..words.len).map_err(unmapped)?;
+            bytes.copy_from_slice(&view[chunk.skew() as usize..][..bytes.len()]);
+            drop(view);
+            staging.buffer.unmap();
+        }
+        Ok(())
+    }
+
+    fn fill_by_kernel(&self, queue: &mut Queue, target: Span<'_>, pattern: [u8; 4]) -> Result<()> {
+        target.chunks(CHUNK_BYTES).try_for_each(|chunk| {
+            let code = self.kernel(&self.kernels.fill, kernel_source!("kernels/fill.wgsl"))?;
+            self.merge(queue, code, chunk, &[Argument::Data(&pattern)])
+        })
+    }
+
+    fn copy_by_kernel(&self, queue: &mut Queue, target: Span<'_>, source: Span<'_>) -> Result<()> {
+        target.chunks(CHUNK_BYTES).zip(source.chunks(CHUNK_BYTES)).try_for_each(|(to, from)| {
+            let code = self.kernel(&self.kernels.copy, kernel_source!("kernels/copy.wgsl"))?;
+            let skew = (from.skew() as u32).to_le_bytes();
+            let inputs = [Argument::Memory(from.covering_words()), Argument::Data(&skew)];
+            self.merge(queue, code, to, &inputs)
+        })
+    }
+
+    fn kernel<'a>(&self, cell: &'a OnceLock<Code>, source: &str) -> Result<&'a Code> {
+        get_or_try_init(cell, || Code::from_wgsl(&self.context, source))
+    }
+
+    /// Runs a kernel that starts with `merge.wgsl` over the words of `target`.
+    fn merge(
+        &self,
+        queue: &mut Queue,
+        code: &Code,
+        target: Span<'_>,
+        inputs: &[Argument<'_>],
+    ) -> Result<()> {
+        let words = target.covering_words();
+        let bounds = [target.skew() as u32, (target.skew() + target.len) as u32];
+        let outputs = [Argument::Memory(words), Argument::Data(bytemuck::bytes_of(&bounds))];
+        let arguments: crate::Few<_> = outputs.iter().chain(inputs).copied().collect();
+        let groups = Groups::row((words.len / WORD).div_ceil(GROUP_WORDS) as u32);
+        self.dispatch(queue, code, &arguments, groups)
+    }
+}
+
+/// wgpu's `write_buffer` would stage it too, but loses the device if there is no room.
+fn upload_words(queue: &mut Queue, target: Span<'_>, bytes: &[u8]) -> Result<()> {
+    if target.len <= SMALL_UPLOAD_BYTES {
+        return queue.write(target, bytes);
+    }
+    let staging = queue.scratch(target.len, Purpose::Upload)?;
+    staging.buffer.get_mapped_range_mut(..).map_err(unmapped)?.copy_from_slice(bytes);
+    staging.buffer.unmap();
+    queue.copy(target, staging.span(0, target.len));
+    Ok(())
+}
+
+fn unmapped(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Other, format!("cannot map a staging buffer: {cause}"))
+}
