@@ -1,6 +1,7 @@
 //! The WGSL compiler inside anygpu. It knows no device.
 //!
 //! [`Program::new`] parses a kernel with naga, and refuses what no backend may run.
+//! [`Program::lower`] turns it into the optimised [`ir`] that code generators take.
 //!
 //! Nothing here is stable: use the `anygpu` crate.
 #![forbid(unsafe_code)]
@@ -8,8 +9,11 @@
 mod error;
 mod feature;
 mod front;
+pub mod ir;
 pub mod limits;
+mod lower;
 mod parameter;
+mod passes;
 mod program;
 mod stack;
 pub mod types;

@@ -6,7 +6,9 @@ use naga::valid::ModuleInfo;
 
 use crate::error::Diagnostic;
 use crate::front::{self, Checked};
-use crate::{CompileError, CompileErrorKind, Features, Parameter, on_large_stack};
+use crate::{
+    CompileError, CompileErrorKind, Features, Parameter, ir, lower, on_large_stack, passes,
+};
 
 /// What to take from a module.
 #[derive(Clone, Debug, Default)]
@@ -79,6 +81,23 @@ impl Program {
     /// The optional parts of WGSL that it uses.
     pub fn features(&self) -> Features {
         self.checked.features
+    }
+
+    /// The optimised and verified IR. Call it [on a large stack](on_large_stack).
+    ///
+    /// The IR has no [features](Self::features) yet, so a kernel that needs one is refused.
+    pub fn lower(&self) -> Result<ir::Function, CompileError> {
+        let verified = |function: ir::Function| match function.verify() {
+            Ok(()) => Ok(function),
+            Err(broken) => {
+                let message = format!("the compiler made invalid code: {broken}");
+                Err(Diagnostic::new(CompileErrorKind::Internal, message))
+            }
+        };
+        (lower::lower(&self.checked).and_then(verified))
+            .map(passes::optimise)
+            .and_then(verified)
+            .map_err(|diagnostic| self.options.render(diagnostic, &self.source))
     }
 
     /// naga's form of it: one entry point, overrides resolved, and nothing unreachable.

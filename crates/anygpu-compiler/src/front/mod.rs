@@ -6,13 +6,17 @@ mod interface;
 mod overrides;
 mod parse;
 mod scan;
+mod syntax;
 mod type_table;
+mod uniformity;
 mod usage;
 
 use naga::valid::ModuleInfo;
 
 use crate::error::Diagnostic;
 use crate::{Features, Options, Parameter};
+use syntax::functions;
+pub(crate) use syntax::{arithmetic_operands, blocks};
 pub(crate) use type_table::TypeTable;
 
 /// A module with one entry point, and what was learned while checking it.
@@ -40,6 +44,7 @@ pub(crate) fn check(source: &str, options: &Options) -> Result<Checked, Diagnost
     entry_point::isolate(&mut module, options.entry_point.as_deref())?;
     let features = usage::features(&module)?;
     let parameters = interface::parameters(&module)?;
+    uniformity::check(&module)?;
 
     let info = parse::validate(&module)?;
     let (module, info) = overrides::apply(module, info, values)?;
@@ -47,21 +52,4 @@ pub(crate) fn check(source: &str, options: &Options) -> Result<Checked, Diagnost
     budget::check(&module, &info, &types)?;
     let workgroup_bytes = interface::workgroup_bytes(&module, &types)?;
     Ok(Checked { module, info, parameters, features, workgroup_bytes })
-}
-
-/// Every function of `module`, callees before their callers.
-fn functions(module: &naga::Module) -> impl Iterator<Item = &naga::Function> {
-    let helpers = module.functions.iter().map(|(_, function)| function);
-    helpers.chain(module.entry_points.iter().map(|entry| &entry.function))
-}
-
-/// The blocks directly inside `statement`.
-fn blocks(statement: &naga::Statement) -> Vec<&naga::Block> {
-    match statement {
-        naga::Statement::Block(body) => vec![body],
-        naga::Statement::If { accept, reject, .. } => vec![accept, reject],
-        naga::Statement::Loop { body, continuing, .. } => vec![body, continuing],
-        naga::Statement::Switch { cases, .. } => cases.iter().map(|case| &case.body).collect(),
-        _ => Vec::new(),
-    }
 }

@@ -1,0 +1,36 @@
+//! Ways to walk naga's module that naga does not offer.
+
+use naga::{Block, Expression, Function, Handle, Module, Statement};
+
+/// Every function of `module`, callees before their callers.
+pub(crate) fn functions(module: &Module) -> impl Iterator<Item = &Function> {
+    let helpers = module.functions.iter().map(|(_, function)| function);
+    helpers.chain(module.entry_points.iter().map(|entry| &entry.function))
+}
+
+/// The blocks directly inside `statement`.
+pub(crate) fn blocks(statement: &Statement) -> Vec<&Block> {
+    match statement {
+        Statement::Block(body) => vec![body],
+        Statement::If { accept, reject, .. } => vec![accept, reject],
+        Statement::Loop { body, continuing, .. } => vec![body, continuing],
+        Statement::Switch { cases, .. } => cases.iter().map(|case| &case.body).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The operands of an operator, a conversion or a built-in function.
+pub(crate) fn arithmetic_operands(expression: &Expression) -> Option<Vec<Handle<Expression>>> {
+    Some(match *expression {
+        Expression::Unary { expr, .. }
+        | Expression::As { expr, .. }
+        | Expression::Bitcast { expr, .. }
+        | Expression::Relational { argument: expr, .. } => vec![expr],
+        Expression::Binary { left, right, .. } => vec![left, right],
+        Expression::Select { condition, accept, reject } => vec![condition, accept, reject],
+        Expression::Math { arg, arg1, arg2, arg3, .. } => {
+            [Some(arg), arg1, arg2, arg3].into_iter().flatten().collect()
+        }
+        _ => return None,
+    })
+}

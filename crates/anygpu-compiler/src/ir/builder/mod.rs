@@ -1,0 +1,193 @@
+//! Builds a [`Function`], and improves it on the way.
+//!
+//! Pure operations are folded, simplified, shared and hoisted out of loops as they are added, and
+//! constructs are tidied as they are closed. A pass is then little more than a copy through here.
+
+mod control;
+mod scopes;
+mod simplify;
+
+use rustc_hash::FxHashMap;
+
+use super::range::Range;
+use super::{
+    Address, BinaryOp, Bound, Function, Inst, Jump, Memory, MemoryId, Op, Region, Type, UnaryOp,
+    Value,
+};
+use control::OpenConstruct;
+use scopes::{ScopeId, Scopes};
+
+pub(crate) struct Builder {
+    function: Function,
+    /// By value: its bounds, and where it is defined.
+    facts: Vec<(Range, ScopeId)>,
+    shared: FxHashMap<(Type, Op), Value>,
+    scopes: Scopes,
+    open: Vec<OpenConstruct>,
+}
+
+impl Builder {
+    pub(crate) fn new(workgroup_size: [u32; 3], memories: Vec<Memory>) -> Self {
+        let body = Region::default();
+        Self {
+            function: Function {
+                workgroup_size,
+                body,
+                memories,
+                values: Vec::new(),
+                label_count: 0,
+            },
+            facts: Vec::new(),
+            shared: FxHashMap::default(),
+            scopes: Scopes::new(),
+            open: Vec::new(),
+        }
+    }
+
+    pub(crate) fn finish(mut self) -> Function {
+        self.scopes.end_with(Jump::Return);
+        Function { body: self.scopes.close().1, ..self.function }
+    }
+
+    /// The values and memories so far. Its body is empty until it is finished.
+    pub(crate) fn function(&self) -> &Function {
+        &self.function
+    }
+
+    /// Whether control can get here. Nothing should be added where it cannot.
+    pub(crate) fn is_reachable(&self) -> bool {
+        self.scopes.is_reachable()
+    }
+
+    pub(crate) fn add_memory(&mut self, memory: Memory) -> MemoryId {
+        self.function.memories.push(memory);
+        MemoryId::new(self.function.memories.len() - 1)
+    }
+
+    pub(crate) fn constant(&mut self, ty: Type, bits: u32) -> Value {
+        self.share(ty, Op::Constant(bits))
+    }
+
+    pub(crate) fn int(&mut self, bits: u32) -> Value {
+        self.constant(Type::I32, bits)
+    }
+
+    pub(crate) fn unary(&mut self, op: UnaryOp, a: Value) -> Value {
+        let operand = self.function.ty(a);
+        self.define(op.result(operand).unwrap_or(operand), Op::Unary(op, a))
+    }
+
+    pub(crate) fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
+        let operands = self.function.ty(a);
+        self.define(op.result(operands).unwrap_or(operands), Op::Binary(op, a, b))
+    }
+
+    pub(crate) fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
+        self.define(self.function.ty(a), Op::Select(condition, a, b))
+    }
+
+    /// A value that equals `op`.
+    pub(crate) fn define(&mut self, ty: Type, mut op: Op) -> Value {
+        if let Op::Load(address) | Op::Atomic(_, address, _) = &mut op {
+            self.tighten(address);
+        }
+        if !self.function.is_pure(&op) {
+            return self.place(ty, op, self.scopes.depth());
+        }
+        if let Some(bits) = op.evaluate(ty, |value| self.function.constant(value)) {
+            return self.constant(ty, bits);
+        }
+        // Constants go last, and otherwise the older value first, so that equal forms meet.
+        if let Op::Binary(kind, a, b) = &mut op
+            && kind.commutes()
+            && (self.function.constant(*a).is_some(), *a)
+                > (self.function.constant(*b).is_some(), *b)
+        {
+            std::mem::swap(a, b);
+        }
+        self.simplify(ty, &op).unwrap_or_else(|| self.share(ty, op))
+    }
+
+    pub(crate) fn store(&mut self, mut address: Address, value: Value) {
+        self.tighten(&mut address);
+        self.scopes.push(Inst::Store(address, value));
+    }
+
+    pub(crate) fn barrier(&mut self) {
+        if !matches!(self.scopes.last(), Some(Inst::Barrier)) {
+            self.scopes.push(Inst::Barrier);
+        }
+    }
+
+    fn range(&self, value: Value) -> Range {
+        self.facts[value.index()].0
+    }
+
+    /// How deep the region that defines `value` is, if `value` is visible.
+    fn depth_of(&self, value: Value) -> Option<usize> {
+        self.scopes.depth_of(self.facts[value.index()].1)
+    }
+
+    /// An earlier value of the pure `op`, or a new one outside every loop that it is invariant in.
+    fn share(&mut self, ty: Type, op: Op) -> Value {
+        let key = (ty, op);
+        if let Some(&earlier) = self.shared.get(&key)
+            && self.depth_of(earlier).is_some()
+        {
+            return earlier;
+        }
+        let depths = key.1.operands().into_iter().map(|it| self.depth_of(it).unwrap_or(usize::MAX));
+        let depth =
+            if key.1.is_leaf() { 0 } else { self.scopes.outside_loops(depths.max().unwrap_or(0)) };
+        let value = self.place(ty, key.1.clone(), depth);
+        self.shared.insert(key, value);
+        value
+    }
+
+    /// A new value, defined at the end of the open region at `depth`.
+    fn place(&mut self, ty: Type, op: Op, depth: usize) -> Value {
+        let value = Value::new(self.facts.len());
+        let range = match ty {
+            Type::I32 => Range::of(&op, self.function.workgroup_size, |it| self.range(it)),
+            Type::Bool | Type::F32 => Range::ANY,
+        };
+        if !op.is_leaf() && op != Op::Carried {
+            self.scopes.push_at(depth, Inst::Define(value));
+        }
+        self.facts.push((range, self.scopes.id_at(depth)));
+        self.function.values.push((ty, op));
+        value
+    }
+
+    /// Moves what is constant in `address` to its offset, and drops the clamps that cannot act.
+    fn tighten(&self, address: &mut Address) {
+        let Address { offset, indices, .. } = address;
+        indices.retain(|index| {
+            let (Bound::Clamped(mut last) | Bound::Proven(mut last)) = index.bound else {
+                return true;
+            };
+            let range = self.range(index.value);
+            if range.min == range.max || range.min >= last {
+                *offset += range.min.min(last) * index.stride;
+                return false;
+            }
+            if range.max <= last {
+                // A range this small shows that the sum does not wrap.
+                if let Some((rest, added)) = self.split_constant(BinaryOp::Add, index.value) {
+                    (index.value, last) = (rest, last - added);
+                    *offset += added * index.stride;
+                }
+                index.bound = Bound::Proven(last);
+            }
+            true
+        });
+    }
+
+    /// `a` and `c`, where `value` is `a op c` for a constant `c`.
+    fn split_constant(&self, op: BinaryOp, value: Value) -> Option<(Value, u32)> {
+        match *self.function.op(value) {
+            Op::Binary(found, a, b) if found == op => Some((a, self.function.constant(b)?)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Algebra. Integer rules are exact; float rules change at most the sign of a zero.
+
+use super::Builder;
+use crate::ir::{BinaryOp, Builtin, Op, Space, Type, UnaryOp, Value};
+
+impl Builder {
+    /// A cheaper value that equals the pure `op`, whose constant, if it commutes, comes last.
+    pub(super) fn simplify(&mut self, ty: Type, op: &Op) -> Option<Value> {
+        match *op {
+            Op::Builtin(builtin) => self.simplify_builtin(builtin),
+            Op::Unary(op, a) => self.simplify_unary(op, a),
+            Op::Binary(op, a, b) => (self.simplify_by_constant(op, a, b))
+                .or_else(|| self.simplify_by_range(op, a, b))
+                .or_else(|| self.simplify_same(ty, op, a, b)),
+            Op::Select(condition, a, b) => self.simplify_select(ty, condition, a, b),
+            Op::Load(ref address) if address.indices.is_empty() => {
+                let Space::Constant(words) = &self.function.memory(address.memory).space else {
+                    return None;
+                };
+                let word = *words.get(address.offset as usize / 4)?;
+                Some(self.constant(ty, word))
+            }
+            _ => None,
+        }
+    }
+
+    fn simplify_builtin(&mut self, builtin: Builtin) -> Option<Value> {
+        let size = self.function.workgroup_size;
+        match builtin {
+            Builtin::LocalId(axis) if size[axis] == 1 => Some(self.int(0)),
+            Builtin::LocalIndex if size[1..] == [1, 1] => {
+                Some(self.define(Type::I32, Op::Builtin(Builtin::LocalId(0))))
+            }
+            _ => None,
+        }
+    }
+
+    fn simplify_unary(&mut self, op: UnaryOp, a: Value) -> Option<Value> {
+        use UnaryOp::*;
+        match (op, self.function.op(a)) {
+            (Not, &Op::Unary(Not, inner))
+            | (FNeg, &Op::Unary(FNeg, inner))
+            | (ToBits, &Op::Unary(FromBits, inner))
+            | (FromBits, &Op::Unary(ToBits, inner)) => Some(inner),
+            (UToF, _) if self.range(a).is_non_negative() => Some(self.unary(SToF, a)),
+            _ => None,
+        }
+    }
+
+    fn simplify_by_constant(&mut self, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
+        use BinaryOp::*;
+        let c = self.function.constant(b)?;
+        let ones = if self.function.ty(a) == Type::Bool { 1 } else { u32::MAX };
+        let float = f32::from_bits(c);
+        let (op, a, c) = match op {
+            Add | Sub | Or | Xor | Shl | UShr | SShr if c == 0 => return Some(a),
+            Mul | UDiv | SDiv if c == 1 => return Some(a),
+            FMul | FDiv if float == 1.0 => return Some(a),
+            FAdd | FSub if float == 0.0 => return Some(a),
+            Mul | And if c == 0 => return Some(b),
+            And if c == ones => return Some(a),
+            Or if c == ones => return Some(b),
+            Xor if c == ones => return Some(self.unary(UnaryOp::Not, a)),
+            Sub => (Add, a, c.wrapping_neg()),
+            Mul if c.is_power_of_two() => (Shl, a, c.ilog2()),
+            UDiv if c.is_power_of_two() => (UShr, a, c.ilog2()),
+            URem if c.is_power_of_two() => (And, a, c - 1),
+            // Only the reciprocal of a power of two is exact.
+            FDiv if c << 9 == 0 && float.is_normal() && float.recip().is_normal() => {
+                (FMul, a, float.recip().to_bits())
+            }
+            Add => self.split_constant(Add, a).map(|(a, first)| (Add, a, c.wrapping_add(first)))?,
+            _ => return None,
+        };
+        let constant = self.constant(self.function.ty(a), c);
+        Some(self.binary(op, a, constant))
+    }
+
+    fn simplify_by_range(&mut self, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
+        use BinaryOp::*;
+        let (x, y) = (self.range(a), self.range(b));
+        let unsigned = match op {
+            ULt if x.max < y.min => return Some(self.constant(Type::Bool, 1)),
+            ULt if x.min >= y.max => return Some(self.constant(Type::Bool, 0)),
+            Eq if x.max < y.min || y.max < x.min => return Some(self.constant(Type::Bool, 0)),
+            UMin if x.max <= y.min => return Some(a),
+            UMax if x.min >= y.max => return Some(a),
+            URem if x.max < y.min => return Some(a),
+            And if y.min == y.max && y.max.wrapping_add(1).is_power_of_two() && x.max <= y.max => {
+                return Some(a);
+            }
+            _ if !x.is_non_negative() || !y.is_non_negative() => return None,
+            SDiv => UDiv,
+            SRem => URem,
+            SShr => UShr,
+            SMin => UMin,
+            SMax => UMax,
+            SLt => ULt,
+            _ => return None,
+        };
+        Some(self.binary(unsigned, a, b))
+    }
+
+    fn simplify_same(&mut self, ty: Type, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
+        use BinaryOp::*;
+        match op {
+            _ if a != b => None,
+            And | Or | UMin | UMax | SMin | SMax | FMin | FMax => Some(a),
+            Sub | Xor | ULt | SLt => Some(self.constant(ty, 0)),
+            Eq => Some(self.constant(ty, 1)),
+            _ => None,
+        }
+    }
+
+    fn simplify_select(&mut self, ty: Type, condition: Value, a: Value, b: Value) -> Option<Value> {
+        let constant = |value| self.function.constant(value);
+        if let Some(bits) = constant(condition) {
+            return Some(if bits != 0 { a } else { b });
+        }
+        if let Op::Unary(UnaryOp::Not, opposite) = *self.function.op(condition) {
+            return Some(self.select(opposite, b, a));
+        }
+        let (op, negated, other) = match (constant(a), constant(b)) {
+            _ if a == b => return Some(a),
+            _ if ty != Type::Bool => return None,
+            (_, Some(0)) => (BinaryOp::And, false, a),
+            (_, Some(_)) => (BinaryOp::Or, true, a),
+            (Some(0), _) => (BinaryOp::And, true, b),
+            (Some(_), _) => (BinaryOp::Or, false, b),
+            (None, None) => return None,
+        };
+        let condition = if negated { self.unary(UnaryOp::Not, condition) } else { condition };
+        Some(self.binary(op, condition, other))
+    }
+}

@@ -1,0 +1,114 @@
+//! Memory, and places in it.
+
+use smallvec::SmallVec;
+
+use super::{MemoryId, Value};
+
+/// One variable's bytes. No two overlap, unless neither is writable.
+///
+/// Every scalar takes four aligned bytes. A `Bool` is stored as zero or as anything else.
+#[derive(Clone, Debug)]
+pub struct Memory {
+    /// Its name in the source.
+    pub name: String,
+    /// Where it is, and who sees it.
+    pub space: Space,
+    /// Its size in bytes, up to any runtime-sized array.
+    pub size: u32,
+}
+
+/// Where a [`Memory`] is, and who sees it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Space {
+    /// An argument of the launch.
+    Argument {
+        /// Its position among the program's parameters.
+        position: usize,
+        /// Whether it is `read_write`.
+        writable: bool,
+    },
+    /// One for each workgroup. It starts arbitrary: the kernel zeroes it.
+    Workgroup,
+    /// One for each invocation. It starts arbitrary: the kernel initialises it.
+    Private,
+    /// A table of these words.
+    Constant(Vec<u32>),
+}
+
+impl Memory {
+    /// Whether the kernel may change it.
+    pub fn is_writable(&self) -> bool {
+        !matches!(self.space, Space::Argument { writable: false, .. } | Space::Constant(_))
+    }
+}
+
+/// The scalar at `offset`, plus each index times its stride. The sum may need 64 bits.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Address {
+    /// What it points into.
+    pub memory: MemoryId,
+    /// Bytes from the start.
+    pub offset: u32,
+    /// Outermost first. Only the first can be [`Bound::Checked`].
+    pub indices: SmallVec<[Index; 1]>,
+}
+
+/// An unsigned index into an array, vector or matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Index {
+    /// Which element.
+    pub value: Value,
+    /// Bytes from one element to the next.
+    pub stride: u32,
+    /// What keeps it inside.
+    pub bound: Bound,
+}
+
+/// What keeps an [`Index`] inside its array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Bound {
+    /// An index above this is taken to be this.
+    Clamped(u32),
+    /// The index is at most this, however control flow got here.
+    Proven(u32),
+    /// Unless the index is below this value, a read gives zero and a write is dropped.
+    Checked(Value),
+}
+
+impl Address {
+    /// The start of `memory`.
+    pub(crate) fn of(memory: MemoryId) -> Self {
+        Self { memory, offset: 0, indices: SmallVec::new() }
+    }
+
+    /// This address, `bytes` further on.
+    pub(crate) fn plus(&self, bytes: u64) -> Self {
+        Self { offset: self.offset + bytes as u32, ..self.clone() }
+    }
+
+    /// This address, with one more index.
+    pub(crate) fn indexed(&self, value: Value, stride: u64, bound: Bound) -> Self {
+        let mut address = self.clone();
+        address.indices.push(Index { value, stride: stride as u32, bound });
+        address
+    }
+
+    /// The values that it is computed from.
+    pub fn operands(&self) -> impl Iterator<Item = Value> {
+        self.indices.iter().flat_map(|index| {
+            let len = if let Bound::Checked(len) = index.bound { Some(len) } else { None };
+            std::iter::once(index.value).chain(len)
+        })
+    }
+
+    pub(crate) fn map(&self, new: impl Fn(Value) -> Value) -> Self {
+        let mut address = self.clone();
+        for index in &mut address.indices {
+            index.value = new(index.value);
+            if let Bound::Checked(len) = &mut index.bound {
+                *len = new(*len);
+            }
+        }
+        address
+    }
+}

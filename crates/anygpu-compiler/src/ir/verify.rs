@@ -1,0 +1,181 @@
+//! Checks what code generators rely on: scopes, types, jumps, and that accesses stay in bounds.
+
+use super::{
+    Address, BinaryOp, Bound, Construct, Form, Function, Inst, Jump, Label, Op, Region, Space,
+    Type, Value,
+};
+
+/// A broken rule of the IR, which is a bug in whatever made it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Violation(String);
+
+type Check = Result<(), Violation>;
+
+fn require(holds: bool, rule: &str, at: impl std::fmt::Debug) -> Check {
+    if holds { Ok(()) } else { Err(Violation(format!("{rule}, at {at:?}"))) }
+}
+
+impl Function {
+    /// Checks the rules of the IR.
+    pub fn verify(&self) -> Result<(), Violation> {
+        let visible = self.values().map(|value| self.op(value).is_leaf()).collect();
+        let mut verifier =
+            Verifier { function: self, visible, defined: Vec::new(), open: Vec::new() };
+        verifier.region(&self.body, &[], Owner::Function)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    Function,
+    Loop,
+    Other,
+}
+
+struct Verifier<'a> {
+    function: &'a Function,
+    visible: Vec<bool>,
+    /// The values in scope, oldest first.
+    defined: Vec<Value>,
+    open: Vec<(Label, &'a [Value])>,
+}
+
+impl<'a> Verifier<'a> {
+    fn region(&mut self, region: &'a Region, carried: &[Value], owner: Owner) -> Check {
+        let outer = self.defined.len();
+        carried.iter().try_for_each(|&value| self.define(value))?;
+        region.insts.iter().try_for_each(|inst| self.inst(inst))?;
+        let jump = &region.jump;
+        match jump {
+            Jump::Exit(label, arguments) => {
+                let target = self.open.iter().find(|(open, _)| open == label);
+                require(target.is_some(), "an exit must leave an enclosing construct", jump)?;
+                target.map_or(Ok(()), |(_, results)| self.passes(arguments, results))?;
+            }
+            Jump::Repeat(arguments) => {
+                require(owner == Owner::Loop, "only a loop's body may repeat", jump)?;
+                self.passes(arguments, carried)?;
+            }
+            Jump::Return => require(owner == Owner::Function, "only the body may return", jump)?,
+            Jump::Unreachable => {
+                let after_construct = matches!(region.insts.last(), Some(Inst::Construct(_)));
+                require(after_construct, "only a construct can make code unreachable", jump)?;
+            }
+        }
+        for value in self.defined.drain(outer..) {
+            self.visible[value.index()] = false;
+        }
+        Ok(())
+    }
+
+    fn inst(&mut self, inst: &'a Inst) -> Check {
+        match inst {
+            Inst::Define(value) => self.op(*value).and_then(|()| self.define(*value)),
+            Inst::Store(address, value) => {
+                self.takes(*value, self.function.ty(*value))?;
+                self.address(address, true)
+            }
+            Inst::Barrier => Ok(()),
+            Inst::Construct(construct) => self.construct(construct),
+        }
+    }
+
+    fn construct(&mut self, construct: &'a Construct) -> Check {
+        self.open.push((construct.label, &construct.results));
+        match &construct.form {
+            Form::Block(body) => self.region(body, &[], Owner::Other)?,
+            Form::If { condition, then, otherwise } => {
+                self.takes(*condition, Type::Bool)?;
+                self.region(then, &[], Owner::Other)?;
+                self.region(otherwise, &[], Owner::Other)?;
+            }
+            Form::Loop { carried, initial, body } => {
+                self.passes(initial, carried)?;
+                self.region(body, carried, Owner::Loop)?;
+            }
+        }
+        self.open.pop();
+        construct.results.iter().try_for_each(|&value| self.define(value))
+    }
+
+    fn op(&self, value: Value) -> Check {
+        let (op, ty) = (self.function.op(value), self.function.ty(value));
+        let type_of = |operand| self.function.ty(operand);
+        let gives = |found| require(found == Some(ty), "the types must fit the operation", op);
+        match *op {
+            Op::Unary(op, a) => self.takes(a, type_of(a)).and(gives(op.result(type_of(a)))),
+            Op::Binary(op, a, b) => {
+                self.takes(a, type_of(b)).and(self.takes(b, type_of(a)))?;
+                gives(op.result(type_of(a)))
+            }
+            Op::MulAdd(a, b, c) => [a, b, c]
+                .into_iter()
+                .try_for_each(|it| self.takes(it, ty))
+                .and(gives(Some(Type::F32))),
+            Op::Select(condition, a, b) => {
+                self.takes(condition, Type::Bool).and(self.takes(a, ty)).and(self.takes(b, ty))
+            }
+            Op::Load(ref address) => self.address(address, false),
+            Op::Atomic(_, ref address, _) => {
+                op.operands().into_iter().try_for_each(|it| self.takes(it, Type::I32))?;
+                self.address(address, true).and(gives(Some(Type::I32)))
+            }
+            _ => require(false, "no instruction defines a leaf or a carried value", op),
+        }
+    }
+
+    fn address(&self, address: &Address, writes: bool) -> Check {
+        let memory = self.function.memory(address.memory);
+        require(!writes || memory.is_writable(), "a write needs writable memory", address)?;
+        address.operands().try_for_each(|value| self.takes(value, Type::I32))?;
+        let mut room = 0..u64::from(memory.size);
+        let mut end = u64::from(address.offset) + 4;
+        let mut aligned = address.offset.is_multiple_of(4);
+        for (position, index) in address.indices.iter().enumerate() {
+            aligned &= index.stride.is_multiple_of(4);
+            match index.bound {
+                Bound::Clamped(last) | Bound::Proven(last) => {
+                    end += u64::from(last) * u64::from(index.stride);
+                }
+                Bound::Checked(len) => {
+                    let is_argument = matches!(memory.space, Space::Argument { .. });
+                    let fits = position == 0 && is_argument && self.is_within_length(len, address);
+                    require(
+                        fits,
+                        "only an argument's outermost index is checked, by its length",
+                        address,
+                    )?;
+                    room = room.end..room.end + u64::from(index.stride);
+                }
+            }
+        }
+        let inside = room.start <= u64::from(address.offset) && end <= room.end;
+        require(aligned && inside, "an access must be aligned and inside its memory", address)
+    }
+
+    fn is_within_length(&self, len: Value, address: &Address) -> bool {
+        match *self.function.op(len) {
+            Op::Length(memory) => memory == address.memory,
+            Op::Binary(BinaryOp::UMin, len, _) => self.is_within_length(len, address),
+            _ => false,
+        }
+    }
+
+    fn passes(&self, arguments: &[Value], targets: &[Value]) -> Check {
+        require(arguments.len() == targets.len(), "a jump must pass one value for each", targets)?;
+        let mut pairs = arguments.iter().zip(targets);
+        pairs.try_for_each(|(&argument, &target)| self.takes(argument, self.function.ty(target)))
+    }
+
+    fn takes(&self, value: Value, ty: Type) -> Check {
+        require(self.visible[value.index()], "a value must be in scope", value)?;
+        require(self.function.ty(value) == ty, "an operand must have the right type", value)
+    }
+
+    fn define(&mut self, value: Value) -> Check {
+        let again = std::mem::replace(&mut self.visible[value.index()], true);
+        self.defined.push(value);
+        require(!again, "a value is defined once", value)
+    }
+}

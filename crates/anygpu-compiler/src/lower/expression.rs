@@ -1,0 +1,204 @@
+//! Expressions.
+
+use std::rc::Rc;
+
+use naga::{Expression, Handle, Literal, ScalarKind, TypeInner};
+
+use super::datum::{Datum, Place};
+use super::math::{Math, Number};
+use super::{Frame, Lowered, Lowering, builtin, operator};
+use crate::error::Diagnostic;
+use crate::front::arithmetic_operands;
+use crate::ir::{self, AtomicOp, Op, Value};
+use crate::types::Type;
+
+impl<'a> Lowering<'a> {
+    /// The value that an expression was given, or now gets if no statement emits it.
+    pub(super) fn value(
+        &mut self,
+        frame: &mut Frame<'a>,
+        handle: Handle<Expression>,
+    ) -> Lowered<Datum> {
+        match &frame.results[handle.index()] {
+            Some(datum) => Ok(datum.clone()),
+            None => self.emit(frame, handle),
+        }
+    }
+
+    pub(super) fn scalar(
+        &mut self,
+        frame: &mut Frame<'a>,
+        handle: Handle<Expression>,
+    ) -> Lowered<Value> {
+        match self.value(frame, handle)? {
+            Datum::Scalar(value) => Ok(value),
+            _ => Err(frame.unsupported(handle)),
+        }
+    }
+
+    pub(super) fn place(
+        &mut self,
+        frame: &mut Frame<'a>,
+        handle: Handle<Expression>,
+    ) -> Lowered<Rc<Place>> {
+        match self.value(frame, handle)? {
+            Datum::Pointer(place) => Ok(place),
+            _ => Err(frame.unsupported(handle)),
+        }
+    }
+
+    /// Evaluates an expression here.
+    pub(super) fn emit(
+        &mut self,
+        frame: &mut Frame<'a>,
+        handle: Handle<Expression>,
+    ) -> Lowered<Datum> {
+        let datum = self.evaluate(frame, handle)?.ok_or_else(|| frame.unsupported(handle))?;
+        frame.results[handle.index()] = Some(datum.clone());
+        Ok(datum)
+    }
+
+    fn evaluate(
+        &mut self,
+        frame: &mut Frame<'a>,
+        handle: Handle<Expression>,
+    ) -> Lowered<Option<Datum>> {
+        let pointer = |place: &Place| Some(Datum::Pointer(Rc::new(place.clone())));
+        let expression = &frame.function.expressions[handle];
+        Ok(match *expression {
+            Expression::FunctionArgument(index) => frame.arguments.get(index as usize).cloned(),
+            Expression::GlobalVariable(global) => pointer(&self.globals[global.index()]),
+            Expression::LocalVariable(local) => pointer(&frame.locals[local.index()]),
+            Expression::Load { pointer } => {
+                let place = self.place(frame, pointer)?;
+                Some(self.load_through(&place, self.inner(frame, pointer)))
+            }
+            Expression::ArrayLength(array) => {
+                let array = self.place(frame, array)?;
+                Some(Datum::Scalar(self.length(&array)))
+            }
+            Expression::AccessIndex { base, index } => {
+                let base = self.value(frame, base)?;
+                self.part(&base, index)
+            }
+            Expression::Access { base, index } => {
+                let signed = self.kind(frame, index) == ScalarKind::Sint;
+                match (self.value(frame, base)?, self.scalar(frame, index)?) {
+                    (Datum::Pointer(place), index) => self.element_pointer(&place, index, signed),
+                    (Datum::Parts(parts), index) => {
+                        self.type_of(frame, base).and_then(|ty| self.element(&parts, &ty, index))
+                    }
+                    (Datum::Scalar(_), _) => None,
+                }
+            }
+            Expression::Swizzle { size, vector, pattern } => {
+                let vector = self.value(frame, vector)?;
+                let picks = pattern[..size as usize].iter();
+                let picked = picks.map(|&pick| vector.parts().get(pick as usize).cloned());
+                picked.collect::<Option<_>>().map(Datum::Parts)
+            }
+            _ => match arithmetic_operands(expression) {
+                Some(operands) => self.arithmetic(frame, handle, &operands)?,
+                None => self.construct(expression, |lowering, part| lowering.value(frame, part))?,
+            },
+        })
+    }
+
+    /// The value of one of the module's own expressions, which naga has evaluated.
+    pub(super) fn constant(&mut self, handle: Handle<Expression>) -> Lowered<Datum> {
+        if let Some(datum) = self.constants.get(&handle) {
+            return Ok(datum.clone());
+        }
+        let expressions = &self.module.global_expressions;
+        let datum = (self.construct(&expressions[handle], Self::constant)?).ok_or_else(|| {
+            Diagnostic::unsupported("this constant", expressions.get_span(handle))
+        })?;
+        self.constants.insert(handle, datum.clone());
+        Ok(datum)
+    }
+
+    /// The expressions that functions and constants have in common.
+    fn construct(
+        &mut self,
+        expression: &Expression,
+        mut part: impl FnMut(&mut Self, Handle<Expression>) -> Lowered<Datum>,
+    ) -> Lowered<Option<Datum>> {
+        Ok(match *expression {
+            Expression::Literal(literal) => self.literal(literal).map(Datum::Scalar),
+            Expression::Constant(named) => Some(self.constant(self.module.constants[named].init)?),
+            Expression::ZeroValue(ty) => Some(self.zero(&self.layout(ty)?)),
+            Expression::Splat { size, value } => {
+                Some(Datum::Parts(vec![part(self, value)?; size as usize].into()))
+            }
+            Expression::Compose { ty, ref components } => {
+                let parts = components.iter().map(|&component| part(self, component));
+                let whole = Datum::Parts(parts.collect::<Lowered<_>>()?);
+                match self.module.types[ty].inner {
+                    // A vector may be made of smaller ones.
+                    TypeInner::Vector { .. } => {
+                        Datum::assemble(&self.layout(ty)?, &mut whole.scalars().into_iter())
+                    }
+                    _ => Some(whole),
+                }
+            }
+            _ => None,
+        })
+    }
+
+    fn literal(&mut self, literal: Literal) -> Option<Value> {
+        let (ty, bits) = match literal {
+            Literal::Bool(value) => (ir::Type::Bool, value.into()),
+            Literal::U32(value) => (ir::Type::I32, value),
+            Literal::I32(value) => (ir::Type::I32, value.cast_unsigned()),
+            Literal::F32(value) => (ir::Type::F32, value.to_bits()),
+            _ => return None,
+        };
+        Some(self.builder.constant(ty, bits))
+    }
+
+    pub(super) fn load_through(&mut self, place: &Place, pointer: &TypeInner) -> Datum {
+        if !pointer.is_atomic_pointer(&self.module.types) {
+            return self.load(&place.address, &place.ty);
+        }
+        let ignored = self.builder.int(0);
+        let load = Op::Atomic(AtomicOp::Load, place.address.clone(), ignored);
+        Datum::Scalar(self.builder.define(ir::Type::I32, load))
+    }
+
+    /// An operator, a conversion or a built-in function: scalars in, and scalars out.
+    fn arithmetic(
+        &mut self,
+        frame: &mut Frame<'a>,
+        handle: Handle<Expression>,
+        operands: &[Handle<Expression>],
+    ) -> Lowered<Option<Datum>> {
+        let values = operands.iter().map(|&operand| Ok(self.value(frame, operand)?.scalars()));
+        let values = values.collect::<Lowered<Vec<_>>>()?;
+        let types: Vec<_> = operands.iter().map(|&operand| self.inner(frame, operand)).collect();
+        let (from, to) = (self.kind(frame, operands[0]), self.kind(frame, handle));
+        let ty = self.type_of(frame, handle);
+
+        let math = Math::new(&mut self.builder);
+        let numbers = |scalars: &Vec<Value>| scalars.iter().map(|&it| math.number(it)).collect();
+        let operands: Vec<Vec<Number<'_>>> = values.iter().map(numbers).collect();
+        let results = match frame.function.expressions[handle] {
+            Expression::Math { fun, .. } => builtin::call(fun, types[0], &operands),
+            ref expression => operator::apply(expression, &types, (from, to), &operands),
+        };
+        let scalars = results.map(|numbers| numbers.into_iter().map(Number::value));
+        Ok(ty.zip(scalars).and_then(|(ty, mut scalars)| Datum::assemble(&ty, &mut scalars)))
+    }
+
+    pub(super) fn inner(&self, frame: &Frame<'a>, handle: Handle<Expression>) -> &'a TypeInner {
+        frame.info[handle].ty.inner_with(&self.module.types)
+    }
+
+    /// The kind of a scalar, or of a vector's or matrix's components.
+    pub(super) fn kind(&self, frame: &Frame<'a>, handle: Handle<Expression>) -> ScalarKind {
+        self.inner(frame, handle).scalar_kind().unwrap_or(ScalarKind::Uint)
+    }
+
+    fn type_of(&self, frame: &Frame<'a>, handle: Handle<Expression>) -> Option<Type> {
+        self.types.resolve(self.module, &frame.info[handle].ty)
+    }
+}

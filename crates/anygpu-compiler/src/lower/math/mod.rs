@@ -1,0 +1,29 @@
+//! WGSL's library, written once from the IR's few primitives and without branches.
+
+pub(super) mod bits;
+pub(super) mod exponential;
+pub(super) mod linear;
+mod number;
+pub(super) mod packing;
+pub(super) mod trigonometric;
+
+pub(super) use number::{Math, Number};
+
+/// Applies `function` to matching components of `operands`. A scalar matches every component.
+pub(super) fn componentwise<'m>(
+    operands: &[Vec<Number<'m>>],
+    function: impl Fn(&[Number<'m>]) -> Option<Number<'m>>,
+) -> Option<Vec<Number<'m>>> {
+    let len = operands.iter().map(Vec::len).max()?;
+    let component = |index: usize| {
+        let picked = operands.iter().map(|operand| operand.get(index).or(operand.first()).copied());
+        function(&picked.collect::<Option<Vec<_>>>()?)
+    };
+    (0..len).map(component).collect()
+}
+
+/// The polynomial in `x` with these coefficients, lowest power first.
+fn polynomial<'m>(x: Number<'m>, coefficients: &[f32]) -> Number<'m> {
+    let highest_first = coefficients.iter().rev().map(|&coefficient| x.constant(coefficient));
+    highest_first.reduce(|sum, next| sum.mul_add(x, next)).unwrap_or(x.constant(0.0))
+}

@@ -1,0 +1,220 @@
+//! Variables: where they live, how they start, and moving whole values in and out.
+
+use naga::{AddressSpace, Binding, BuiltIn, Expression, GlobalVariable, Handle, Span, TypeInner};
+
+use super::datum::{Datum, Place, ir_type};
+use super::{Callee, Frame, Lowered, Lowering};
+use crate::ParameterKind;
+use crate::error::Diagnostic;
+use crate::ir::{
+    self, Address, BinaryOp, Bound, Builtin, Memory, MemoryId, Op, Space, UnaryOp, Value,
+};
+use crate::passes::MOST_PROMOTED_BYTES;
+use crate::types::Type;
+
+impl<'a> Lowering<'a> {
+    pub(super) fn declare_globals(&mut self) -> Lowered<()> {
+        let mut shared = Vec::new();
+        for (handle, global) in self.module.global_variables.iter() {
+            let span = self.module.global_variables.get_span(handle);
+            let (ty, space) = (self.layout(global.ty)?, self.space_of(global, span)?);
+            if u32::try_from(ty.size()).is_err() {
+                return Err(Diagnostic::unsupported("a variable of 4 GiB or more", span));
+            }
+            let memory = self.add_memory(global.name.as_deref(), space, &ty);
+            let place = Place { address: Address::of(memory), ty };
+            match (global.space, global.init) {
+                (AddressSpace::WorkGroup, _) => shared.push(memory),
+                (AddressSpace::Private, None) => self.store_zero(&place.address, &place.ty),
+                (AddressSpace::Private, Some(init)) => {
+                    let value = self.constant(init)?;
+                    self.store(&place.address, &place.ty, &value);
+                }
+                _ => {}
+            }
+            self.globals.push(place);
+        }
+        if !shared.is_empty() {
+            shared.into_iter().for_each(|memory| self.zero_together(memory));
+            self.builder.barrier();
+        }
+        Ok(())
+    }
+
+    fn space_of(&self, global: &GlobalVariable, span: Span) -> Lowered<Space> {
+        let binding = global.binding.as_ref().map(|at| (at.group, at.binding));
+        let mut parameters = self.checked.parameters.iter().enumerate();
+        match global.space {
+            AddressSpace::WorkGroup => Ok(Space::Workgroup),
+            AddressSpace::Private => Ok(Space::Private),
+            _ => match parameters.find(|(_, parameter)| parameter.binding() == binding) {
+                Some((position, parameter)) => {
+                    let writable = parameter.kind() == ParameterKind::ReadWrite;
+                    Ok(Space::Argument { position, writable })
+                }
+                None => Err(Diagnostic::unsupported("this variable", span)),
+            },
+        }
+    }
+
+    pub(super) fn declare_locals(&mut self, callee: Callee, frame: &mut Frame<'a>) -> Lowered<()> {
+        for (handle, local) in frame.function.local_variables.iter() {
+            let (ty, key) = (self.layout(local.ty)?, (callee, handle.index()));
+            let memory = self.large_locals.get(&key).copied();
+            let memory = memory
+                .unwrap_or_else(|| self.add_memory(local.name.as_deref(), Space::Private, &ty));
+            if ty.size() > MOST_PROMOTED_BYTES.into() {
+                self.large_locals.insert(key, memory);
+            }
+            let place = Place { address: Address::of(memory), ty };
+            match local.init {
+                Some(init) => self.assign(frame, &place, init)?,
+                None => self.store_zero(&place.address, &place.ty),
+            }
+            frame.locals.push(place);
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_memory(&mut self, name: Option<&str>, space: Space, ty: &Type) -> MemoryId {
+        let name = name.unwrap_or("temporary").to_owned();
+        self.builder.add_memory(Memory { name, space, size: ty.size() as u32 })
+    }
+
+    /// An argument of the entry point: a built-in value, or a struct of them.
+    pub(super) fn input(
+        &mut self,
+        ty: Handle<naga::Type>,
+        binding: &Option<Binding>,
+    ) -> Lowered<Datum> {
+        if let TypeInner::Struct { members, .. } = &self.module.types[ty].inner {
+            let members = members.iter().map(|member| self.input(member.ty, &member.binding));
+            return members.collect::<Lowered<_>>().map(Datum::Parts);
+        }
+        let size = self.checked.entry_point().workgroup_size;
+        let built_in = binding.as_ref().and_then(Binding::to_built_in);
+        if built_in == Some(BuiltIn::LocalInvocationIndex) {
+            return Ok(Datum::Scalar(self.builtin(Builtin::LocalIndex)));
+        }
+        let axes = (0..3).map(|axis| {
+            Ok(Datum::Scalar(match built_in {
+                Some(BuiltIn::LocalInvocationId) => self.builtin(Builtin::LocalId(axis)),
+                Some(BuiltIn::WorkGroupId) => self.builtin(Builtin::GroupId(axis)),
+                Some(BuiltIn::NumWorkGroups) => self.builtin(Builtin::GroupCount(axis)),
+                Some(BuiltIn::GlobalInvocationId) => {
+                    let group = self.builtin(Builtin::GroupId(axis));
+                    let local = self.builtin(Builtin::LocalId(axis));
+                    let size = self.builder.int(size[axis]);
+                    let first = self.builder.binary(BinaryOp::Mul, group, size);
+                    self.builder.binary(BinaryOp::Add, first, local)
+                }
+                _ => {
+                    return Err(Diagnostic::unsupported(&format!("{built_in:?}"), Span::UNDEFINED));
+                }
+            }))
+        });
+        axes.collect::<Lowered<_>>().map(Datum::Parts)
+    }
+
+    fn builtin(&mut self, builtin: Builtin) -> Value {
+        self.builder.define(ir::Type::I32, Op::Builtin(builtin))
+    }
+
+    pub(super) fn zero(&mut self, ty: &Type) -> Datum {
+        match ty {
+            Type::Scalar(scalar) => Datum::Scalar(self.builder.constant(ir_type(*scalar), 0)),
+            Type::Sequence(all) => {
+                Datum::Parts(vec![self.zero(&all.element); all.len.unwrap_or(0) as usize].into())
+            }
+            Type::Struct(_) => Datum::Parts(ty.parts().map(|(_, part)| self.zero(part)).collect()),
+        }
+    }
+
+    pub(super) fn load(&mut self, address: &Address, ty: &Type) -> Datum {
+        match ty {
+            Type::Scalar(scalar) => {
+                Datum::Scalar(self.builder.define(ir_type(*scalar), Op::Load(address.clone())))
+            }
+            _ => Datum::Parts(
+                ty.parts().map(|(at, part)| self.load(&address.plus(at), part)).collect(),
+            ),
+        }
+    }
+
+    pub(super) fn store(&mut self, address: &Address, ty: &Type, value: &Datum) {
+        for ((offset, _), scalar) in ty.scalars().zip(value.scalars()) {
+            self.builder.store(address.plus(offset), scalar);
+        }
+    }
+
+    /// Stores the value of an expression.
+    pub(super) fn assign(
+        &mut self,
+        frame: &mut Frame<'a>,
+        place: &Place,
+        value: Handle<Expression>,
+    ) -> Lowered<()> {
+        if let Expression::ZeroValue(_) = frame.function.expressions[value] {
+            self.store_zero(&place.address, &place.ty);
+        } else {
+            let value = self.value(frame, value)?;
+            self.store(&place.address, &place.ty, &value);
+        }
+        Ok(())
+    }
+
+    fn store_zero(&mut self, address: &Address, ty: &Type) {
+        match ty {
+            Type::Scalar(_) => {
+                let zero = self.zero(ty);
+                self.store(address, ty, &zero);
+            }
+            Type::Sequence(all) if ty.size() > MOST_PROMOTED_BYTES.into() => {
+                let len = all.len.unwrap_or(0);
+                self.count_to(len, |lowering, index| {
+                    let element = address.indexed(index, all.stride, Bound::Clamped(len - 1));
+                    lowering.store_zero(&element, &all.element);
+                });
+            }
+            _ => ty.parts().for_each(|(at, part)| self.store_zero(&address.plus(at), part)),
+        }
+    }
+
+    /// Has the invocations zero workgroup memory between them, a word each at a time.
+    fn zero_together(&mut self, memory: MemoryId) {
+        let invocations: u32 = self.checked.entry_point().workgroup_size.iter().product();
+        let words = self.builder.function().memory(memory).size / 4;
+        let (own, zero) = (self.builtin(Builtin::LocalIndex), self.builder.int(0));
+        let (rounds, rest) = (words / invocations, words % invocations);
+        let row = u64::from(invocations) * 4;
+        if rounds > 0 {
+            self.count_to(rounds, |lowering, round| {
+                let start = Address::of(memory).indexed(round, row, Bound::Clamped(rounds - 1));
+                lowering
+                    .builder
+                    .store(start.indexed(own, 4, Bound::Clamped(invocations - 1)), zero);
+            });
+        }
+        if rest > 0 {
+            let count = self.builder.int(rest);
+            let has_word = self.builder.binary(BinaryOp::ULt, own, count);
+            self.builder.begin_if(has_word);
+            let start = Address::of(memory).plus(row * u64::from(rounds));
+            self.builder.store(start.indexed(own, 4, Bound::Clamped(rest - 1)), zero);
+            self.builder.end();
+        }
+    }
+
+    /// A loop that runs `body` for each number below `count`.
+    fn count_to(&mut self, count: u32, body: impl FnOnce(&mut Self, Value)) {
+        let [zero, one, count] = [0, 1, count].map(|number| self.builder.int(number));
+        let (label, carried) = self.builder.begin_loop(vec![zero]);
+        let more = self.builder.binary(BinaryOp::ULt, carried[0], count);
+        let done = self.builder.unary(UnaryOp::Not, more);
+        self.builder.exit_if(done, label);
+        body(self, carried[0]);
+        let next = self.builder.binary(BinaryOp::Add, carried[0], one);
+        self.builder.repeat(vec![next]);
+        self.builder.end();
+    }
+}

@@ -1,0 +1,173 @@
+//! Copies a function through a new builder, and applies a plan on the way.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::contract;
+use super::promote::{Promoted, Slot};
+use crate::ir::{
+    Builder, Construct, Form, Function, Inst, Jump, Label, Op, Region, UnaryOp, Value,
+};
+
+#[derive(Default)]
+pub(super) struct Plan {
+    /// Private memory to keep in values.
+    pub(super) promoted: Promoted,
+    /// Loops to replace by this many copies of their body, the last of which always leaves.
+    pub(super) unrolled: FxHashMap<Label, usize>,
+    /// Products to merge into the sums that use them.
+    pub(super) fused: FxHashSet<Value>,
+}
+
+pub(super) fn rewrite(old: &Function, plan: Plan) -> Function {
+    let mut builder = Builder::new(old.workgroup_size, old.memories.clone());
+    let placeholder = builder.int(0);
+    let leaf = |value| match old.op(value) {
+        op if op.is_leaf() => builder.define(old.ty(value), op.clone()),
+        _ => placeholder,
+    };
+    let values = old.values().map(leaf).collect();
+    let slots = plan.promoted.types().map(|ty| builder.constant(ty, 0)).collect();
+    let labels = vec![Label::new(0); old.label_count()];
+    let mut rewriter = Rewriter { old, plan: &plan, builder, values, labels, slots };
+    rewriter.region(&old.body);
+    rewriter.builder.finish()
+}
+
+struct Rewriter<'a> {
+    old: &'a Function,
+    plan: &'a Plan,
+    builder: Builder,
+    /// The latest copy of each old value, and of each old label.
+    values: Vec<Value>,
+    labels: Vec<Label>,
+    /// What each promoted slot holds now.
+    slots: Vec<Value>,
+}
+
+impl Rewriter<'_> {
+    /// Copies `region`. A repeat is left to the caller, since only a loop's body has one.
+    fn region(&mut self, region: &Region) {
+        for inst in &region.insts {
+            self.inst(inst);
+            if !self.builder.is_reachable() {
+                return;
+            }
+        }
+        if let Jump::Exit(label, arguments) = &region.jump {
+            let arguments = self.gather(arguments, self.plan.promoted.leaving(*label));
+            self.builder.exit(self.labels[label.index()], arguments);
+        }
+    }
+
+    fn inst(&mut self, inst: &Inst) {
+        let new = |value: Value| self.values[value.index()];
+        let slot = self.old.address(inst).and_then(|address| self.plan.promoted.slot(address));
+        match (inst, slot) {
+            (Inst::Define(value), Some(slot)) => self.values[value.index()] = self.slots[slot],
+            (Inst::Store(_, value), Some(slot)) => self.slots[slot] = new(*value),
+            (Inst::Define(value), None) => {
+                let op = self.old.op(*value);
+                let fused = contract::fuse(self.old, op, &self.plan.fused, new, &mut self.builder);
+                let op = fused.unwrap_or_else(|| op.map(new));
+                self.values[value.index()] = self.builder.define(self.old.ty(*value), op);
+            }
+            (Inst::Store(address, value), None) => {
+                self.builder.store(address.map(new), new(*value))
+            }
+            (Inst::Barrier, _) => self.builder.barrier(),
+            (Inst::Construct(construct), _) => self.construct(construct),
+        }
+    }
+
+    fn construct(&mut self, construct: &Construct) {
+        let label = construct.label;
+        match &construct.form {
+            Form::Block(body) => self.block(label, body),
+            Form::If { condition, then, otherwise } => {
+                self.branch(label, *condition, then, otherwise)
+            }
+            Form::Loop { carried, initial, body } => match self.plan.unrolled.get(&label) {
+                Some(&copies) => self.unrolled_loop(label, carried, initial, body, copies),
+                None => self.rolled_loop(label, carried, initial, body),
+            },
+        }
+        let results = self.builder.end();
+        self.scatter(&construct.results, self.plan.promoted.leaving(label), &results);
+    }
+
+    fn block(&mut self, label: Label, body: &Region) {
+        self.labels[label.index()] = self.builder.begin_block();
+        self.region(body);
+    }
+
+    fn branch(&mut self, label: Label, condition: Value, then: &Region, otherwise: &Region) {
+        let condition = self.values[condition.index()];
+        let (condition, then, otherwise) = match *self.builder.function().op(condition) {
+            Op::Constant(bits) => {
+                return self.block(label, if bits != 0 { then } else { otherwise });
+            }
+            Op::Unary(UnaryOp::Not, opposite) => (opposite, otherwise, then),
+            _ => (condition, then, otherwise),
+        };
+        let written = self.plan.promoted.written(label);
+        let before = self.gather(&[], written);
+        self.labels[label.index()] = self.builder.begin_if(condition);
+        self.region(then);
+        self.builder.begin_otherwise();
+        self.scatter(&[], written, &before);
+        self.region(otherwise);
+    }
+
+    fn rolled_loop(&mut self, label: Label, carried: &[Value], initial: &[Value], body: &Region) {
+        let next = if let Jump::Repeat(next) = &body.jump { next } else { carried };
+        // A value that the loop never changes is just its initial value.
+        let changing = |all: &[Value]| -> Vec<Value> {
+            (0..all.len()).filter(|&it| carried[it] != next[it]).map(|it| all[it]).collect()
+        };
+        self.scatter(carried, &[], &self.gather(initial, &[]));
+        if !matches!(body.jump, Jump::Repeat(_)) {
+            return self.block(label, body);
+        }
+        let slots = self.plan.promoted.written(label);
+        let (new_label, copies) = self.builder.begin_loop(self.gather(&changing(initial), slots));
+        self.labels[label.index()] = new_label;
+        self.scatter(&changing(carried), slots, &copies);
+        self.region(body);
+        self.builder.repeat(self.gather(&changing(next), slots));
+    }
+
+    fn unrolled_loop(
+        &mut self,
+        label: Label,
+        carried: &[Value],
+        initial: &[Value],
+        body: &Region,
+        copies: usize,
+    ) {
+        self.labels[label.index()] = self.builder.begin_block();
+        let mut arguments = initial;
+        for _ in 0..copies {
+            if self.builder.is_reachable() {
+                self.scatter(carried, &[], &self.gather(arguments, &[]));
+                self.region(body);
+                arguments = body.jump.arguments();
+            }
+        }
+    }
+
+    /// The copies of `values`, then the contents of `slots`.
+    fn gather(&self, values: &[Value], slots: &[Slot]) -> Vec<Value> {
+        let values = values.iter().map(|value| self.values[value.index()]);
+        values.chain(slots.iter().map(|&slot| self.slots[slot])).collect()
+    }
+
+    /// The inverse of [`Self::gather`].
+    fn scatter(&mut self, values: &[Value], slots: &[Slot], copies: &[Value]) {
+        for (value, &copy) in values.iter().zip(copies) {
+            self.values[value.index()] = copy;
+        }
+        for (&slot, &copy) in slots.iter().zip(copies.iter().skip(values.len())) {
+            self.slots[slot] = copy;
+        }
+    }
+}
