@@ -1,5 +1,6 @@
 //! A wgpu device whose failures are values, never panics.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::task::{self, Poll, Waker};
@@ -73,11 +74,14 @@ impl Context {
         let internal = self.device.push_error_scope(ErrorFilter::Internal);
         let validation = self.device.push_error_scope(ErrorFilter::Validation);
         let memory = self.device.push_error_scope(ErrorFilter::OutOfMemory);
-        let created = create(&self.device);
+        // naga's writers panic on some valid modules, and wgpu's locks do not poison.
+        let created = catch_unwind(AssertUnwindSafe(|| create(&self.device)));
         let caught = [memory, validation, internal].map(|scope| ready(scope.pop()).flatten());
         self.check()?;
         match caught.into_iter().flatten().next() {
-            None => Ok(created),
+            None => {
+                created.map_err(|_| Error::new(ErrorKind::Unsupported, "wgpu or naga panicked"))
+            }
             Some(wgpu::Error::OutOfMemory { .. }) => {
                 Err(Error::new(ErrorKind::OutOfMemory, "the driver has no room"))
             }

@@ -2,8 +2,8 @@
 
 use naga::proc::TypeResolution;
 use naga::{
-    Arena, BinaryOperator, Block, Expression, Handle, Literal, LocalVariable, MathFunction, Range,
-    Scalar, Span, Statement, Type, UniqueArena,
+    AddressSpace, Arena, BinaryOperator, Block, Expression, GlobalVariable, Handle, Literal,
+    LocalVariable, MathFunction, MemoryDecorations, Module, Range, Scalar, Span, Statement, Type,
 };
 
 /// An expression of the function being built.
@@ -11,7 +11,8 @@ pub(super) type Value = Handle<Expression>;
 
 /// A function under construction.
 pub(super) struct Builder<'a> {
-    pub(super) types: &'a mut UniqueArena<Type>,
+    /// Where its types and private variables go.
+    pub(super) module: &'a mut Module,
     pub(super) locals: Arena<LocalVariable>,
     pub(super) expressions: Arena<Expression>,
     /// Where statements go.
@@ -39,7 +40,7 @@ impl Builder<'_> {
         match ty {
             TypeResolution::Handle(handle) => *handle,
             TypeResolution::Value(inner) => {
-                self.types.insert(Type { name: None, inner: inner.clone() }, Span::UNDEFINED)
+                self.module.types.insert(Type { name: None, inner: inner.clone() }, Span::UNDEFINED)
             }
         }
     }
@@ -78,6 +79,22 @@ impl Builder<'_> {
         let local =
             self.locals.append(LocalVariable { name: None, ty, init: None }, Span::UNDEFINED);
         let pointer = self.declare(Expression::LocalVariable(local));
+        self.store(pointer, value);
+        pointer
+    }
+
+    /// As [`variable`](Self::variable), in the `private` address space.
+    pub(super) fn private_variable(&mut self, ty: Handle<Type>, value: Value) -> Value {
+        let global = GlobalVariable {
+            name: None,
+            space: AddressSpace::Private,
+            binding: None,
+            ty,
+            init: None,
+            memory_decorations: MemoryDecorations::empty(),
+        };
+        let global = self.module.global_variables.append(global, Span::UNDEFINED);
+        let pointer = self.declare(Expression::GlobalVariable(global));
         self.store(pointer, value);
         pointer
     }

@@ -5,6 +5,7 @@
 //!   place in the binding. Any other index is clamped.
 //! - Built-in ids and counts are those of the whole grid.
 //! - Shift counts wrap, which naga leaves to the driver.
+//! - A pointer to part of a variable is passed as a pointer to a copy.
 //! - A loop that is not proved to end gets a bound.
 
 mod builder;
@@ -36,13 +37,12 @@ pub(crate) fn module(program: &Program, slots: &[Slot], reads: Reads) -> Result<
     let around = Surroundings { source, header: &header, workgroup_size: program.workgroup_size() };
 
     for (handle, old) in source.functions.iter() {
-        module.functions[handle] =
-            function::rewrite(around, old, &info[handle], &mut module.types)?;
+        module.functions[handle] = function::rewrite(around, old, &info[handle], &mut module)?;
     }
     for (index, entry) in source.entry_points.iter().enumerate() {
         let info = info.get_entry_point(index);
         module.entry_points[index].function =
-            function::rewrite(around, &entry.function, info, &mut module.types)?;
+            function::rewrite(around, &entry.function, info, &mut module)?;
     }
     Ok(module)
 }

@@ -43,7 +43,7 @@ pub(super) fn of_expression(expression: &mut Expression) -> Result<Operands<'_>>
     })
 }
 
-/// For a statement that holds no block. Its result, if any, is included.
+/// For a statement that is not a call and holds no block. Its result, if any, is included.
 pub(super) fn of_statement(statement: &mut Statement) -> Result<Operands<'_>> {
     use Statement as S;
     Ok(match statement {
@@ -58,7 +58,6 @@ pub(super) fn of_statement(statement: &mut Statement) -> Result<Operands<'_>> {
             [pointer, value].into_iter().chain(compare).chain(result).collect()
         }
         S::WorkGroupUniformLoad { pointer, result } => Few::from_iter([pointer, result]),
-        S::Call { arguments, result, .. } => arguments.iter_mut().chain(result).collect(),
         S::SubgroupBallot { predicate, result } => predicate.iter_mut().chain([result]).collect(),
         S::SubgroupCollectiveOperation { argument, result, .. }
         | S::SubgroupBallotFindBit { argument, result, .. } => Few::from_iter([argument, result]),

@@ -3,15 +3,15 @@
 //! An expression may only refer to earlier ones, so nothing can be inserted in place: the function
 //! is copied, in the order that it runs.
 
+mod bounds;
+
 use std::{mem, ptr};
 
 use anygpu_hal::Result;
-use naga::proc::IndexableLength;
 use naga::valid::FunctionInfo;
 use naga::{
-    Arena, AtomicFunction, BinaryOperator, Binding, Block, BuiltIn, Expression, Function,
-    GlobalVariable, Handle, Literal, Module, Scalar, Statement, SwitchCase, Type, TypeInner,
-    UniqueArena,
+    AddressSpace, Arena, BinaryOperator, Binding, Block, BuiltIn, Expression, Function,
+    GlobalVariable, Handle, Module, Statement, SwitchCase, Type, TypeInner,
 };
 use rustc_hash::FxHashMap;
 
@@ -54,14 +54,14 @@ pub(super) fn rewrite(
     around: Surroundings<'_>,
     old: &Function,
     info: &FunctionInfo,
-    types: &mut UniqueArena<Type>,
+    module: &mut Module,
 ) -> Result<Function> {
     let locals = old.local_variables.clone();
     let mut rewriter = Rewriter {
         around,
         old,
         info,
-        new: Builder { types, locals, expressions: Arena::new(), block: Block::new() },
+        new: Builder { module, locals, expressions: Arena::new(), block: Block::new() },
         values: FxHashMap::default(),
         guards: FxHashMap::default(),
         views: FxHashMap::default(),
@@ -191,9 +191,46 @@ impl<'a> Rewriter<'a> {
                     break_if: break_if.map(|condition| self.value(condition)).transpose()?,
                 }
             }
+            Statement::Call { function, arguments, result } => {
+                return self.call(*function, arguments, *result);
+            }
             _ => return self.simple_statement(statement),
         };
         self.new.push(rewritten);
+        Ok(())
+    }
+
+    /// naga's SPIR-V writer panics on an argument such as `&list[i]`. A copy that is written back
+    /// does as well, since WGSL forbids the callee any other way to memory that is written.
+    fn call(
+        &mut self,
+        function: Handle<Function>,
+        given: &[Old],
+        result: Option<Old>,
+    ) -> Result<()> {
+        let (mut arguments, mut copies) = (Vec::new(), Vec::new());
+        for &old in given {
+            let (argument, ty) = (self.value(old)?, self.type_of(old));
+            let is_part = !self.old.expressions[old].needs_pre_emit();
+            let Some(pointee) = ty.pointer_base_type().filter(|_| is_part) else {
+                arguments.push(argument);
+                continue;
+            };
+            let (pointee, value) = (self.new.type_handle(&pointee), self.new.load(argument));
+            let copy = match ty.pointer_space() {
+                Some(AddressSpace::Function) => self.new.variable(pointee, value),
+                Some(AddressSpace::Private) => self.new.private_variable(pointee, value),
+                _ => return Err(unsupported("passing a pointer to shared memory")),
+            };
+            arguments.push(copy);
+            copies.push((argument, copy));
+        }
+        let result = result.map(|result| self.value(result)).transpose()?;
+        self.new.push(Statement::Call { function, arguments, result });
+        for (original, copy) in copies {
+            let value = self.new.load(copy);
+            self.new.store(original, value);
+        }
         Ok(())
     }
 
@@ -212,29 +249,6 @@ impl<'a> Rewriter<'a> {
             (Some(guard), None) => self.new.when(guard, |new| new.push(copy)),
             (Some(guard), Some(result)) => self.guarded_atomic(guard, copy, result)?,
         }
-        Ok(())
-    }
-
-    /// Outside its view an atomic acts as on a zero that never changes.
-    fn guarded_atomic(&mut self, guard: Value, atomic: Statement, result: Old) -> Result<()> {
-        let outcome = self.zeroed_variable(result);
-        // Exchanging a zero must succeed, or the usual retry loop would never end.
-        if let Statement::Atomic {
-            fun: AtomicFunction::Exchange { compare: Some(expected) }, ..
-        } = atomic
-        {
-            let [old_value, exchanged] = [0, 1].map(|index| self.new.member(outcome, index));
-            let zero = self.new.load(old_value);
-            let is_expected = self.new.binary(zero, BinaryOperator::Equal, expected);
-            self.new.store(exchanged, is_expected);
-        }
-        let within = self.value(result)?;
-        self.new.when(guard, |new| {
-            new.push(atomic);
-            new.store(outcome, within);
-        });
-        let value = self.new.load(outcome);
-        self.values.insert(result, value);
         Ok(())
     }
 
@@ -287,61 +301,6 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// An index as a `u32`. A negative or wider one is past the end of anything.
-    fn unsigned(&mut self, index: Old) -> Result<Value> {
-        let value = self.value(index)?;
-        let narrow = match self.type_of(index).scalar() {
-            Some(Scalar::U32) => return Ok(value),
-            Some(Scalar::I64 | Scalar::U64) => {
-                let wide = self.new.convert(value, Scalar::U64);
-                let most = self.new.declare(Expression::Literal(Literal::U64(u32::MAX.into())));
-                self.new.min(wide, most)
-            }
-            _ => value,
-        };
-        Ok(self.new.convert(narrow, Scalar::U32))
-    }
-
-    fn element(&mut self, old: Old, base: Old, index: Value) -> Result<Value> {
-        let index = match self.length_of(base) {
-            Some(IndexableLength::Known(len)) => {
-                self.inherit_guard(old, base);
-                let last = self.new.u32(len.saturating_sub(1));
-                self.new.min(index, last)
-            }
-            Some(IndexableLength::Dynamic) => {
-                // Checked before it is moved, or -1 would wrap round to the view's neighbour.
-                let view = self.view(base)?;
-                let condition = self.new.binary(index, BinaryOperator::Less, view.len);
-                self.guards.insert(old, condition);
-                let accept = self.new.binary(index, BinaryOperator::Add, view.skipped);
-                let reject = self.new.u32(0);
-                self.new.emit(Expression::Select { condition, accept, reject })
-            }
-            None => return Err(unsupported("an index into this type")),
-        };
-        let base = self.value(base)?;
-        Ok(self.new.emit(Expression::Access { base, index }))
-    }
-
-    fn load(&mut self, old: Old, pointer: Old) -> Result<Value> {
-        let guard = self.guards.get(&pointer).copied();
-        let pointer = self.value(pointer)?;
-        let Some(condition) = guard else { return Ok(self.new.load(pointer)) };
-        if self.type_of(old).vector_size_and_scalar().is_some() {
-            // A stray pointer is to element 0, which every binding has, so this needs no branch.
-            let accept = self.new.load(pointer);
-            let (_, reject) = self.zero(old);
-            return Ok(self.new.emit(Expression::Select { condition, accept, reject }));
-        }
-        let outcome = self.zeroed_variable(old);
-        self.new.when(condition, |new| {
-            let value = new.load(pointer);
-            new.store(outcome, value);
-        });
-        Ok(self.new.load(outcome))
-    }
-
     fn shift(&mut self, left: Old, op: BinaryOperator, right: Old) -> Result<Value> {
         let (size, scalar) = (self.type_of(left).vector_size_and_scalar())
             .ok_or_else(|| unsupported("a shift of this type"))?;
@@ -350,36 +309,6 @@ impl<'a> Rewriter<'a> {
         let (left, right) = (self.value(left)?, self.value(right)?);
         let count = self.new.binary(right, BinaryOperator::And, mask);
         Ok(self.new.binary(left, op, count))
-    }
-
-    fn inherit_guard(&mut self, part: Old, whole: Old) {
-        if let Some(&guard) = self.guards.get(&whole) {
-            self.guards.insert(part, guard);
-        }
-    }
-
-    fn view(&self, array: Old) -> Result<View> {
-        let view = self.old.originating_global(array).and_then(|global| self.views.get(&global));
-        view.copied().ok_or_else(|| unsupported("passing a runtime-sized array to a function"))
-    }
-
-    /// The type of `like`, and its zero.
-    fn zero(&mut self, like: Old) -> (Handle<Type>, Value) {
-        let ty = self.new.type_handle(&self.info[like].ty);
-        (ty, self.new.declare(Expression::ZeroValue(ty)))
-    }
-
-    fn zeroed_variable(&mut self, like: Old) -> Value {
-        let (ty, zero) = self.zero(like);
-        self.new.variable(ty, zero)
-    }
-
-    fn is_runtime_array(&self, base: Old) -> bool {
-        matches!(self.length_of(base), Some(IndexableLength::Dynamic))
-    }
-
-    fn length_of(&self, base: Old) -> Option<IndexableLength> {
-        self.type_of(base).indexable_length_resolved(self.around.source).ok()
     }
 
     fn type_of(&self, old: Old) -> &'a TypeInner {
