@@ -1,0 +1,66 @@
+//! Any buffer copies to any other, and nothing else crosses between devices.
+
+use anygpu::{ArgumentProblem, Device, Error, Grid, Kernel};
+
+use crate::bad_input::refuses;
+use crate::check::{Checked, during, ensure, long_noise, noise, same};
+
+cases! { PairCase: odd_bytes, large_odd_copy, copies_follow_queued_work, foreign_argument }
+
+const TRIPLE: &str = "
+    @group(0) @binding(0) var<storage, read_write> data: array<u32>;
+    @compute @workgroup_size(64)
+    fn main(@builtin(global_invocation_id) id: vec3u) { data[id.x] *= 3u; }";
+
+fn odd_bytes(from: &Device, to: &Device) -> Checked {
+    let bytes = noise::<u8>(1, 16);
+    let source = from.upload(&bytes)?;
+    let mut model = noise::<u8>(2, 16);
+    let mut target = to.upload(&model)?;
+    for (start, skew, len) in (0..160).map(|it| (it % 4, it / 4 % 4, it / 16)) {
+        target.slice_mut(start..start + len)?.copy_from(source.slice(skew..skew + len)?)?;
+        model[start..start + len].copy_from_slice(&bytes[skew..skew + len]);
+        during(format_args!("{len} bytes from {skew} to {start}"), || {
+            same(&target.to_vec()?, &model)
+        })?;
+    }
+    Ok(())
+}
+
+fn large_odd_copy(from: &Device, to: &Device) -> Checked {
+    let bytes = long_noise(3, (33 << 20) + 6);
+    let copy = from.upload(&bytes)?.slice(3..)?.to_device(to)?;
+    ensure(copy.device() == to, format_args!("the copy is on {}", copy.device().id()))?;
+    same(&copy.to_vec()?, &bytes[3..])
+}
+
+/// A copy sees the work before it, and not the work after it, on both devices.
+fn copies_follow_queued_work(from: &Device, to: &Device) -> Checked {
+    let kernel = Kernel::wgsl(TRIPLE)?;
+    let start = noise::<u32>(4, 5000);
+    let grid = Grid::threads(start.len());
+    let (mut here, mut there) = (from.upload(&start)?, to.zeros::<u32>(start.len())?);
+    for _ in 0..3 {
+        from.launch(&kernel, grid, (&mut here,))?;
+        there.copy_from(&here)?;
+        here.fill(0)?;
+        to.launch(&kernel, grid, (&mut there,))?;
+        here.copy_from(&there)?;
+        there.fill(1)?;
+    }
+    same(&here.to_vec()?, &start.iter().map(|it| it.wrapping_mul(3u32.pow(6))).collect::<Vec<_>>())
+}
+
+fn foreign_argument(from: &Device, to: &Device) -> Checked {
+    let kernel = Kernel::wgsl(TRIPLE)?;
+    let mut foreign = from.upload(&[1u32, 2])?;
+    refuses(
+        to,
+        || to.launch(&kernel, Grid::groups(1), (&mut foreign,)),
+        |error| {
+            matches!(error, Error::Argument { problem: ArgumentProblem::Device { expected, given, .. }, .. }
+                if (*expected, *given) == (to.id(), from.id()))
+        },
+    )?;
+    same(&foreign.to_vec()?, &[1, 2])
+}
