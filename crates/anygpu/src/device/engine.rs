@@ -24,8 +24,8 @@ pub(crate) struct Engine {
     opened_in: Generation,
     submitted: AtomicU64,
     lost: OnceLock<(Operation, hal::Error)>,
-    /// Why work was skipped since the last wait.
-    skipped: Mutex<Option<Arc<Error>>>,
+    /// Each failure for which work was skipped, and of which the user has not been told.
+    skipped: Mutex<Vec<Arc<Error>>>,
     /// Leaked where dropping would be unsafe.
     handles: ManuallyDrop<Handles>,
 }
@@ -213,17 +213,20 @@ impl Engine {
 
     /// Notes that work was skipped because its input was poisoned by `cause`.
     pub(crate) fn note_skipped(&self, cause: &Arc<Error>) {
-        self.skipped.lock().get_or_insert_with(|| Arc::clone(cause));
+        let mut skipped = self.skipped.lock();
+        if !skipped.iter().any(|known| Arc::ptr_eq(known, cause)) {
+            skipped.push(Arc::clone(cause));
+        }
     }
 
     /// Notes that the user has been told of `cause`.
     pub(crate) fn forget_skipped(&self, cause: &Arc<Error>) {
-        self.skipped.lock().take_if(|skipped| Arc::ptr_eq(skipped, cause));
+        self.skipped.lock().retain(|known| !Arc::ptr_eq(known, cause));
     }
 
     /// Reports, once, work that was skipped.
     pub(super) fn take_skipped(&self) -> Result<()> {
-        let cause = self.skipped.lock().take();
+        let cause = self.skipped.lock().drain(..).next();
         cause.map_or(Ok(()), |cause| Err(Error::Poisoned { device: self.id, cause }))
     }
 }
