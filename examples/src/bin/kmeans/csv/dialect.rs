@@ -1,0 +1,97 @@
+//! Working out a file's conventions from its contents.
+
+use std::ops::Range;
+
+use anyhow::{Context, Result, bail};
+
+use super::number::{Mark, is_number};
+use super::rows::{self, Row};
+
+/// Rows that are enough to tell a file's layout.
+const SAMPLE: usize = 200;
+
+pub(super) struct Dialect {
+    pub(super) delimiter: u8,
+    /// The columns that the rows of numbers fill.
+    pub(super) columns: Range<usize>,
+}
+
+impl Dialect {
+    /// Takes the delimiter that yields the most rows of numbers, and then the most numbers.
+    pub(super) fn detect(text: &str, mark: Option<Mark>) -> Result<Self> {
+        let sample = |delimiter| rows::split(text, delimiter).take(SAMPLE);
+        let numbers = |row: &Row| row.values().filter(|cell| is_number(cell)).count();
+        let is_data = |row: &Row| row.values().all(is_number);
+        let merit = |&delimiter: &u8| {
+            let may_split_numbers = delimiter == b',' && mark == Some(Mark::Comma);
+            let (rows, cells) = sample(delimiter).fold((0, 0), |(rows, cells), row| {
+                (rows + usize::from(is_data(&row)), cells + numbers(&row))
+            });
+            // Beside any other delimiter, a space groups thousands.
+            let is_explicit = delimiter != b' ' && cells > rows;
+            (rows, !may_split_numbers, is_explicit, cells)
+        };
+        // The last wins a tie.
+        let delimiter = (*b" |\t;,").into_iter().max_by_key(merit).unwrap_or(b',');
+
+        // What most rows agree on, so that the error for a ragged one names that one.
+        let spans: Vec<_> =
+            sample(delimiter).filter(|row| numbers(row) > 0).map(|row| row.filled()).collect();
+        let votes = |span: &&Range<usize>| spans.iter().filter(|other| other == span).count();
+        let columns = spans.iter().rev().max_by_key(votes).context("there is no row of numbers")?;
+        Ok(Self { delimiter, columns: columns.clone() })
+    }
+}
+
+/// The mark of the first number that can be read only one way.
+pub(super) fn decimal_mark<Rows: Iterator<Item = Row>>(
+    delimiter: u8,
+    header: Option<&Row>,
+    data: impl Fn() -> Rows,
+) -> Result<Mark> {
+    const REMEDY: &str = "pass `--decimal point` or `--decimal comma`";
+    let mut doubt = None;
+    for row in data() {
+        for cell in row.values().filter(|cell| cell.contains(['.', ','])) {
+            match (Mark::Point.read(cell), Mark::Comma.read(cell)) {
+                (Some(_), None) => return Ok(Mark::Point),
+                (None, Some(_)) => return Ok(Mark::Comma),
+                // Whoever separates values by commas means a fraction by `1.234`.
+                (Some(a), Some(b))
+                    if doubt.is_none() && (delimiter != b',' || cell.contains(',')) =>
+                {
+                    doubt = Some(format!("line {}: `{cell}` could be {a} or {b}", row.line));
+                }
+                _ => {}
+            }
+        }
+    }
+    if let Some(doubt) = doubt {
+        bail!("{doubt}: {REMEDY}");
+    }
+    if delimiter == b','
+        && let Some(row) = split_number(header, data())
+    {
+        let (whole, fraction) = (&row.cells[0], &row.cells[1]);
+        bail!("line {}: `{whole},{fraction}` could be one number or two: {REMEDY}", row.line);
+    }
+    Ok(Mark::Point)
+}
+
+/// A row that suggests that two columns of whole numbers are really one with decimal commas: it is
+/// under a single name, or its second value has a leading zero.
+fn split_number(header: Option<&Row>, data: impl Iterator<Item = Row>) -> Option<Row> {
+    let has_one_name = header.is_some_and(|header| header.cells.len() == 1);
+    let mut suspect = None;
+    for row in data {
+        let is_pair = row.cells.len() == 2 && row.cells[0].parse::<i64>().is_ok();
+        if !is_pair || row.cells[1].parse::<u64>().is_err() {
+            return None;
+        }
+        let has_leading_zero = row.cells[1].len() > 1 && row.cells[1].starts_with('0');
+        if suspect.is_none() && (has_one_name || has_leading_zero) {
+            suspect = Some(row);
+        }
+    }
+    suspect
+}

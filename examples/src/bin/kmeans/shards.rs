@@ -1,0 +1,204 @@
+//! The points on the devices, and everything that is computed there.
+
+use std::ops::Range;
+use std::{panic, thread};
+
+use anygpu::{Buffer, Device, Grid, Kernel, Layout, Result};
+use bytemuck::{Pod, Zeroable};
+
+use crate::points::Points;
+
+/// Points that a workgroup adds up in `f32`. The host adds the tiles in `f64`, so the error of a
+/// sum does not grow with the number of points.
+const TILE: usize = 8192;
+/// Clusters that a workgroup adds up: at most one for each of its 64 invocations.
+const BAND: usize = 32;
+
+/// The `Shape` of the kernels. A launch checks that the two are laid out alike.
+#[derive(Clone, Copy, Pod, Zeroable, Layout)]
+#[repr(C)]
+struct Shape {
+    points: u32,
+    dimensions: u32,
+    clusters: u32,
+}
+
+/// What the points of one cluster add up to.
+pub(crate) struct Tally {
+    pub(crate) sum: Vec<f64>,
+    pub(crate) count: f64,
+    pub(crate) inertia: f64,
+}
+
+/// All the points, in order, shared among devices.
+pub(crate) struct Shards(Vec<Shard>);
+
+impl Shards {
+    /// Gives each device an equal share, in more than one shard where its limits demand that.
+    pub(crate) fn new(devices: &[Device], points: &Points, clusters: usize) -> Result<Self> {
+        let kernels = Kernels::new()?;
+        let boundary = |index: usize| points.len() * index / devices.len();
+        let mut shards = Vec::new();
+        for (index, device) in devices.iter().enumerate() {
+            let (start, end) = (boundary(index), boundary(index + 1));
+            let most = Shard::capacity(device, points.dimensions(), clusters);
+            for first in (start..end).step_by(most) {
+                let range = first..end.min(first + most);
+                shards.push(Shard::new(device, kernels.clone(), points, range, clusters)?);
+            }
+        }
+        Ok(Self(shards))
+    }
+
+    /// The devices that hold points, and how many each holds.
+    pub(crate) fn shares(&self) -> impl Iterator<Item = (&Device, usize)> {
+        let by_device = self.0.chunk_by(|a, b| a.device == b.device);
+        by_device.map(|shards| (&shards[0].device, shards.iter().map(Shard::len).sum()))
+    }
+
+    /// Each point's nearest centre.
+    pub(crate) fn labels(&mut self, centres: &Points) -> Result<Vec<u32>> {
+        self.assign_then(centres, |shard| shard.labels.to_vec())
+    }
+
+    /// Each point's squared distance from its nearest centre.
+    pub(crate) fn distances(&mut self, centres: &Points) -> Result<Vec<f32>> {
+        self.assign_then(centres, |shard| shard.distances.to_vec())
+    }
+
+    /// For each centre, the tally of the points that are nearest to it.
+    pub(crate) fn tallies(&mut self, centres: &Points) -> Result<Vec<Tally>> {
+        let (clusters, dimensions) = (centres.len(), centres.dimensions());
+        let tiles = self.assign_then(centres, |shard| shard.tally(clusters))?;
+
+        let mut totals = vec![0.0; clusters * columns(dimensions)];
+        for tile in tiles.chunks(totals.len()) {
+            totals.iter_mut().zip(tile).for_each(|(total, &part)| *total += f64::from(part));
+        }
+        let tallies = totals.chunks(columns(dimensions)).map(|row| Tally {
+            sum: row[..dimensions].to_vec(),
+            count: row[dimensions],
+            inertia: row[dimensions + 1],
+        });
+        Ok(tallies.collect())
+    }
+
+    /// Assigns the points to `centres`, and joins what `read` then gets from each shard.
+    ///
+    /// Reading a buffer blocks, so each shard has a thread, and all the devices work at once.
+    fn assign_then<T: Clone + Send>(
+        &mut self,
+        centres: &Points,
+        read: impl Fn(&mut Shard) -> Result<Vec<T>> + Sync,
+    ) -> Result<Vec<T>> {
+        let centres: Vec<_> = centres.iter().flatten().map(|&x| x as f32).collect();
+        let work = |shard: &mut Shard| shard.assign(&centres).and_then(|()| read(shard));
+        let parts: Result<Vec<_>> = thread::scope(|scope| {
+            let threads: Vec<_> =
+                self.0.iter_mut().map(|shard| scope.spawn(|| work(shard))).collect();
+            let joined = threads.into_iter().map(|thread| thread.join());
+            joined.map(|outcome| outcome.unwrap_or_else(|it| panic::resume_unwind(it))).collect()
+        });
+        Ok(parts?.concat())
+    }
+}
+
+/// A kernel belongs to no device: each compiles it on first use.
+#[derive(Clone)]
+struct Kernels {
+    assign: Kernel,
+    tally: Kernel,
+}
+
+impl Kernels {
+    fn new() -> Result<Self> {
+        let assign = Kernel::wgsl(include_str!("assign.wgsl"))?;
+        let tally = Kernel::builder(include_str!("tally.wgsl"))
+            .set("TILE", TILE as u32)
+            .set("BAND", BAND as u32)
+            .build()?;
+        Ok(Self { assign, tally })
+    }
+}
+
+/// A run of points on one device.
+struct Shard {
+    device: Device,
+    kernels: Kernels,
+    dimensions: usize,
+    points: Buffer<f32>,
+    centres: Buffer<f32>,
+    labels: Buffer<u32>,
+    distances: Buffer<f32>,
+    tallies: Buffer<f32>,
+}
+
+impl Shard {
+    /// The most points for which every buffer fits `device`, and every index fits a `u32`.
+    fn capacity(device: &Device, dimensions: usize, clusters: usize) -> usize {
+        let limits = &device.info().limits;
+        let bytes = limits.max_binding_bytes.min(limits.max_buffer_bytes).min(1 << 30);
+        let floats = bytes as usize / size_of::<f32>();
+        let tiles = floats / (clusters * columns(dimensions));
+        (floats / dimensions).min(tiles.max(1).saturating_mul(TILE)).max(1)
+    }
+
+    fn new(
+        device: &Device,
+        kernels: Kernels,
+        all: &Points,
+        range: Range<usize>,
+        clusters: usize,
+    ) -> Result<Self> {
+        let (len, dimensions) = (range.len(), all.dimensions());
+        let by_feature: Vec<_> = (0..dimensions)
+            .flat_map(|feature| range.clone().map(move |point| all[point][feature] as f32))
+            .collect();
+        Ok(Self {
+            device: device.clone(),
+            kernels,
+            dimensions,
+            points: device.upload(&by_feature)?,
+            centres: device.zeros(clusters * dimensions)?,
+            labels: device.zeros(len)?,
+            distances: device.zeros(len)?,
+            tallies: device.zeros(len.div_ceil(TILE) * clusters * columns(dimensions))?,
+        })
+    }
+
+    fn len(&self) -> usize {
+        self.labels.len()
+    }
+
+    fn shape(&self, clusters: usize) -> Shape {
+        let [points, dimensions, clusters] =
+            [self.len(), self.dimensions, clusters].map(|count| count as u32);
+        Shape { points, dimensions, clusters }
+    }
+
+    /// Queues the search for each point's nearest centre. While seeding, there are fewer centres
+    /// than the buffer has room for.
+    fn assign(&mut self, centres: &[f32]) -> Result<()> {
+        let (grid, shape) =
+            (Grid::threads(self.len()), self.shape(centres.len() / self.dimensions));
+        let mut used = self.centres.slice_mut(..centres.len())?;
+        used.copy_from_slice(centres)?;
+        let arguments = (&self.points, &used, &mut self.labels, &mut self.distances, shape);
+        self.device.launch(&self.kernels.assign, grid, arguments)
+    }
+
+    /// Adds up the latest assignment, and waits for each tile's tallies.
+    fn tally(&mut self, clusters: usize) -> Result<Vec<f32>> {
+        let (tiles, bands) = (self.len().div_ceil(TILE), clusters.div_ceil(BAND));
+        let grid = Grid::groups_3d(columns(self.dimensions), tiles, bands);
+        let shape = self.shape(clusters);
+        let arguments = (&self.points, &self.labels, &self.distances, &mut self.tallies, shape);
+        self.device.launch(&self.kernels.tally, grid, arguments)?;
+        self.tallies.to_vec()
+    }
+}
+
+/// The numbers in a [`Tally`].
+fn columns(dimensions: usize) -> usize {
+    dimensions + 2
+}

@@ -1,0 +1,74 @@
+//! Runs the example programs as a user would.
+#![allow(clippy::unwrap_used, reason = "a helper fails its test by panicking")]
+
+mod clustering;
+mod program;
+mod tables;
+
+use std::env;
+use std::process::{Command, ExitCode};
+
+use anygpu::{Device, DeviceId, DeviceKind};
+use libtest_mimic::{Arguments, Completion, Trial};
+
+fn main() -> ExitCode {
+    let mut trials = vec![
+        trial("saxpy", saxpy),
+        trial("kmeans::needs_no_arguments", clustering::needs_no_arguments),
+        trial("kmeans::names_bad_options", clustering::names_bad_options),
+    ];
+    trials.extend(tables::trials());
+
+    for subset in 1..16 {
+        let ordinals = (0..4).filter(|ordinal| subset >> ordinal & 1 == 1);
+        let mut devices: Vec<_> = ordinals.map(|ordinal| format!("cpu:{ordinal}")).collect();
+        fastrand::Rng::with_seed(subset).shuffle(&mut devices);
+        let list = devices.join(",");
+        trials.push(trial(format!("digits::{list}"), move || clustering::digits(&list)));
+    }
+    trials.push(on_wgpu("digits::wgpu", |wgpu| clustering::digits(wgpu)));
+    trials.push(on_wgpu("digits::cpu,wgpu", |wgpu| clustering::digits(&format!("cpu,{wgpu}"))));
+    trials.push(on_wgpu("digits::wgpu,cpu", |wgpu| clustering::digits(&format!("{wgpu},cpu"))));
+
+    for &(name, case) in clustering::CASES {
+        trials.push(trial(format!("kmeans::cpu::{name}"), move || case("cpu:2,cpu:0,cpu:3")));
+        trials.push(on_wgpu(&format!("kmeans::wgpu::{name}"), case));
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn saxpy() {
+    let output = Command::new(env!("CARGO_BIN_EXE_saxpy")).output().unwrap();
+    assert_eq!(program::stdout(&output), "[12.0, 14.0, 16.0]\n");
+}
+
+fn trial(name: impl Into<String>, test: impl FnOnce() + Send + 'static) -> Trial {
+    Trial::test(name, || {
+        test();
+        Ok(())
+    })
+}
+
+/// A test that is ignored where wgpu has no sound adapter, unless `ANYGPU_REQUIRE` names wgpu.
+fn on_wgpu(name: &str, test: fn(&str)) -> Trial {
+    let required = env::var("ANYGPU_REQUIRE").unwrap_or_default();
+    let is_required = required.split(',').any(|name| name.trim().eq_ignore_ascii_case("wgpu"));
+    Trial::ignorable_test(name, move || match sound_adapter() {
+        Ok(adapter) => {
+            test(&adapter.to_string());
+            Ok(Completion::Completed)
+        }
+        Err(reason) if is_required => Err(format!("ANYGPU_REQUIRE names wgpu: {reason}").into()),
+        Err(reason) => Ok(Completion::ignored_with(reason)),
+    })
+}
+
+/// The first adapter without a defect, or what is wrong with the last.
+fn sound_adapter() -> Result<DeviceId, String> {
+    let examine = |ordinal| {
+        let device = Device::open(DeviceKind::WGPU.device(ordinal)).map_err(|it| it.to_string())?;
+        device.defect().map_or(Ok(device.id()), Err)
+    };
+    let others = 1..anygpu::device_count(DeviceKind::WGPU) as u32;
+    others.fold(examine(0), |found, ordinal| found.or_else(|_| examine(ordinal)))
+}
