@@ -21,7 +21,7 @@ impl WgpuBackend {
         Self { adapters: OnceLock::new() }
     }
 
-    fn adapters(&self) -> &[Adapter] {
+    pub(crate) fn adapters(&self) -> &[Adapter] {
         self.adapters.get_or_init(enumerate)
     }
 }

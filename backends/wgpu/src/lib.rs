@@ -17,6 +17,8 @@ mod memory;
 mod probe;
 mod queue;
 mod rewrite;
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 pub use backend::WgpuBackend;
