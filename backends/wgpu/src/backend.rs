@@ -125,7 +125,7 @@ fn absence() -> Absence {
         (
             AbsenceKind::NoDevice,
             "the Vulkan loader found no adapter",
-            "install the GPU's Vulkan driver, and check VK_DRIVER_FILES and VK_ICD_FILENAMES if set",
+            "install the GPU's Vulkan driver, or correct VK_DRIVER_FILES or VK_ICD_FILENAMES",
         )
     } else {
         (

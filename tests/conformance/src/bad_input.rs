@@ -240,7 +240,10 @@ fn grid_past_32_bits(device: &Device) -> Checked {
 /// `body` starts on line 3.
 fn refuses_body(device: &Device, body: &str, kind: CompileErrorKind, line: Option<u32>) -> Checked {
     let source = format!(
-        "@compute @workgroup_size(8)\nfn main(@builtin(local_invocation_index) t: u32) {{\n{body}\n}}"
+        "@compute @workgroup_size(8)
+         fn main(@builtin(local_invocation_index) t: u32) {{
+             {body}
+         }}"
     );
     refused!(
         device,

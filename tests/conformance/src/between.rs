@@ -58,7 +58,8 @@ fn foreign_argument(from: &Device, to: &Device) -> Checked {
         to,
         || to.launch(&kernel, Grid::groups(1), (&mut foreign,)),
         |error| {
-            matches!(error, Error::Argument { problem: ArgumentProblem::Device { expected, given, .. }, .. }
+            let Error::Argument { problem, .. } = error else { return false };
+            matches!(problem, ArgumentProblem::Device { expected, given, .. }
                 if (*expected, *given) == (to.id(), from.id()))
         },
     )?;

@@ -125,7 +125,8 @@ fn subgroups(device: &Device) -> Checked {
         @group(0) @binding(0) var<storage, read> input: array<u32>;
         @group(0) @binding(1) var<storage, read_write> totals: array<atomic<u32>, 3>;
         @compute @workgroup_size(128)
-        fn main(@builtin(global_invocation_id) id: vec3u, @builtin(subgroup_invocation_id) lane: u32) {
+        fn main(@builtin(global_invocation_id) id: vec3u,
+                @builtin(subgroup_invocation_id) lane: u32) {
             let x = input[id.x];
             let sum = subgroupAdd(x);
             let odd = countOneBits(subgroupBallot((x & 1u) != 0u));

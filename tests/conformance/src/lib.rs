@@ -14,8 +14,10 @@
 /// Lists a module's cases, each under its function's path.
 macro_rules! cases {
     ($kind:ident: $($body:ident),+ $(,)?) => {
-        pub(crate) const CASES: &[$crate::$kind] =
-            &[$($crate::$kind { path: concat!(module_path!(), "::", stringify!($body)), body: $body }),+];
+        pub(crate) const CASES: &[$crate::$kind] = &[$($crate::$kind {
+            path: concat!(module_path!(), "::", stringify!($body)),
+            body: $body,
+        }),+];
     };
 }
 

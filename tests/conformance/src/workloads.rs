@@ -6,7 +6,18 @@ use bytemuck::{Pod, Zeroable};
 use crate::check::{Checked, close, ensure, floats, noise, same};
 
 cases! { Case:
-    triad, dot, transpose, matmul, stencil, histogram, scan, spmv, mandelbrot, nbody, black_scholes, kmeans_assign,
+    triad,
+    dot,
+    transpose,
+    matmul,
+    stencil,
+    histogram,
+    scan,
+    spmv,
+    mandelbrot,
+    nbody,
+    black_scholes,
+    kmeans_assign,
 }
 
 macro_rules! kernel {

@@ -122,7 +122,8 @@ fn contend(declarations: &str, body: &str, check: impl Fn(&Kernel, Grid) -> Chec
         let kernel = Kernel::wgsl(&format!(
             "{declarations}
              @compute @workgroup_size({width}, {height})
-             fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) t: u32) {{
+             fn main(@builtin(workgroup_id) group: vec3u,
+                     @builtin(local_invocation_index) t: u32) {{
                  let i = group.x * {size}u + t;
                  if i >= {CONTENDERS}u {{ return; }}
                  {body}

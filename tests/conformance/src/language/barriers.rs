@@ -64,7 +64,8 @@ fn all_workgroup_memory(device: &Device) -> Checked {
         "var<workgroup> tile: array<u32, {words}>;
          @group(0) @binding(0) var<storage, read_write> sums: array<u32>;
          @compute @workgroup_size(64)
-         fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) t: u32) {{
+         fn main(@builtin(global_invocation_id) id: vec3u,
+                 @builtin(local_invocation_index) t: u32) {{
              for (var k = t; k < {words}u; k += 64u) {{ tile[k] += k; }}
              workgroupBarrier();
              for (var k = 63u - t; k < {words}u; k += 64u) {{ sums[id.x] += tile[k]; }}

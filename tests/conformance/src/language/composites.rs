@@ -42,7 +42,8 @@ fn boolean_vectors(device: &Device) -> Checked {
         let big = v > vec3(4u);
         let odd = vec3<bool>(v & vec3(1u));
         let chosen = select(v, vec3(t), big & !odd);
-        output[i] = fold(fold(fold(chosen.x, chosen.y), chosen.z), u32(all(big)) + 2u * u32(any(odd | !big)));";
+        let summary = u32(all(big)) + 2u * u32(any(odd | !big));
+        output[i] = fold(fold(fold(chosen.x, chosen.y), chosen.z), summary);";
     sweep(device, "", body, |it| {
         let v = [0, 4, 8].map(|shift| it.x >> shift & 15);
         let chosen = v.map(|v| if v > 4 && v % 2 == 0 { it.t } else { v });
@@ -55,7 +56,8 @@ fn boolean_vectors(device: &Device) -> Checked {
 fn matrix_products(device: &Device) -> Checked {
     let declarations = "fn digit(x: u32, k: u32) -> f32 { return f32((x >> (3u * k)) & 7u); }";
     let body = "
-        let a = mat2x3(digit(x, 0u), digit(x, 1u), digit(x, 2u), digit(x, 3u), digit(x, 4u), digit(x, 5u));
+        let a = mat2x3(digit(x, 0u), digit(x, 1u), digit(x, 2u),
+                       digit(x, 3u), digit(x, 4u), digit(x, 5u));
         let b = mat2x2(vec2(digit(x, 6u), digit(x, 7u)), vec2(digit(x, 8u), digit(x, 9u)));
         let c = a * b * 2.0 + a - a * 0.0;
         let column = c * vec2(1.0, 3.0);
@@ -63,7 +65,8 @@ fn matrix_products(device: &Device) -> Checked {
         let turned = transpose(c)[2];
         var hash = 0u;
         for (var k = 0; k < 3; k++) { hash = fold(hash, u32(column[k])); }
-        output[i] = fold(fold(fold(fold(hash, u32(row.x)), u32(row.y)), u32(turned.x)), u32(turned.y));";
+        hash = fold(fold(hash, u32(row.x)), u32(row.y));
+        output[i] = fold(fold(hash, u32(turned.x)), u32(turned.y));";
     sweep(device, declarations, body, |it| {
         let digit = |k: usize| it.x >> (3 * k) & 7;
         let a: [[u32; 3]; 2] = from_fn(|column| from_fn(|row| digit(3 * column + row)));
@@ -166,11 +169,14 @@ fn nested_arrays(device: &Device) -> Checked {
 
 fn indexed_values(device: &Device) -> Checked {
     let declarations = "
-        fn table(x: u32) -> array<vec2u, 3> { return array(vec2(x, 1u), vec2(2u, x >> 3u), vec2(~x)); }
+        fn table(x: u32) -> array<vec2u, 3> {
+            return array(vec2(x, 1u), vec2(2u, x >> 3u), vec2(~x));
+        }
         fn pick(from_all: array<vec2u, 3>, k: u32) -> vec2u { return from_all[k]; }";
     let body = "
         let values = array(x, t, g, 9u, x >> 9u);
-        output[i] = fold(fold(values[x % 5u], values[g]), table(x)[t % 3u].y + pick(table(t), x % 3u)[g & 1u]);";
+        let picked = table(x)[t % 3u].y + pick(table(t), x % 3u)[g & 1u];
+        output[i] = fold(fold(values[x % 5u], values[g]), picked);";
     sweep(device, declarations, body, |it| {
         let table = |x: u32| [[x, 1], [2, x >> 3], [!x, !x]];
         let (values, [x, t, g]) =
@@ -208,7 +214,8 @@ fn indexed_vectors_and_matrices(device: &Device) -> Checked {
         m[x % 3u] = vec2(5.0, 6.0);
         m[t % 3u][x & 1u] += 10.0;
         let frozen = m;
-        output[i] = fold(fold(dot(v, vec4(1u, 1000u, 7u, 77u)), u32(frozen[g % 3u][t & 1u])), u32(m[x % 3u].y));";
+        let weighted = dot(v, vec4(1u, 1000u, 7u, 77u));
+        output[i] = fold(fold(weighted, u32(frozen[g % 3u][t & 1u])), u32(m[x % 3u].y));";
     sweep(device, "", body, |it| {
         let [x, t, g] = [it.x, it.t, it.g].map(|n| n as usize);
         let (mut v, mut m) = ([1, 2, 3, 4], [[0; 2]; 3]);
@@ -240,7 +247,8 @@ fn indices_are_clamped(device: &Device) -> Checked {
         v[k] += 10u;
         var hash = fold(fold(digest(local), digest(kept)), digest(rows[t]));
         hash = fold(fold(hash, CONSTANT[k]), array(t, x, g)[k]);
-        output[i] = fold(fold(hash, v[k]), u32(mat3x2(1.0, 2.0, 3.0, 4.0, 5.0, 6.0)[k][i32(g) - 1]));";
+        let entry = mat3x2(1.0, 2.0, 3.0, 4.0, 5.0, 6.0)[k][i32(g) - 1];
+        output[i] = fold(fold(hash, v[k]), u32(entry));";
     sweep(device, declarations, body, |it| {
         let k = if it.t % 4 == 3 { it.x } else { (it.x % 9).wrapping_sub(3) }.min(2);
         let digest = |value| mix_all((0..5).map(|at| if at == k + 1 { value } else { 0 }));

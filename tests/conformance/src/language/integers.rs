@@ -8,7 +8,16 @@ use bytemuck::{Pod, cast};
 use super::evaluate;
 use crate::check::{Checked, ensure, noise};
 
-cases! { Case: signed_arithmetic, unsigned_arithmetic, constant_operands, shifts, bits, bit_fields, conversions, packing }
+cases! { Case:
+    signed_arithmetic,
+    unsigned_arithmetic,
+    constant_operands,
+    shifts,
+    bits,
+    bit_fields,
+    conversions,
+    packing,
+}
 
 const EDGES: [i32; 18] = [
     0,

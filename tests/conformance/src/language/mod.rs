@@ -1,7 +1,8 @@
 //! WGSL means the same everywhere.
 //!
 //! These cases are hardest on a compiler that runs invocations side by side under masks, and cuts
-//! a kernel at its barriers: neighbouring invocations disagree, and workgroups fill no whole vector.
+//! a kernel at its barriers: neighbouring invocations disagree, and workgroups leave part of a
+//! vector empty.
 
 mod atomics;
 mod barriers;
@@ -83,7 +84,8 @@ fn sweep(
              fn fold(hash: u32, value: u32) -> u32 {{ return hash * 31u + value; }}
              {declarations}
              @compute @workgroup_size({width}, {height})
-             fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) t: u32) {{
+             fn main(@builtin(workgroup_id) group: vec3u,
+                     @builtin(local_invocation_index) t: u32) {{
                  let g = group.x;
                  let i = g * SIZE + t;
                  let x = input[i];
@@ -92,7 +94,8 @@ fn sweep(
         );
         let input = noise::<u32>(size as u64, WORKGROUPS * size);
         let groups = (0..).zip(input.chunks(size));
-        let all = groups.flat_map(|(g, xs)| (0..).zip(xs).map(move |(t, &x)| Invocation { g, t, x, xs }));
+        let all =
+            groups.flat_map(|(g, xs)| (0..).zip(xs).map(move |(t, &x)| Invocation { g, t, x, xs }));
         // The extra elements show an invocation that should not exist.
         let expected: Vec<_> = all.map(&expected).chain([UNWRITTEN; 16]).collect();
         during(format_args!("workgroups of {width} by {height}"), || {
@@ -137,7 +140,8 @@ fn evaluate(
             "@group(0) @binding(0) var<storage, read> operands: array<vec2u>;
              @group(0) @binding(1) var<storage, read_write> results: array<u32>;
              @compute @workgroup_size({size})
-             fn main(@builtin(global_invocation_id) id: vec3u, @builtin(workgroup_id) group: vec3u) {{
+             fn main(@builtin(global_invocation_id) id: vec3u,
+                     @builtin(workgroup_id) group: vec3u) {{
                  let i = {index};
                  let writes = {writes};
                  if i >= {len}u {{ return; }}
@@ -148,7 +152,9 @@ fn evaluate(
         device.launch(&kernel, grid, (&on_device, &mut results))?;
         results.to_vec()?.into_iter().enumerate().try_for_each(|(at, result)| {
             let (expression, _) = expressions[at / len];
-            during(format_args!("`{expression}` on {mode} {ty}"), || check(at / len, operands[at], result))
+            during(format_args!("`{expression}` on {mode} {ty}"), || {
+                check(at / len, operands[at], result)
+            })
         })
     })
 }

@@ -66,7 +66,9 @@ fn large_local_array(device: &Device) -> Checked {
         for (var k = 0u; k < count; k++) {
             let value = (x >> (k % 24u)) * (k + 1u) % 1000u;
             var at = k;
-            for (; at > 0u && list[7u * (at - 1u)] > value; at--) { list[7u * at] = list[7u * (at - 1u)]; }
+            for (; at > 0u && list[7u * (at - 1u)] > value; at--) {
+                list[7u * at] = list[7u * (at - 1u)];
+            }
             list[7u * at] = value;
         }
         var hash = list[299u - t % 9u];
@@ -126,7 +128,8 @@ fn bools_in_memory(device: &Device) -> Checked {
         workgroupBarrier();
         let theirs = all_flags[(t + 1u) % SIZE];
         seen[theirs.count % 4u] = !theirs.first;
-        let bits = vec4(theirs.pair.x, theirs.pair.y == theirs.first, theirs.rest[t % 3u], seen[t % 4u]);
+        let bits = vec4(theirs.pair.x, theirs.pair.y == theirs.first,
+                        theirs.rest[t % 3u], seen[t % 4u]);
         output[i] = dot(vec4u(bits), vec4(1u, 2u, 4u, 8u));";
     sweep(device, declarations, body, |it| {
         let theirs = it.neighbour(1);
@@ -147,7 +150,10 @@ fn pointers(device: &Device) -> Checked {
             (*stack).items[(*stack).top] = value;
             (*stack).top++;
         }
-        fn push_two(stack: ptr<function, Stack>, value: u32) { push(stack, value); push(stack, ~value); }";
+        fn push_two(stack: ptr<function, Stack>, value: u32) {
+            push(stack, value);
+            push(stack, ~value);
+        }";
     let body = "
         var stack: Stack;
         var spare = t;
@@ -175,7 +181,9 @@ fn pointers_to_parts(device: &Device) -> Checked {
         struct Row { cells: array<u32, 3> }
         var<private> rows: array<Row, 2>;
         fn raise(cell: ptr<private, u32>, by: u32) -> u32 { *cell += by; return *cell; }
-        fn raise_in(row: ptr<private, Row>, k: u32) -> u32 { return raise(&(*row).cells[k], k + 1u); }";
+        fn raise_in(row: ptr<private, Row>, k: u32) -> u32 {
+            return raise(&(*row).cells[k], k + 1u);
+        }";
     let body = "
         var hash = 0u;
         for (var k = 0u; k < 2u + t % 5u; k++) {
@@ -226,7 +234,8 @@ fn evaluation_order(device: &Device) -> Checked {
         fn note(step: u32, result: bool) -> bool { trace = fold(trace, step); return result; }
         fn bump() -> u32 { trace += 1000u; return trace; }";
     let body = "
-        let chosen = (note(1u, (x & 1u) != 0u) && note(2u, (x & 2u) != 0u)) || note(3u, (x & 4u) != 0u);
+        let chosen = (note(1u, (x & 1u) != 0u) && note(2u, (x & 2u) != 0u))
+            || note(3u, (x & 4u) != 0u);
         let both = note(4u, chosen) & note(5u, false);
         output[i] = fold(fold(trace, bump()), u32(chosen) + 2u * u32(both));";
     sweep(device, declarations, body, |it| {

@@ -94,7 +94,8 @@ fn check_built_ins(device: &Device, size: [u32; 3], groups: [u32; 3]) -> Checked
              fn note(p: Place) {{
                  let at = (p.global.z * {height}u + p.global.y) * {width}u + p.global.x;
                  let visits = seen[at][3][1] + 1u;
-                 seen[at] = array(list(p.group), list(p.groups), list(p.local), array(p.index, visits, 0u));
+                 let rest = array(p.index, visits, 0u);
+                 seen[at] = array(list(p.group), list(p.groups), list(p.local), rest);
              }}
              @compute @workgroup_size({x}, {y}, {z}) {entry_point}"
         ))?;

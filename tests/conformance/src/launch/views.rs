@@ -173,7 +173,8 @@ fn stray_indices(device: &Device) -> Checked {
              @group(0) @binding(2) var<storage, read_write> seen: array<vec2u>;
              fn fetch(index: u32) -> u32 {{ return data[index]; }}
              @compute @workgroup_size({size})
-             fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) t: u32) {{
+             fn main(@builtin(workgroup_id) group: vec3u,
+                     @builtin(local_invocation_index) t: u32) {{
                  let index = indices[{index}];
                  seen[{index}].x = data[index] + data[8];
                  data[index] = 77u;
