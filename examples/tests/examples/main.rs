@@ -26,7 +26,7 @@ fn main() -> ExitCode {
         let list = devices.join(",");
         trials.push(trial(format!("digits::{list}"), move || clustering::digits(&list)));
     }
-    trials.push(on_wgpu("digits::wgpu", |wgpu| clustering::digits(wgpu)));
+    trials.push(on_wgpu("digits::wgpu", clustering::digits));
     trials.push(on_wgpu("digits::cpu,wgpu", |wgpu| clustering::digits(&format!("cpu,{wgpu}"))));
     trials.push(on_wgpu("digits::wgpu,cpu", |wgpu| clustering::digits(&format!("{wgpu},cpu"))));
 

@@ -19,6 +19,7 @@ const SPELLINGS: &[(&str, &str, &str)] = &[
     ("quoted_decimal_commas", "\"1,5\",-2\n\"1000,5\",4\n\"1,5\",1\n", ""),
     ("padded", "Title,,,\n,x,y,\n,1.5,-2,\n,1000.5,4,\n,1.5,1,\n", ""),
     ("index", ",x,y\n0,1.5,-2\n1,1000.5,4\n2,1.5,1\n", ""),
+    ("text_columns", "id;x;y;kind\na;1,5;-2;\nb;1000,5;4;big cat\nc;1,5;1;dog\n", ""),
     ("numbers_as_names", "Sales\n2023,2024\n1.5,-2\n1000.5,4\n1.5,1\n", "--header"),
     ("mark_given", "1,500;-2\n1.000,500;4\n1,500;1\n", "--decimal comma"),
 ];
@@ -35,6 +36,7 @@ const MISTAKES: &[(&str, &str, &str)] = &[
     ("spreadsheet_error", "1,2\n#DIV/0!,4\n", "line 2, column 1: `#DIV/0!` is not a number"),
     ("nan", "1,2\n3,NaN\n", "line 2, column 2: `NaN` is not a finite number"),
     ("huge", "1,2\n3,1e300\n", "line 2, column 2: `1e300` is beyond"),
+    ("mostly_words", "1,a\n2,b\n3,4\n", "line 1, column 2: `a` is not a number"),
     ("mixed_marks", "1,5;2\n3.5;4\n", "line 2, column 1: `3.5` does not fit the decimal comma"),
     ("thousands_or_fraction", "1;2\n3;1.234\n", "line 2: `1.234` could be 1.234 or 1234"),
     ("one_column_or_two", "height\n1,5\n2,25\n", "line 2: `1,5` could be one number or two"),

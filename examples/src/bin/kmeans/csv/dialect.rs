@@ -31,8 +31,8 @@ impl Dialect {
             let is_explicit = delimiter != b' ' && cells > rows;
             (rows, !may_split_numbers, is_explicit, cells)
         };
-        // The last wins a tie.
-        let delimiter = (*b" |\t;,").into_iter().max_by_key(merit).unwrap_or(b',');
+        // The last wins a tie: a comma is the likeliest to be part of a value.
+        let delimiter = (*b" ,|\t;").into_iter().max_by_key(merit).unwrap_or(b',');
 
         // What most rows agree on, so that the error for a ragged one names that one.
         let spans: Vec<_> =
@@ -41,41 +41,43 @@ impl Dialect {
         let columns = spans.iter().rev().max_by_key(votes).context("there is no row of numbers")?;
         Ok(Self { delimiter, columns: columns.clone() })
     }
-}
 
-/// The mark of the first number that can be read only one way.
-pub(super) fn decimal_mark<Rows: Iterator<Item = Row>>(
-    delimiter: u8,
-    header: Option<&Row>,
-    data: impl Fn() -> Rows,
-) -> Result<Mark> {
-    const REMEDY: &str = "pass `--decimal point` or `--decimal comma`";
-    let mut doubt = None;
-    for row in data() {
-        for cell in row.values().filter(|cell| cell.contains(['.', ','])) {
-            match (Mark::Point.read(cell), Mark::Comma.read(cell)) {
-                (Some(_), None) => return Ok(Mark::Point),
-                (None, Some(_)) => return Ok(Mark::Comma),
-                // Whoever separates values by commas means a fraction by `1.234`.
-                (Some(a), Some(b))
-                    if doubt.is_none() && (delimiter != b',' || cell.contains(',')) =>
-                {
-                    doubt = Some(format!("line {}: `{cell}` could be {a} or {b}", row.line));
+    /// The mark of the first number that can be read only one way.
+    pub(super) fn decimal_mark<Rows: Iterator<Item = Row>>(
+        &self,
+        header: Option<&Row>,
+        data: impl Fn() -> Rows,
+    ) -> Result<Mark> {
+        const REMEDY: &str = "pass `--decimal point` or `--decimal comma`";
+        // In a comma-separated file or a plain list, `1.234` is a fraction.
+        let trusts_points = self.delimiter == b',' || self.columns.len() == 1;
+        let mut doubt = None;
+        for row in data() {
+            for cell in row.values().filter(|cell| cell.contains(['.', ','])) {
+                match (Mark::Point.read(cell), Mark::Comma.read(cell)) {
+                    (Some(_), None) => return Ok(Mark::Point),
+                    (None, Some(_)) => return Ok(Mark::Comma),
+                    (Some(a), Some(b)) if cell.contains(',') || !trusts_points => {
+                        let line = row.line;
+                        doubt.get_or_insert_with(|| {
+                            format!("line {line}: `{cell}` could be {a} or {b}")
+                        });
+                    }
+                    _ => {}
                 }
-                _ => {}
             }
         }
+        if let Some(doubt) = doubt {
+            bail!("{doubt}: {REMEDY}");
+        }
+        if self.delimiter == b','
+            && let Some(row) = split_number(header, data())
+        {
+            let (whole, fraction) = (row.cell(0), row.cell(1));
+            bail!("line {}: `{whole},{fraction}` could be one number or two: {REMEDY}", row.line);
+        }
+        Ok(Mark::Point)
     }
-    if let Some(doubt) = doubt {
-        bail!("{doubt}: {REMEDY}");
-    }
-    if delimiter == b','
-        && let Some(row) = split_number(header, data())
-    {
-        let (whole, fraction) = (&row.cells[0], &row.cells[1]);
-        bail!("line {}: `{whole},{fraction}` could be one number or two: {REMEDY}", row.line);
-    }
-    Ok(Mark::Point)
 }
 
 /// A row that suggests that two columns of whole numbers are really one with decimal commas: it is

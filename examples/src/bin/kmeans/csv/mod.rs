@@ -29,47 +29,42 @@ pub(crate) struct Options {
     header: bool,
 }
 
-pub(crate) fn parse(file: &[u8], options: Options, note: fn(fmt::Arguments<'_>)) -> Result<Points> {
-    let text = rows::decode(file)?;
-    let Dialect { delimiter, columns } = Dialect::detect(&text, options.decimal)?;
-    let all_rows = || rows::split(&text, delimiter);
+/// Tells the user of something that was left out.
+type Note = fn(fmt::Arguments<'_>);
 
-    let mut above: Vec<_> = all_rows().take_while(|row| is_heading(row, &columns)).collect();
+pub(crate) fn parse(file: &[u8], options: Options, note: Note) -> Result<Points> {
+    let text = rows::decode(file)?;
+    let dialect = Dialect::detect(&text, options.decimal)?;
+    let columns = &dialect.columns;
+    let all_rows = || rows::split(&text, dialect.delimiter);
+
+    let mut above: Vec<_> = all_rows().take_while(|row| is_heading(row, columns)).collect();
     if options.header && above.last().is_none_or(|row| row.filled().end != columns.end) {
         above.extend(all_rows().nth(above.len()));
     }
     let (header, data) = (above.last(), || all_rows().skip(above.len()));
     let first = data().next().context("there is no row of numbers")?;
-
-    // pandas and R write row numbers, under an empty name.
-    let named = columns.start + 1..columns.end;
-    let is_indexed = header.is_some_and(|header| header.filled() == named);
-    let features = if is_indexed { named } else { columns.clone() };
-    if is_indexed {
-        note(format_args!("note: the first column has no name, so it is left out as an index"));
-    }
     if header.is_some() {
         note(format_args!("note: the numbers start on line {}", first.line));
     } else if columns.len() > 1 && counts_from_zero(&first) {
         note(format_args!("note: if line {} only numbers the columns, pass --header", first.line));
     }
 
-    let mark = match options.decimal {
-        Some(mark) => mark,
-        None => dialect::decimal_mark(delimiter, header, data)?,
-    };
+    let features = features(columns, header, data(), note);
+    let last_feature = *features.last().context("there is no column of numbers")?;
+    let mark = options.decimal.map_or_else(|| dialect.decimal_mark(header, data), Ok)?;
     let mut points = Points::new(features.len());
     let mut point = vec![0.0; features.len()];
     for row in data() {
         let (line, filled) = (row.line, row.filled());
         ensure!(
-            filled.start >= columns.start && filled.end == columns.end,
+            filled.start >= columns.start && filled.end > last_feature && filled.end <= columns.end,
             "line {line} is ragged: expected {} value(s), and found {}",
             columns.len(),
             filled.end - filled.start.min(columns.start),
         );
-        for (value, column) in point.iter_mut().zip(features.clone()) {
-            *value = read_value(&row.cells[column], mark)
+        for (value, &column) in point.iter_mut().zip(&features) {
+            *value = read_value(row.cell(column), mark)
                 .with_context(|| format!("line {line}, column {}", column + 1))?;
         }
         points.push(&point);
@@ -79,12 +74,39 @@ pub(crate) fn parse(file: &[u8], options: Options, note: fn(fmt::Arguments<'_>))
 
 /// Whether `row` is a title or a header. A first row of data with a slip in it must not pass.
 fn is_heading(row: &Row, columns: &Range<usize>) -> bool {
-    let starts_with_word = row.values().next().is_some_and(number::is_word);
+    let numbers = row.values().filter(|cell| number::is_number(cell)).count();
     if row.filled().end == columns.end && row.filled().start <= columns.start {
-        row.values().any(number::is_word) && !row.values().any(number::is_number)
-    } else {
-        starts_with_word || row.values().all(|cell| cell.contains(' ') && !number::is_number(cell))
+        return numbers == 0 && row.values().any(number::is_word);
     }
+    let is_phrase = |cell: &str| cell.contains(' ') && !number::is_number(cell);
+    let starts_as_text = row.values().next().is_some_and(|it| number::is_word(it) || is_phrase(it));
+    starts_as_text && (numbers <= 1 || numbers * 2 < columns.len())
+}
+
+/// The columns to cluster by: all but an index, and those with nothing but words in them.
+fn features(
+    columns: &Range<usize>,
+    header: Option<&Row>,
+    mut data: impl Iterator<Item = Row>,
+    note: Note,
+) -> Vec<usize> {
+    let named = header.map(Row::filled).unwrap_or_default();
+    let mut features: Vec<_> = (columns.start..columns.end.max(named.end)).collect();
+    // pandas and R write row numbers under an empty name.
+    if named == (columns.start + 1..columns.end) {
+        note(format_args!("note: column {} is left out: it has no name", features.remove(0) + 1));
+    }
+    let mut wordy = features.clone();
+    while !wordy.is_empty()
+        && let Some(row) = data.next()
+    {
+        wordy.retain(|&column| row.cell(column).is_empty() || number::is_word(row.cell(column)));
+    }
+    for column in &wordy {
+        note(format_args!("note: column {} is left out: it has no number", column + 1));
+    }
+    features.retain(|column| !wordy.contains(column) && columns.contains(column));
+    features
 }
 
 /// Whether `row` is `0,1,2…`, which is how pandas names columns that have no names.

@@ -24,6 +24,11 @@ impl Row {
         before..self.cells.len() - after
     }
 
+    /// Past the row's end, a cell is empty.
+    pub(super) fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).unwrap_or_default()
+    }
+
     /// The cells that are not empty.
     pub(super) fn values(&self) -> impl Iterator<Item = &str> {
         self.cells.iter().filter(|cell| !cell.is_empty())
@@ -50,7 +55,8 @@ pub(super) fn decode(file: &[u8]) -> Result<String> {
 fn is_comment(line: &str) -> bool {
     let line = line.trim_start();
     let first_cell = line.split([',', ';', '\t', '|', ' ']).next().unwrap_or_default();
-    (line.starts_with(['#', '%']) || line.starts_with("//")) && !number::is_missing(first_cell)
+    ["#", "%", "//", "```"].iter().any(|start| line.starts_with(start))
+        && !number::is_missing(first_cell)
 }
 
 /// The rows of `text`, which came from [`decode`]. Any run of spaces counts as one delimiter.
