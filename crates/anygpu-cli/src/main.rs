@@ -20,7 +20,7 @@ enum Command {
     /// Say what each backend found, why not, and what to do
     Doctor(doctor::Options),
     /// Run a kernel on files
-    Run(run::Options),
+    Run(Box<run::Options>),
 }
 
 fn main() -> ExitCode {

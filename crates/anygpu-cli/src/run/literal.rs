@@ -23,9 +23,9 @@ pub(super) fn encode(text: &str, scalar: Scalar, target: &mut [u8]) -> Result<()
 }
 
 fn integer<T: Pod + TryFrom<i128>>(text: &str, target: &mut [u8]) -> Result<()> {
-    let wide = match text.strip_prefix("0x") {
-        Some(digits) => i128::from_str_radix(digits, 16),
-        None => text.parse(),
+    let wide = match text.split_once("0x") {
+        Some((sign @ ("" | "-"), digits)) => i128::from_str_radix(&format!("{sign}{digits}"), 16),
+        _ => text.parse(),
     };
     let value = match wide {
         Ok(wide) => T::try_from(wide).ok(),
@@ -43,4 +43,25 @@ fn float<T: Pod + FromStr + Into<f64>>(text: &str, target: &mut [u8]) -> Result<
     ensure!(value.into().is_finite() || !has_digits, "it is out of range");
     target.copy_from_slice(bytes_of(&value));
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn encoded(text: &str, scalar: Scalar) -> Option<Vec<u8>> {
+        let mut bytes = vec![0; scalar.size() as usize];
+        encode(text, scalar, &mut bytes).ok().map(|()| bytes)
+    }
+
+    /// Not every device has these types, so no kernel is run.
+    #[test]
+    fn optional_types_keep_their_whole_range() {
+        assert_eq!(encoded("18446744073709551615", Scalar::U64).unwrap(), bytes_of(&u64::MAX));
+        assert_eq!(encoded("-9223372036854775808", Scalar::I64).unwrap(), bytes_of(&i64::MIN));
+        assert_eq!(encoded("0.1", Scalar::F64).unwrap(), bytes_of(&0.1_f64));
+        assert_eq!(encoded("65504", Scalar::F16).unwrap(), bytes_of(&f16::MAX));
+        assert_eq!(encoded("18446744073709551616", Scalar::U64), None);
+        assert_eq!(encoded("70000", Scalar::F16), None);
+    }
 }

@@ -1,0 +1,47 @@
+//! `devices` and `doctor`.
+
+use serde_json::{Value, json};
+
+use crate::folder::{Folder, Outcome};
+
+fn find<'a>(list: &'a Value, key: &str, value: &str) -> &'a Value {
+    list.as_array().unwrap().iter().find(|item| item[key] == value).unwrap()
+}
+
+#[test]
+fn devices_lists_the_same_in_text_and_json() {
+    let folder = Folder::new();
+    let (text, listed) = (folder.anygpu("devices").text(), folder.anygpu("devices --json").json());
+    let ids = listed.as_array().unwrap().iter().map(|device| device["id"].as_str());
+    assert!(ids.eq(text.lines().map(|line| line.split(' ').next())), "{text}");
+    assert!(text.contains(find(&listed, "id", "cpu:1")["name"].as_str().unwrap()));
+}
+
+#[test]
+fn doctor_gives_a_reason_exactly_where_there_is_no_device() {
+    let report = Folder::new().anygpu("doctor --json").json();
+    for name in ["cuda", "hip", "wgpu", "cpu"] {
+        let backend = find(&report["backends"], "name", name);
+        assert_eq!(backend["device_count"] == 0, backend["reason"].is_string(), "{backend}");
+    }
+    assert_eq!(find(&report["backends"], "name", "cpu")["device_count"], 2);
+    assert_eq!(report["best"], json!({ "device": "cpu:0", "error": null, "passed_over": [] }));
+}
+
+#[test]
+fn doctor_succeeds_when_no_device_can_be_chosen() {
+    let output = Folder::new().command("doctor").env("ANYGPU_CPU_DEVICES", "many").output();
+    let text = Outcome(output.unwrap()).text();
+    assert!(text.contains("cpu: no device\n  reason: ANYGPU_CPU_DEVICES"), "{text}");
+    assert!(text.contains("best: none: ANYGPU_DEVICE is set"), "{text}");
+}
+
+#[test]
+fn a_closed_pipe_is_not_an_error() {
+    let folder = Folder::with_buffer("", "array<u32>", "");
+    for arguments in ["doctor", "devices --json", "run k.wgsl --groups 1 --arg a=1 --print a"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        Outcome(folder.command(arguments).stdout(writer).output().unwrap()).text();
+    }
+}

@@ -1,0 +1,8 @@
+//! Runs the `anygpu` program as a script would.
+#![allow(clippy::unwrap_used, reason = "a helper fails its test by panicking")]
+
+mod arguments;
+mod folder;
+mod listing;
+mod npy;
+mod run;
