@@ -1,0 +1,206 @@
+//! Failed work never reads back as success.
+
+use anygpu::hal::ErrorKind;
+use anygpu::{Buffer, Device, Error, Grid, Operation};
+
+use crate::mock::{Call, Mock};
+use crate::{assert_fails, kernels};
+
+const ONE: Grid = Grid::groups(1);
+
+/// Eight zeros, of which elements 2 to 5 were the target of a failed upload.
+fn partly_poisoned(mock: &Mock, device: &Device) -> Buffer<u32> {
+    let mut buffer = device.zeros(8).unwrap();
+    mock.fail_next(Call::Upload, ErrorKind::Other, "bus error");
+    let outcome = buffer.slice_mut(2..6).unwrap().copy_from_slice(&[7; 4]);
+    assert_fails!(outcome, Error::Backend { operation: Operation::Upload, .. });
+    buffer
+}
+
+/// The elements that cannot be read.
+fn poisoned(buffer: &Buffer<u32>) -> Vec<usize> {
+    let read = |index| buffer.slice(index..=index).unwrap().to_vec();
+    (0..buffer.len()).filter(|&index| matches!(read(index), Err(Error::Poisoned { .. }))).collect()
+}
+
+#[test]
+fn a_failed_write_poisons_just_its_range_and_reads_cite_it() {
+    let mock = Mock::new();
+    let buffer = partly_poisoned(&mock, &mock.open(0));
+    assert_eq!(poisoned(&buffer), [2, 3, 4, 5]);
+    assert_fails!(buffer.to_vec(), Error::Poisoned { cause, .. }
+        if cause.to_string().contains("bus error"));
+}
+
+#[test]
+fn a_failed_fill_copy_or_launch_poisons_its_target_and_not_its_source() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    let source = device.zeros::<u32>(2).unwrap();
+    for call in [Call::Fill, Call::Copy, Call::Launch] {
+        let mut target = device.zeros::<u32>(2).unwrap();
+        mock.fail_next(call, ErrorKind::Other, "refused");
+        let outcome = match call {
+            Call::Fill => target.fill(1),
+            Call::Copy => target.copy_from(&source),
+            _ => device.launch(&kernels::transform(), ONE, (&source, &mut target)),
+        };
+        assert_fails!(outcome, Error::Backend { .. });
+        assert_eq!((poisoned(&target), poisoned(&source)), (vec![0, 1], vec![]), "{call:?}");
+    }
+}
+
+#[test]
+fn overwriting_cures_exactly_what_it_overwrites() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    let mut buffer = partly_poisoned(&mock, &device);
+    buffer.slice_mut(3..4).unwrap().fill(1).unwrap();
+    assert_eq!(poisoned(&buffer), [2, 4, 5]);
+    buffer.slice_mut(1..3).unwrap().copy_from_slice(&[2, 2]).unwrap();
+    assert_eq!(poisoned(&buffer), [4, 5]);
+    buffer.slice_mut(4..6).unwrap().copy_from(&device.upload(&[3, 3]).unwrap()).unwrap();
+    assert_eq!(buffer.to_vec().unwrap(), [0, 2, 2, 1, 3, 3, 0, 0]);
+}
+
+#[test]
+fn poison_passes_through_launches_and_copies_to_another_backend() {
+    let (mock, other) = (Mock::new(), Mock::new());
+    let device = mock.open(0);
+    let input = partly_poisoned(&mock, &device);
+    let mut output = device.zeros::<u32>(2).unwrap();
+    device.launch(&kernels::transform(), ONE, (&input, &mut output)).unwrap();
+    let near = output.to_device(&device).unwrap();
+    let far = near.to_device(&other.open(0)).unwrap();
+    assert_fails!(far.to_vec(), Error::Poisoned { device, cause, .. }
+        if device.kind() == other.kind && cause.to_string().contains("bus error"));
+    assert_eq!((mock.count(Call::Launch), mock.count(Call::Copy)), (0, 0));
+}
+
+#[test]
+fn a_launch_on_a_healthy_part_runs_and_one_on_a_poisoned_part_cures_nothing() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    let mut buffer = partly_poisoned(&mock, &device);
+    device.launch(&kernels::update(), ONE, (buffer.slice_mut(..2).unwrap(),)).unwrap();
+    assert_eq!(buffer.slice(..2).unwrap().to_vec().unwrap(), [0x0101_0101; 2]);
+    device.launch(&kernels::update(), ONE, (buffer.slice_mut(5..7).unwrap(),)).unwrap();
+    assert_eq!(poisoned(&buffer), [2, 3, 4, 5, 6]);
+}
+
+#[test]
+fn skipped_work_is_reported_once_by_the_next_wait_or_read() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    let input = partly_poisoned(&mock, &device);
+
+    drop(input.to_device(&device).unwrap());
+    assert_fails!(device.synchronize(), Error::Poisoned { .. });
+    device.synchronize().unwrap();
+
+    assert_fails!(input.to_device(&device).unwrap().to_vec(), Error::Poisoned { .. });
+    device.synchronize().unwrap();
+}
+
+#[test]
+fn reading_one_failure_does_not_hide_another_from_the_next_wait() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    let inputs = [(); 2].map(|()| partly_poisoned(&mock, &device));
+    let [first, _second] = inputs.each_ref().map(|input| input.to_device(&device).unwrap());
+    assert_fails!(first.to_vec(), Error::Poisoned { .. });
+    assert_fails!(device.synchronize(), Error::Poisoned { .. });
+}
+
+#[test]
+fn a_failed_read_poisons_only_the_copy_that_needed_it() {
+    let mock = Mock::new();
+    let source = mock.open(0).upload(&[5u32]).unwrap();
+    let mut target = mock.open(1).zeros(1).unwrap();
+    mock.fail_next(Call::Download, ErrorKind::Other, "bus error");
+    assert_fails!(target.copy_from(&source), Error::Backend { operation: Operation::Download, .. });
+    assert_eq!((poisoned(&target), source.to_vec().unwrap()), (vec![0], vec![5]));
+}
+
+#[test]
+fn a_failed_compilation_touches_no_buffer_and_is_tried_again() {
+    let mock = Mock::new();
+    let (device, kernel) = (mock.open(0), kernels::update());
+    let mut data = device.zeros::<u32>(1).unwrap();
+    mock.fail_next(Call::Compile, ErrorKind::Unsupported, "too many registers");
+    let outcome = device.launch(&kernel, ONE, (&mut data,));
+    assert_fails!(outcome, Error::Backend { operation: Operation::Compile, .. });
+    device.launch(&kernel, ONE, (&mut data,)).unwrap();
+    assert_eq!(data.to_vec().unwrap(), [0x0101_0101]);
+}
+
+#[test]
+fn a_lost_device_cites_its_first_fault_and_is_not_called_again() {
+    let mock = Mock::new();
+    let (device, kernel) = (mock.open(0), kernels::update());
+    let mut data = device.zeros::<u32>(4).unwrap();
+    mock.fail_next(Call::Wait, ErrorKind::Lost, "illegal address");
+    assert_fails!(device.synchronize(), Error::Lost { operation: Operation::Wait, .. });
+
+    let calls = mock.state().calls.len();
+    for (expected, outcome) in [
+        (Operation::Allocate, device.zeros::<u8>(1).map(drop)),
+        (Operation::Fill, data.fill(1)),
+        (Operation::Upload, data.copy_from_slice(&[1; 4])),
+        (Operation::Download, data.to_vec().map(drop)),
+        (Operation::Download, data.slice(..0).unwrap().to_vec().map(drop)),
+        (Operation::Compile, device.prepare(&kernel)),
+        (Operation::Launch, device.launch(&kernel, ONE, (&mut data,))),
+        (Operation::Enter, device.enter().map(drop)),
+        (Operation::Wait, device.synchronize()),
+    ] {
+        assert_fails!(outcome, Error::Lost { operation, noticed: Operation::Wait, cause, .. }
+            if operation == expected && cause.to_string().contains("illegal address"));
+    }
+    assert_eq!(mock.state().calls.len(), calls);
+}
+
+#[test]
+fn a_loss_spares_other_devices_and_ends_when_the_device_is_closed() {
+    let mock = Mock::new();
+    let source = mock.open(0).upload(&[1u32]).unwrap();
+    let mut target = mock.open(1).zeros(1).unwrap();
+    mock.fail_next(Call::Download, ErrorKind::Lost, "illegal address");
+    assert_fails!(source.to_vec(), Error::Lost { .. });
+    assert_fails!(target.copy_from(&source), Error::Lost { device, .. } if device.ordinal() == 0);
+    assert_eq!(poisoned(&target), [0]);
+    target.fill(2).unwrap();
+
+    drop(source);
+    assert_eq!(target.to_device(&mock.open(0)).unwrap().to_vec().unwrap(), [2]);
+}
+
+#[test]
+fn out_of_memory_waits_for_dropped_buffers_and_tries_again() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    mock.state().capacity = Some(1000);
+    drop(device.zeros::<u8>(600).unwrap());
+    assert_eq!(mock.state().live_bytes, 600);
+    let _second = device.zeros::<u8>(700).unwrap();
+    assert_eq!(mock.state().live_bytes, 700);
+}
+
+#[test]
+fn out_of_memory_names_the_size_and_is_not_fatal() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    mock.state().capacity = Some(1000);
+    let kept = device.upload(&[3u8; 600]).unwrap();
+    assert_fails!(device.zeros::<u32>(200), Error::OutOfMemory { requested: Some(800), .. });
+    assert_fails!(device.zeros::<u64>(usize::MAX), Error::OutOfMemory { .. });
+    assert_eq!(device.zeros::<u8>(400).unwrap().to_vec().unwrap(), [0; 400]);
+    assert_eq!(kept.to_vec().unwrap(), [3; 600]);
+}
+
+#[test]
+fn a_buffer_that_could_not_be_initialised_is_never_handed_out() {
+    let mock = Mock::new();
+    mock.fail_next(Call::Fill, ErrorKind::Other, "refused");
+    assert_fails!(mock.open(0).zeros::<u8>(1), Error::Backend { operation: Operation::Fill, .. });
+}

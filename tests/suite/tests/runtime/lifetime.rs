@@ -1,0 +1,118 @@
+//! Queued work keeps its memory and code alive, and no longer. The mock checks the first half.
+
+use std::thread;
+
+use anygpu::{Buffer, Device, Grid, Kernel, View, ViewMut};
+
+use crate::kernels;
+use crate::mock::{Call, Mock};
+
+const ONE: Grid = Grid::groups(1);
+
+fn live(mock: &Mock) -> (u64, usize) {
+    let state = mock.state();
+    (state.live_bytes, state.live_code)
+}
+
+#[test]
+fn memory_and_code_are_freed_by_the_wait_or_read_that_covers_their_work() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    let bystander = device.zeros::<u8>(1).unwrap();
+    let waits: [&dyn Fn(); 2] =
+        [&|| device.synchronize().unwrap(), &|| drop(bystander.to_vec().unwrap())];
+    for wait in waits {
+        let mut data = device.zeros::<u32>(25).unwrap();
+        device.launch(&kernels::update(), ONE, (&mut data,)).unwrap();
+        drop(data);
+        assert_eq!(live(&mock), (101, 1));
+        wait();
+        assert_eq!(live(&mock), (1, 0));
+    }
+}
+
+#[test]
+fn on_an_idle_device_they_are_freed_at_once() {
+    let mock = Mock::new();
+    let (device, kernel) = (mock.open(0), kernels::update());
+    let mut data = device.zeros::<u32>(25).unwrap();
+    device.launch(&kernel, ONE, (&mut data,)).unwrap();
+    device.synchronize().unwrap();
+    drop((data, kernel));
+    assert_eq!(live(&mock), (0, 0));
+}
+
+#[test]
+fn a_kernel_and_its_clones_compile_once_for_each_device() {
+    let mock = Mock::new();
+    let (devices, kernel) = ([mock.open(0), mock.open(1)], kernels::taking("", &[]));
+    for device in devices.iter().chain(&devices) {
+        device.launch(&kernel.clone(), ONE, ()).unwrap();
+    }
+    assert_eq!(mock.count(Call::Compile), 2);
+}
+
+#[test]
+fn handles_can_be_dropped_in_any_order_on_any_thread() {
+    for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+        let mock = Mock::new();
+        let (device, kernel) = (mock.open(0), kernels::update());
+        let mut data = device.zeros::<u32>(1).unwrap();
+        device.launch(&kernel, ONE, (&mut data,)).unwrap();
+        let mut handles: [Option<Box<dyn Send>>; 3] =
+            [Some(Box::new(device)), Some(Box::new(kernel)), Some(Box::new(data))];
+        for handle in order.map(|index| handles[index].take()) {
+            thread::spawn(|| drop(handle)).join().unwrap();
+        }
+        assert_eq!((mock.count(Call::Wait), mock.state().open_devices), (1, 0));
+    }
+}
+
+#[test]
+fn a_program_that_never_waits_is_held_back() {
+    let mock = Mock::new();
+    let (device, kernel) = (mock.open(0), kernels::update());
+    let mut most_bytes = 0;
+    for _ in 0..10_000 {
+        let mut data = device.zeros::<u32>(1).unwrap();
+        device.launch(&kernel, ONE, (&mut data,)).unwrap();
+        most_bytes = most_bytes.max(mock.state().live_bytes);
+    }
+    let deepest = mock.state().deepest_queue;
+    assert!((100..2000).contains(&deepest), "{deepest} operations were queued");
+    assert!(most_bytes < 4 * 1000, "{most_bytes} bytes were alive");
+}
+
+#[test]
+fn a_device_that_keeps_up_is_never_waited_for_and_frees_memory_anyway() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    mock.state().keeps_up = true;
+    (0..10_000).for_each(|_| drop(device.zeros::<u8>(1).unwrap()));
+    assert_eq!(mock.count(Call::Wait), 0);
+    assert!(mock.state().live_bytes < 1000);
+}
+
+#[test]
+fn threads_that_share_a_device_free_nothing_early() {
+    let mock = Mock::new();
+    let (device, kernel) = (mock.open(0), kernels::transform());
+    let input = device.zeros::<u32>(1).unwrap();
+    let work = || {
+        for round in 0..1000 {
+            let mut output = device.upload(&[round % 200]).unwrap();
+            device.launch(&kernel, ONE, (&input, &mut output)).unwrap();
+            if round % 97 == 0 {
+                assert_eq!(output.to_vec().unwrap(), [round % 200 + 0x0101_0101_u32]);
+            }
+        }
+    };
+    thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(work))));
+    device.synchronize().unwrap();
+    assert_eq!(live(&mock), (4, 1));
+}
+
+const _HANDLES_ARE_SEND_AND_SYNC: fn() = || {
+    fn check<T: Send + Sync>() {}
+    check::<(Device, Kernel, Buffer<u8>, View<'_, u8>, ViewMut<'_, u8>, anygpu::Error)>();
+};

@@ -1,0 +1,26 @@
+//! The runtime's promises, checked through the public API and mostly over a mock backend.
+#![allow(clippy::unwrap_used, reason = "a helper fails its test by panicking")]
+
+mod child;
+mod discovery;
+mod failure;
+#[cfg(unix)]
+mod fork;
+mod guards;
+mod kernels;
+mod launch;
+mod layout;
+mod lifetime;
+mod mock;
+mod selection;
+
+/// Asserts that `$outcome` is an error that matches `$pattern`.
+macro_rules! assert_fails {
+    ($outcome:expr, $pattern:pat $(if $guard:expr)?) => {
+        match $outcome {
+            Err($pattern) $(if $guard)? => {}
+            other => panic!("expected {}, and got {other:?}", stringify!($pattern $(if $guard)?)),
+        }
+    };
+}
+use assert_fails;
