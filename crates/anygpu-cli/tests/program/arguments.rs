@@ -19,7 +19,8 @@ fn copier() -> Folder {
 #[test]
 fn nested_fields_elements_and_matrices_reach_the_kernel() {
     let fields = "--arg p.count=-0x7 --arg p.light.power=0.1 --arg p.light.position.x=1 \
-                  --arg p.light.position[1]=2 --arg p.light.position.2=-inf --arg p.turn=1,2,3,4,5,6";
+                  --arg p.light.position[1]=2 --arg p.light.position.2=-inf \
+                  --arg p.turn=1,2,3,4,5,6";
     let report = copier().run(&format!("--groups 1 --arg a=zeros:1 {fields} --print a --json"));
     let light = json!({ "power": 0.1, "position": [1.0, 2.0, "-inf"] });
     let turn = json!([[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]);

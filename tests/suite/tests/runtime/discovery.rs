@@ -60,7 +60,8 @@ fn an_absent_backend_counts_zero_and_says_why() {
     let mock = Mock::finding(Err(absence.clone()));
     assert_eq!(device_count(mock.kind), 0);
     assert_eq!(diagnose(mock.kind).absence(), Some(&absence));
-    assert_fails!(Device::open(mock.kind.device(0)), Error::Absent { reason, .. } if reason == absence);
+    assert_fails!(Device::open(mock.kind.device(0)), Error::Absent { reason, .. }
+        if reason == absence);
     assert_eq!((mock.count(Call::Discover), mock.count(Call::Open)), (1, 0));
 }
 

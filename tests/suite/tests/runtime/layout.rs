@@ -153,7 +153,8 @@ fn untyped_bytes_escape_the_type_but_not_the_size() {
     };
     launch(4, 8).unwrap();
     for (outcome, size) in [(launch(3, 8), 4), (launch(4, 7), 8)] {
-        assert_fails!(outcome, Error::Argument { problem: ArgumentProblem::Size { expected, .. }, .. }
-            if expected == size);
+        assert_fails!(outcome,
+            Error::Argument { problem: ArgumentProblem::Size { expected, .. }, .. }
+                if expected == size);
     }
 }
