@@ -1,11 +1,13 @@
 //! The backends that this build has. Every choice by Cargo feature is here.
 
+use cfg_if::cfg_if;
+
 use super::registry::{Entry, Source};
 
 pub(super) static CUDA: Entry = Entry::new("cuda", Source::Unwritten);
 pub(super) static HIP: Entry = Entry::new("hip", Source::Unwritten);
 
-cfg_if::cfg_if! {
+cfg_if! {
     if #[cfg(feature = "wgpu")] {
         static WGPU_BACKEND: anygpu_wgpu::WgpuBackend = anygpu_wgpu::WgpuBackend::new();
         pub(super) static WGPU: Entry = Entry::new("wgpu", Source::Present(&WGPU_BACKEND));
@@ -14,5 +16,10 @@ cfg_if::cfg_if! {
     }
 }
 
-// cpu
-pub(super) static CPU: Entry = Entry::new("cpu", Source::Unwritten);
+cfg_if! {
+    if #[cfg(feature = "cpu")] {
+        pub(super) static CPU: Entry = Entry::new("cpu", Source::Present(&anygpu_cpu::CpuBackend));
+    } else {
+        pub(super) static CPU: Entry = Entry::new("cpu", Source::CompiledOut);
+    }
+}

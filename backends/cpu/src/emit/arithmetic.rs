@@ -1,0 +1,165 @@
+//! The IR's operations on one scalar or one vector.
+
+use anygpu_compiler::ir::{BinaryOp, UnaryOp};
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::{InstBuilder, Value, types};
+
+use super::simd::Simd;
+
+/// As an `f64`, 2^52 holds any `u32` that is added to it in its low word.
+const TWO_TO_52: [u32; 4] = [0, 0x4330_0000, 0, 0x4330_0000];
+
+impl Simd<'_> {
+    pub(super) fn unary(&mut self, op: UnaryOp, x: Value) -> Value {
+        let ty = self.type_of(x);
+        let (int, float) =
+            if ty.is_vector() { (types::I32X4, types::F32X4) } else { (types::I32, types::F32) };
+        match op {
+            UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::ReverseBits if ty.is_vector() => {
+                self.lane_by_lane([x], |simd, [x]| simd.unary(op, x))
+            }
+            UnaryOp::Not if ty == types::I8 => self.ins().bxor_imm_u(x, 1),
+            UnaryOp::Not => self.ins().bnot(x),
+            UnaryOp::CountOnes => self.ins().popcnt(x),
+            UnaryOp::LeadingZeros => self.ins().clz(x),
+            UnaryOp::ReverseBits => self.ins().bitrev(x),
+            UnaryOp::FNeg => self.ins().fneg(x),
+            UnaryOp::FAbs => self.ins().fabs(x),
+            UnaryOp::Sqrt => self.ins().sqrt(x),
+            UnaryOp::Floor => self.ins().floor(x),
+            UnaryOp::Ceil => self.ins().ceil(x),
+            UnaryOp::Trunc => self.ins().trunc(x),
+            UnaryOp::Round => self.ins().nearest(x),
+            UnaryOp::SToF => self.ins().fcvt_from_sint(float, x),
+            UnaryOp::UToF => self.ins().fcvt_from_uint(float, x),
+            UnaryOp::FToS => self.ins().fcvt_to_sint_sat(int, x),
+            UnaryOp::FToU => self.ins().fcvt_to_uint_sat(int, x),
+            UnaryOp::ToBits => self.cast(int, x),
+            UnaryOp::FromBits => self.cast(float, x),
+        }
+    }
+
+    /// A vector may be shifted by a scalar.
+    pub(super) fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
+        use BinaryOp::*;
+        match op {
+            Shl | UShr | SShr if self.type_of(b).is_vector() => {
+                self.lane_by_lane([a, b], |simd, [a, b]| simd.binary(op, a, b))
+            }
+            UDiv | SDiv | URem | SRem if self.type_of(b).is_vector() => {
+                self.divide_vectors(op, a, b)
+            }
+            Add => self.ins().iadd(a, b),
+            Sub => self.ins().isub(a, b),
+            Mul => self.ins().imul(a, b),
+            UDiv => self.ins().udiv(a, b),
+            SDiv => self.ins().sdiv(a, b),
+            URem => self.ins().urem(a, b),
+            SRem => self.ins().srem(a, b),
+            And => self.ins().band(a, b),
+            Or => self.ins().bor(a, b),
+            Xor => self.ins().bxor(a, b),
+            Shl => self.ins().ishl(a, b),
+            UShr => self.ins().ushr(a, b),
+            SShr => self.ins().sshr(a, b),
+            UMin => self.ins().umin(a, b),
+            UMax => self.ins().umax(a, b),
+            SMin => self.ins().smin(a, b),
+            SMax => self.ins().smax(a, b),
+            FAdd => self.ins().fadd(a, b),
+            FSub => self.ins().fsub(a, b),
+            FMul => self.ins().fmul(a, b),
+            FDiv => self.ins().fdiv(a, b),
+            FMin | FMax => {
+                let unless_nan = self.pick(op == FMin, a, b);
+                let is_nan = self.ins().fcmp(FloatCC::Unordered, b, b);
+                self.choose(is_nan, a, unless_nan)
+            }
+            Eq => self.ins().icmp(IntCC::Equal, a, b),
+            ULt => self.ins().icmp(IntCC::UnsignedLessThan, a, b),
+            SLt => self.ins().icmp(IntCC::SignedLessThan, a, b),
+            FEq => self.ins().fcmp(FloatCC::Equal, a, b),
+            FLt => self.ins().fcmp(FloatCC::LessThan, a, b),
+            FLe => self.ins().fcmp(FloatCC::LessThanOrEqual, a, b),
+        }
+    }
+
+    pub(super) fn mul_add(&mut self, a: Value, b: Value, c: Value) -> Value {
+        if self.has_fma {
+            return self.ins().fma(a, b, c);
+        }
+        let product = self.ins().fmul(a, b);
+        self.ins().fadd(product, c)
+    }
+
+    /// `a` where `condition` holds, and otherwise `b`.
+    pub(super) fn choose(&mut self, condition: Value, a: Value, b: Value) -> Value {
+        if self.type_of(a).is_vector() {
+            self.blend(condition, a, b)
+        } else {
+            self.ins().select(condition, a, b)
+        }
+    }
+
+    /// The float `a` where it is strictly the lesser, or the greater, and otherwise `b`. It is
+    /// written as Cranelift needs to make it one instruction.
+    pub(super) fn pick(&mut self, lesser: bool, a: Value, b: Value) -> Value {
+        let (low, high) = if lesser { (a, b) } else { (b, a) };
+        let wins = self.ins().fcmp(FloatCC::LessThan, low, high);
+        if !self.type_of(a).is_vector() {
+            return self.ins().select(wins, a, b);
+        }
+        let wins = self.cast(types::F32X4, wins);
+        self.ins().bitselect(wins, a, b)
+    }
+
+    /// Idle lanes may hold any divisor, so this never traps.
+    fn divide_vectors(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
+        let quotient = if let BinaryOp::SDiv | BinaryOp::SRem = op {
+            let (dividend, divisor) = (self.ins().iabs(a), self.ins().iabs(b));
+            let magnitude = self.unsigned_quotient(dividend, divisor);
+            let signs = self.ins().bxor(a, b);
+            let negative = self.ins().sshr_imm_u(signs, 31);
+            let flipped = self.ins().bxor(magnitude, negative);
+            self.ins().isub(flipped, negative)
+        } else {
+            self.unsigned_quotient(a, b)
+        };
+        if let BinaryOp::UDiv | BinaryOp::SDiv = op {
+            return quotient;
+        }
+        let whole = self.ins().imul(quotient, b);
+        self.ins().isub(a, whole)
+    }
+
+    /// Through `f64`, whose 53 bits make the floor of the quotient exact.
+    fn unsigned_quotient(&mut self, a: Value, b: Value) -> Value {
+        if !self.has_rounding {
+            return self.lane_by_lane([a, b], |simd, [a, b]| {
+                let one = simd.int(1);
+                let divisor = simd.ins().umax(b, one);
+                simd.ins().udiv(a, divisor)
+            });
+        }
+        let [low, high] = [false, true].map(|upper| {
+            let [dividend, divisor] = [a, b].map(|x| self.half_as_doubles(x, upper));
+            let quotient = self.ins().fdiv(dividend, divisor);
+            let whole = self.ins().floor(quotient);
+            let bias = self.vector_constant(types::F64X2, TWO_TO_52);
+            let biased = self.ins().fadd(whole, bias);
+            self.cast(types::I8X16, biased)
+        });
+        let low_words: Vec<u8> = (0..32).filter(|byte| byte % 8 < 4).collect();
+        let pattern = self.func.dfg.immediates.push(low_words.into());
+        let words = self.ins().shuffle(low, high, pattern);
+        self.cast(types::I32X4, words)
+    }
+
+    fn half_as_doubles(&mut self, x: Value, upper: bool) -> Value {
+        let wide = if upper { self.ins().uwiden_high(x) } else { self.ins().uwiden_low(x) };
+        let exponent = self.vector_constant(types::I64X2, TWO_TO_52);
+        let biased = self.ins().bor(wide, exponent);
+        let (biased, bias) = (self.cast(types::F64X2, biased), self.cast(types::F64X2, exponent));
+        self.ins().fsub(biased, bias)
+    }
+}

@@ -1,0 +1,190 @@
+//! The loops around a kernel: over the workgroups of a row, and over the gangs of a workgroup.
+//!
+//! A *phase* starts at the top of the kernel or at a barrier. Each gang runs it in turn, up to the
+//! next barrier or the end. WGSL's uniformity rules mean that all stop at the same place, with
+//! every lane running, so the last gang decides for all which phase is next.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{Block, InstBuilder, JumpTableData, Value, types};
+use cranelift_frontend::Variable;
+
+use super::lanes::Lanes;
+use super::simd::Simd;
+use super::{Emitter, POINTER};
+use crate::plan::Plan;
+
+pub(super) struct Schedule {
+    /// The id of the current workgroup.
+    pub(super) group: [Value; 3],
+    row_end: Value,
+    next_group: Block,
+    /// The local index of the gang's first lane.
+    gang: Variable,
+    frame: Variable,
+    first_frame: Value,
+    frame_stride: u64,
+    /// Where each phase starts.
+    starts: Vec<Block>,
+    phase: Variable,
+    /// The phase that this code is in, unless it can be in several.
+    known_phase: Option<usize>,
+    /// Jumps to the start of `phase`.
+    dispatch: Option<Block>,
+}
+
+impl Schedule {
+    pub(super) fn begin(
+        simd: &mut Simd<'_>,
+        plan: &Plan,
+        scratch: Value,
+        first: [Value; 3],
+        row_end: Value,
+    ) -> Self {
+        let first_frame = simd.ins().iadd_imm_u(scratch, plan.scratch.first_frame.cast_signed());
+        let next_group = simd.create_block();
+        let x = simd.append_block_param(next_group, types::I32);
+        simd.ins().jump(next_group, &[first[0].into()]);
+        simd.switch_to_block(next_group);
+        let mut schedule = Self {
+            group: [x, first[1], first[2]],
+            row_end,
+            next_group,
+            gang: simd.declare_var(types::I32),
+            frame: simd.declare_var(POINTER),
+            first_frame,
+            frame_stride: plan.scratch.frame_stride,
+            starts: Vec::new(),
+            phase: simd.declare_var(types::I32),
+            known_phase: None,
+            dispatch: None,
+        };
+        schedule.start_phase(simd);
+        schedule
+    }
+
+    pub(super) fn frame(&self, simd: &mut Simd<'_>) -> Value {
+        if self.frame_stride == 0 { self.first_frame } else { simd.use_var(self.frame) }
+    }
+
+    /// Goes back to the first gang, and on to code that each gang will run.
+    fn start_phase(&mut self, simd: &mut Simd<'_>) {
+        let (zero, start) = (simd.int(0), simd.create_block());
+        simd.def_var(self.gang, zero);
+        simd.def_var(self.frame, self.first_frame);
+        simd.jump(start);
+        simd.switch_to_block(start);
+        let number = simd.int(self.starts.len() as u32);
+        simd.def_var(self.phase, number);
+        self.known_phase = Some(self.starts.len());
+        self.starts.push(start);
+    }
+
+    /// Runs the phase for the next gang. The code that follows is reached when there is none.
+    fn finish_gang(&mut self, simd: &mut Simd<'_>) {
+        let size = simd.gang;
+        let (gang, frame) = (simd.use_var(self.gang), self.frame(simd));
+        let gang = simd.ins().iadd_imm_u(gang, i64::from(size.lanes));
+        let frame = simd.ins().iadd_imm_u(frame, self.frame_stride.cast_signed());
+        simd.def_var(self.gang, gang);
+        simd.def_var(self.frame, frame);
+        let again = match self.known_phase {
+            Some(phase) => self.starts[phase],
+            None => *self.dispatch.get_or_insert_with(|| simd.create_block()),
+        };
+        let done = simd.ins().icmp_imm_u(
+            IntCC::UnsignedGreaterThanOrEqual,
+            gang,
+            i64::from(size.invocations()),
+        );
+        simd.require(done, again);
+    }
+
+    pub(super) fn finish_kernel(&mut self, simd: &mut Simd<'_>) {
+        self.finish_gang(simd);
+        let next = simd.ins().iadd_imm_u(self.group[0], 1);
+        let (more, leave) =
+            (simd.ins().icmp(IntCC::NotEqual, next, self.row_end), simd.create_block());
+        simd.ins().brif(more, self.next_group, &[next.into()], leave, &[]);
+        simd.enter(leave);
+        simd.ins().return_(&[]);
+    }
+
+    /// Emits what had to wait until every phase was known.
+    pub(super) fn finish(self, simd: &mut Simd<'_>) {
+        let Some(dispatch) = self.dispatch else { return };
+        simd.enter(dispatch);
+        let phase = simd.use_var(self.phase);
+        let calls: Vec<_> =
+            self.starts.iter().map(|&start| simd.func.dfg.block_call(start, &[])).collect();
+        let table = simd.create_jump_table(JumpTableData::new(
+            calls[calls.len() - 1],
+            &calls[..calls.len() - 1],
+        ));
+        simd.ins().br_table(phase, table);
+    }
+}
+
+impl Emitter<'_> {
+    pub(super) fn barrier(&mut self) {
+        self.schedule.finish_gang(&mut self.simd);
+        self.schedule.start_phase(&mut self.simd);
+        self.resume();
+    }
+
+    /// Sets a gang going at the start of a phase.
+    pub(super) fn resume(&mut self) {
+        let gang = self.plan.gang;
+        let mut running = self.simd.int(gang.all_lanes());
+        if let Some(tail) = gang.tail() {
+            let first = self.simd.use_var(self.schedule.gang);
+            let last_first = (gang.per_workgroup() - 1) * gang.lanes;
+            let is_last = self.simd.ins().icmp_imm_u(IntCC::Equal, first, i64::from(last_first));
+            let tail = self.simd.int(tail);
+            running = self.simd.ins().select(is_last, tail, running);
+        }
+        self.set_running(running, gang.tail().is_none());
+        self.open.iter().for_each(|open| open.forget_waiting_lanes(&mut self.simd));
+        self.start_stretch();
+    }
+
+    /// Continues at a point that more than one phase may reach.
+    pub(super) fn join_phases(&mut self) {
+        self.schedule.known_phase = None;
+        self.start_stretch();
+    }
+
+    fn start_stretch(&mut self) {
+        self.values.clear();
+        let (gang, simd) = (self.plan.gang, &mut self.simd);
+        let first = simd.use_var(self.schedule.gang);
+        self.local_ids = if gang.is_in_one_row() {
+            split_index(simd, first).map(|id| Lanes::linear(simd, id)).into()
+        } else {
+            let splat = simd.ins().splat(types::I32X4, first);
+            let ids: Vec<_> =
+                simd.ramp(splat, 1).into_iter().map(|it| split_index(simd, it)).collect();
+            (0..3).map(|axis| Lanes::Vectors(ids.iter().map(|id| id[axis]).collect())).collect()
+        };
+        self.local_ids.push(Lanes::linear(simd, first));
+    }
+}
+
+/// The local id of a local index, which is a scalar or a vector.
+fn split_index(simd: &mut Simd<'_>, index: Value) -> [Value; 3] {
+    let [width, height, depth] = simd.gang.workgroup_size;
+    let ty = simd.type_of(index);
+    let zero = simd.constant(ty, 0);
+    let (row, x) =
+        if height * depth == 1 { (zero, index) } else { divide_small(simd, index, width) };
+    let (z, y) = if depth == 1 { (zero, row) } else { divide_small(simd, row, height) };
+    [x, y, z]
+}
+
+/// The quotient and remainder by a multiplication, which is exact up to 1,024 by 1,024.
+fn divide_small(simd: &mut Simd<'_>, dividend: Value, divisor: u32) -> (Value, Value) {
+    const FRACTION_BITS: u32 = 20;
+    let scaled = simd.scale(dividend, (1_u64 << FRACTION_BITS).div_ceil(divisor.into()));
+    let quotient = simd.ins().ushr_imm_u(scaled, i64::from(FRACTION_BITS));
+    let whole = simd.scale(quotient, divisor.into());
+    (quotient, simd.ins().isub(dividend, whole))
+}

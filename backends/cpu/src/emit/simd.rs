@@ -1,0 +1,282 @@
+//! Cranelift's builder, with the few idioms of gangs that need nothing from the kernel.
+
+use std::ops::{Deref, DerefMut};
+
+use anygpu_compiler::ir::Type;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{
+    self as cl, Block, Endianness, InstBuilder, MemFlagsData, StackSlot, StackSlotData,
+    StackSlotKind, Value, types,
+};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_frontend::{FunctionBuilder, Variable};
+use smallvec::SmallVec;
+
+use super::{FLAGS, POINTER};
+use crate::plan::{Gang, VECTOR_BYTES, VECTOR_LANES};
+
+/// One value for each vector of a gang.
+pub(super) type Vectors = SmallVec<[Value; 4]>;
+
+pub(super) fn scalar_type(ty: Type) -> cl::Type {
+    match ty {
+        Type::Bool => types::I8,
+        Type::I32 => types::I32,
+        Type::F32 => types::F32,
+    }
+}
+
+/// A true lane is all ones.
+pub(super) fn vector_type(ty: Type) -> cl::Type {
+    if ty == Type::F32 { types::F32X4 } else { types::I32X4 }
+}
+
+pub(super) struct Simd<'a> {
+    builder: FunctionBuilder<'a>,
+    pub(super) gang: Gang,
+    pub(super) has_fma: bool,
+    /// Whether vectors round and shuffle without library calls.
+    pub(super) has_rounding: bool,
+    has_blendv: bool,
+    spare_variables: Vec<(cl::Type, Variable)>,
+    stack_rows: Vec<StackSlot>,
+}
+
+impl<'a> Deref for Simd<'a> {
+    type Target = FunctionBuilder<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.builder
+    }
+}
+
+impl DerefMut for Simd<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.builder
+    }
+}
+
+impl<'a> Simd<'a> {
+    pub(super) fn new(builder: FunctionBuilder<'a>, isa: &dyn TargetIsa, gang: Gang) -> Self {
+        Self {
+            builder,
+            gang,
+            has_fma: isa.has_native_fma(),
+            has_rounding: isa.has_round(),
+            has_blendv: isa.has_blendv_lowering(types::I32X4),
+            spare_variables: Vec::new(),
+            stack_rows: Vec::new(),
+        }
+    }
+
+    pub(super) fn finish(mut self, isa: &dyn TargetIsa) {
+        self.seal_all_blocks();
+        self.builder.finalize(isa.frontend_config());
+    }
+
+    /// Continues in a block that every jump to has been emitted.
+    pub(super) fn enter(&mut self, block: Block) {
+        self.switch_to_block(block);
+        self.seal_block(block);
+    }
+
+    pub(super) fn jump(&mut self, target: Block) {
+        self.ins().jump(target, &[]);
+    }
+
+    /// Carries on where `condition` is not zero, and otherwise jumps.
+    pub(super) fn require(&mut self, condition: Value, otherwise: Block) {
+        let next = self.create_block();
+        self.ins().brif(condition, next, &[], otherwise, &[]);
+        self.enter(next);
+    }
+
+    /// Variables are reused, since the builder's memory grows with variables times blocks.
+    pub(super) fn take_variable(&mut self, ty: cl::Type) -> Variable {
+        match self.spare_variables.iter().rposition(|(spare, _)| *spare == ty) {
+            Some(position) => self.spare_variables.swap_remove(position).1,
+            None => self.declare_var(ty),
+        }
+    }
+
+    pub(super) fn release_variable(&mut self, ty: cl::Type, variable: Variable) {
+        self.spare_variables.push((ty, variable));
+    }
+
+    pub(super) fn type_of(&self, value: Value) -> cl::Type {
+        self.func.dfg.value_type(value)
+    }
+
+    pub(super) fn int(&mut self, bits: u32) -> Value {
+        self.ins().iconst(types::I32, i64::from(bits))
+    }
+
+    /// A scalar with these bits, or a vector with them in each lane.
+    pub(super) fn constant(&mut self, ty: cl::Type, bits: u32) -> Value {
+        match ty {
+            types::F32 => self.ins().f32const(f32::from_bits(bits)),
+            _ if ty.is_vector() => self.vector_constant(ty, [bits; 4]),
+            _ => self.ins().iconst(ty, i64::from(bits)),
+        }
+    }
+
+    pub(super) fn vector_constant(&mut self, ty: cl::Type, words: [u32; 4]) -> Value {
+        let bytes = words.map(u32::to_le_bytes);
+        let handle = self.func.dfg.constants.insert(bytes.as_flattened().into());
+        self.ins().vconst(ty, handle)
+    }
+
+    /// The constant whose lanes are `of_lane` of their position in the gang.
+    pub(super) fn by_lane(&mut self, vector: u32, of_lane: impl Fn(u32) -> u32) -> Value {
+        let words = [0, 1, 2, 3].map(|lane| of_lane(vector * VECTOR_LANES + lane));
+        self.vector_constant(types::I32X4, words)
+    }
+
+    /// Vectors that count up by `step` from the value that fills `splat`.
+    pub(super) fn ramp(&mut self, splat: Value, step: u32) -> Vectors {
+        self.each(|simd, vector| {
+            if step == 0 {
+                return splat;
+            }
+            let rise = simd.by_lane(vector as u32, |lane| lane.wrapping_mul(step));
+            simd.ins().iadd(splat, rise)
+        })
+    }
+
+    /// The result of `make` for each vector of the gang.
+    pub(super) fn each(&mut self, mut make: impl FnMut(&mut Self, usize) -> Value) -> Vectors {
+        (0..self.gang.vectors() as usize).map(|index| make(self, index)).collect()
+    }
+
+    pub(super) fn cast(&mut self, ty: cl::Type, value: Value) -> Value {
+        if self.type_of(value) == ty {
+            return value;
+        }
+        self.ins().bitcast(ty, MemFlagsData::new().with_endianness(Endianness::Little), value)
+    }
+
+    /// `a` in the lanes where `mask` is true, and `b` in the others.
+    pub(super) fn blend(&mut self, mask: Value, a: Value, b: Value) -> Value {
+        let ty = self.type_of(a);
+        let (a, b) = (self.cast(types::I32X4, a), self.cast(types::I32X4, b));
+        let blended = if self.has_blendv {
+            self.ins().blendv(mask, a, b)
+        } else {
+            self.ins().bitselect(mask, a, b)
+        };
+        self.cast(ty, blended)
+    }
+
+    /// A bit for each true lane.
+    pub(super) fn pack(&mut self, masks: &[Value]) -> Value {
+        let narrowed = match *masks {
+            [a, b, c, d] => {
+                let (low, high) = (self.ins().snarrow(a, b), self.ins().snarrow(c, d));
+                self.ins().snarrow(low, high)
+            }
+            [a, b] => self.ins().snarrow(a, b),
+            _ => masks[0],
+        };
+        self.ins().vhigh_bits(types::I32, narrowed)
+    }
+
+    /// The inverse of [`Self::pack`].
+    pub(super) fn unpack(&mut self, bits: Value) -> Vectors {
+        let everywhere = self.ins().splat(types::I32X4, bits);
+        self.each(|simd, vector| {
+            let own = simd.by_lane(vector as u32, |lane| 1 << lane);
+            let kept = simd.ins().band(everywhere, own);
+            simd.ins().icmp(IntCC::Equal, kept, own)
+        })
+    }
+
+    pub(super) fn is_every_lane(&mut self, bits: Value) -> Value {
+        let all = self.gang.all_lanes();
+        self.ins().icmp_imm_u(IntCC::Equal, bits, i64::from(all))
+    }
+
+    /// Applies a scalar operation to each lane in turn, for what vectors lack.
+    pub(super) fn lane_by_lane<const N: usize>(
+        &mut self,
+        operands: [Value; N],
+        mut operation: impl FnMut(&mut Self, [Value; N]) -> Value,
+    ) -> Value {
+        (0..VECTOR_LANES as u8).fold(operands[0], |result, lane| {
+            let scalars = operands.map(|operand| self.ins().extractlane(operand, lane));
+            let scalar = operation(self, scalars);
+            self.ins().insertlane(result, scalar, lane)
+        })
+    }
+
+    /// The address of a word for each lane, on the stack. Each access reuses the rows from 0.
+    pub(super) fn stack_row(&mut self, row: usize) -> Value {
+        while self.stack_rows.len() <= row {
+            let alignment = VECTOR_BYTES.ilog2() as u8;
+            let data =
+                StackSlotData::new(StackSlotKind::ExplicitSlot, self.gang.lanes * 4, alignment);
+            let slot = self.create_sized_stack_slot(data);
+            self.stack_rows.push(slot);
+        }
+        let slot = self.stack_rows[row];
+        self.ins().stack_addr(POINTER, slot, 0)
+    }
+
+    pub(super) fn load_vectors(&mut self, ty: cl::Type, base: Value, offset: i32) -> Vectors {
+        self.each(|simd, vector| simd.ins().load(ty, FLAGS, base, offset + vector_offset(vector)))
+    }
+
+    pub(super) fn store_vectors(&mut self, vectors: &[Value], base: Value, offset: i32) {
+        for (vector, &value) in vectors.iter().enumerate() {
+            self.ins().store(FLAGS, value, base, offset + vector_offset(vector));
+        }
+    }
+
+    /// Vectors of the words at `place(lane)`, which is an address and an offset.
+    pub(super) fn load_lanes(
+        &mut self,
+        ty: cl::Type,
+        mut place: impl FnMut(&mut Self, u32) -> (Value, i32),
+    ) -> Vectors {
+        self.each(|simd, vector| {
+            // As floats, the words never pass through the integer registers.
+            let mut load = |simd: &mut Self, lane| {
+                let (base, offset) = place(simd, vector as u32 * VECTOR_LANES + lane);
+                simd.ins().load(types::F32, FLAGS, base, offset)
+            };
+            let first = load(simd, 0);
+            let mut gathered = simd.ins().scalar_to_vector(types::F32X4, first);
+            for lane in 1..VECTOR_LANES {
+                let word = load(simd, lane);
+                gathered = simd.ins().insertlane(gathered, word, lane as u8);
+            }
+            simd.cast(ty, gathered)
+        })
+    }
+
+    /// `value * factor`, for a scalar or a vector.
+    pub(super) fn scale(&mut self, value: Value, factor: u64) -> Value {
+        let ty = self.type_of(value);
+        match factor {
+            1 => value,
+            _ if factor.is_power_of_two() => {
+                self.ins().ishl_imm_u(value, i64::from(factor.ilog2()))
+            }
+            _ if ty.is_vector() => {
+                let factor = self.constant(ty, factor as u32);
+                self.ins().imul(value, factor)
+            }
+            _ => self.ins().imul_imm_u(value, factor.cast_signed()),
+        }
+    }
+
+    /// `base + index * stride`, for an unsigned 32-bit `index`.
+    pub(super) fn element(&mut self, base: Value, index: Value, stride: u64) -> Value {
+        let wide = self.ins().uextend(POINTER, index);
+        let bytes = self.scale(wide, stride);
+        self.ins().iadd(base, bytes)
+    }
+}
+
+fn vector_offset(vector: usize) -> i32 {
+    vector as i32 * VECTOR_BYTES as i32
+}

@@ -1,0 +1,83 @@
+//! How many invocations run at once.
+
+use anygpu_compiler::ir::{Form, Function, Inst, Type};
+
+use super::{Divergence, Shape};
+
+/// Cranelift's vectors stop at 128 bits.
+pub(crate) const VECTOR_BYTES: u32 = 16;
+pub(crate) const VECTOR_LANES: u32 = VECTOR_BYTES / 4;
+/// Several vectors in flight hide latency, and share the scalar work.
+const MOST_LANES: u32 = 4 * VECTOR_LANES;
+/// With more than this many values carried round a loop, the widest gang spills them.
+const MOST_CARRIED: usize = 4;
+
+/// Invocations with consecutive local indices, that run in step.
+#[derive(Clone, Copy)]
+pub(crate) struct Gang {
+    /// A power of two, and a whole number of vectors.
+    pub(crate) lanes: u32,
+    pub(crate) workgroup_size: [u32; 3],
+}
+
+impl Gang {
+    /// Where it can, a gang keeps to one row of the workgroup, so that its accesses are contiguous.
+    pub(super) fn widest(workgroup_size: [u32; 3]) -> Self {
+        let any = Self { lanes: VECTOR_LANES, workgroup_size };
+        let filled = any.invocations().next_power_of_two().clamp(VECTOR_LANES, MOST_LANES);
+        let widths = [filled, filled / 2, filled / 4].into_iter().filter(|&it| it >= VECTOR_LANES);
+        let in_one_row = widths.map(|lanes| Self { lanes, ..any }).find(Self::is_in_one_row);
+        in_one_row.unwrap_or(Self { lanes: filled, ..any })
+    }
+
+    /// A narrower gang, if this one would not keep a loop's values in registers.
+    pub(super) fn narrowed_for(
+        &self,
+        function: &Function,
+        divergence: &Divergence,
+    ) -> Option<Self> {
+        let mut most = 0;
+        function.body.walk(&mut |inst| {
+            if let Inst::Construct(construct) = inst
+                && let Form::Loop { carried, .. } = &construct.form
+            {
+                let in_vectors = |value: &&_| {
+                    divergence.shape(**value) == Shape::Varying
+                        && function.ty(**value) != Type::Bool
+                };
+                most = most.max(carried.iter().filter(in_vectors).count());
+            }
+        });
+        (self.lanes == MOST_LANES && most > MOST_CARRIED)
+            .then_some(Self { lanes: self.lanes / 2, ..*self })
+    }
+
+    pub(crate) fn invocations(&self) -> u32 {
+        self.workgroup_size.iter().product()
+    }
+
+    pub(crate) fn vectors(&self) -> u32 {
+        self.lanes / VECTOR_LANES
+    }
+
+    pub(crate) fn per_workgroup(&self) -> u32 {
+        self.invocations().div_ceil(self.lanes)
+    }
+
+    /// A bit for each lane.
+    pub(crate) fn all_lanes(&self) -> u32 {
+        (1 << self.lanes) - 1
+    }
+
+    /// The lanes of the last gang, if the workgroup does not fill it.
+    pub(crate) fn tail(&self) -> Option<u32> {
+        let filled = self.invocations() % self.lanes;
+        (filled > 0).then_some((1 << filled) - 1)
+    }
+
+    /// Whether lanes differ only in x.
+    pub(crate) fn is_in_one_row(&self) -> bool {
+        let [width, ..] = self.workgroup_size;
+        width == self.invocations() || width.is_multiple_of(self.lanes)
+    }
+}
