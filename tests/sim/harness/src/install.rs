@@ -1,0 +1,114 @@
+//! Finding the built libraries, and laying them out under the vendors' names.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+use tempfile::TempDir;
+
+use crate::Report;
+use crate::driver::{Driver, Vendor};
+
+const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+const JOURNAL: &str = "journal";
+
+/// A folder of simulated libraries, removed on drop.
+#[derive(Debug)]
+pub struct Installation {
+    folder: TempDir,
+    variables: Vec<(String, String)>,
+    cache: PathBuf,
+}
+
+impl Installation {
+    pub(crate) fn new(drivers: &[Driver]) -> io::Result<Self> {
+        let built = build_folder()?;
+        // Beside the build, since the system's temporary folder may forbid execution.
+        let workspace = built.with_file_name("sim");
+        fs::create_dir_all(&workspace)?;
+        let folder = TempDir::with_prefix_in("drivers-", &workspace)?;
+        for driver in drivers {
+            for (source, name, prefixes) in libraries(driver) {
+                let mut image = fs::read(built.join(format!("libanygpu_sim_{source}.so")))?;
+                let exact = driver.hidden_symbols.iter().map(|symbol| format!("{symbol}\0"));
+                for prefix in exact.chain(prefixes.into_iter().map(String::from)) {
+                    hide_symbols(&mut image, &prefix);
+                }
+                fs::write(folder.path().join(name), image)?;
+            }
+        }
+        fs::write(folder.path().join(JOURNAL), "")?;
+        let variables = drivers.iter().flat_map(Driver::variables).collect();
+        Ok(Self { folder, variables, cache: workspace.join("kernels") })
+    }
+
+    /// The folder that holds `libcuda.so.1`, `libamdhip64.so.N` and `libhiprtc.so.N`.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Puts the libraries first on the library path of `command`, and gives it their settings.
+    pub fn configure<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        let given = command.get_envs().find(|(name, _)| *name == LIBRARY_PATH);
+        let rest =
+            given.map_or_else(|| env::var_os(LIBRARY_PATH), |(_, path)| path.map(Into::into));
+        let mut path = self.folder().as_os_str().to_owned();
+        if let Some(rest) = rest.filter(|rest| !rest.is_empty()) {
+            path.push(":");
+            path.push(rest);
+        }
+        command
+            .env(LIBRARY_PATH, path)
+            .env("ANYGPU_SIM_JOURNAL", self.folder().join(JOURNAL))
+            .env("ANYGPU_SIM_CACHE", &self.cache)
+            .envs(self.variables.iter().cloned())
+    }
+
+    /// What the configured commands have done. Counts and leaks arrive as each process exits.
+    pub fn report(&self) -> io::Result<Report> {
+        Ok(Report::parse(&fs::read_to_string(self.folder().join(JOURNAL))?))
+    }
+}
+
+/// Each library's crate, its file name, and the prefixes of symbols that this version lacks.
+fn libraries(driver: &Driver) -> Vec<(&'static str, String, Vec<&'static str>)> {
+    if driver.vendor == Vendor::Cuda {
+        return vec![("cuda", "libcuda.so.1".into(), Vec::new())];
+    }
+    let major = driver.version.0;
+    let mut absent = Vec::new();
+    absent.extend((major < 6).then_some("hipGetDevicePropertiesR0600"));
+    absent.extend((major >= 7 || !driver.has_compiler).then_some("hiprtc"));
+    let mut libraries = vec![("hip", format!("libamdhip64.so.{major}"), absent)];
+    if driver.has_compiler {
+        libraries.push(("hiprtc", format!("libhiprtc.so.{major}"), Vec::new()));
+    }
+    libraries
+}
+
+/// Renames the symbols that start with `prefix` in an ELF string table, so that lookups miss them.
+fn hide_symbols(image: &mut [u8], prefix: &str) {
+    // The dynamic string table comes before the code, within the first pages.
+    const HEAD: usize = 64 << 10;
+    for at in 1..image.len().min(HEAD) {
+        if image[at - 1] == 0 && image[at..].starts_with(prefix.as_bytes()) {
+            image[at] = b'_';
+        }
+    }
+}
+
+/// Where Cargo put the libraries. They are dependencies of this crate, so whatever builds it builds
+/// them, and no test has to run Cargo.
+fn build_folder() -> io::Result<PathBuf> {
+    if !cfg!(target_os = "linux") {
+        return Err(io::Error::new(io::ErrorKind::Unsupported, "the simulators need Linux"));
+    }
+    let program = env::current_exe()?;
+    let nearby = program.ancestors().skip(1).take(2).map(|folder| folder.join("deps"));
+    let cargo_path = env::var_os(LIBRARY_PATH).unwrap_or_default();
+    let mut folders = nearby.chain(env::split_paths(&cargo_path));
+    folders.find(|folder| folder.join("libanygpu_sim_cuda.so").exists()).ok_or_else(|| {
+        let complaint = format!("no simulated drivers were built near {}", program.display());
+        io::Error::new(io::ErrorKind::NotFound, complaint)
+    })
+}
