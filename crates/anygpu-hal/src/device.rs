@@ -69,6 +69,7 @@ pub unsafe trait Device: Send + Sync + 'static {
     /// `launch` is as [`Launch`] describes. The kernel must behave as WGSL says, and further:
     /// past the end of a region a read gives zero and a write is dropped, and an index into a
     /// fixed-size array, vector or matrix is clamped, as an unsigned number, to the last element.
+    /// An atomic past the end acts on a zero that is then forgotten.
     unsafe fn launch(&self, queue: &Queue, code: &Code, launch: &Launch<'_>) -> Result<()>;
 
     /// Makes a fence that is reached once all work now on `queue` is done.

@@ -3,7 +3,7 @@
 //! The two depend on each other: a varying condition parts lanes, and what lanes bring back by
 //! different exits is varying. Both only ever get worse, so they are found by iterating.
 
-use anygpu_compiler::ir::{Construct, Form, Function, Inst, Jump, Label, Op, Region, Value};
+use anygpu_compiler::ir::{Construct, Form, Function, Inst, Jump, Label, Op, Region, Type, Value};
 
 use super::{Gang, Shape};
 
@@ -37,6 +37,11 @@ impl Divergence {
 
     pub(crate) fn shape(&self, value: Value) -> Shape {
         self.shapes[value.index()].unwrap_or(Shape::Varying)
+    }
+
+    /// Whether `value` needs a word for each lane. A varying boolean needs only a bit.
+    pub(super) fn is_in_vectors(&self, function: &Function, value: Value) -> bool {
+        self.shape(value) == Shape::Varying && function.ty(value) != Type::Bool
     }
 
     /// Whether lanes may wait in the construct, or at its end, while others run.

@@ -1,8 +1,8 @@
 //! How many invocations run at once.
 
-use anygpu_compiler::ir::{Form, Function, Inst, Type};
+use anygpu_compiler::ir::{Form, Function, Inst, Value};
 
-use super::{Divergence, Shape};
+use super::Divergence;
 
 /// Cranelift's vectors stop at 128 bits.
 pub(crate) const VECTOR_BYTES: u32 = 16;
@@ -30,26 +30,25 @@ impl Gang {
         in_one_row.unwrap_or(Self { lanes: filled, ..any })
     }
 
-    /// A narrower gang, if this one would not keep a loop's values in registers.
+    /// A narrower gang, if a loop would leave too many of this one's lanes idle, or would not keep
+    /// its values in registers.
     pub(super) fn narrowed_for(
         &self,
         function: &Function,
         divergence: &Divergence,
     ) -> Option<Self> {
-        let mut most = 0;
+        let in_vectors = |value: &&Value| divergence.is_in_vectors(function, **value);
+        let mut too_wide = false;
         function.body.walk(&mut |inst| {
             if let Inst::Construct(construct) = inst
                 && let Form::Loop { carried, .. } = &construct.form
             {
-                let in_vectors = |value: &&_| {
-                    divergence.shape(**value) == Shape::Varying
-                        && function.ty(**value) != Type::Bool
-                };
-                most = most.max(carried.iter().filter(in_vectors).count());
+                let carried = carried.iter().filter(in_vectors).count();
+                too_wide |= carried > MOST_CARRIED
+                    || (carried > 1 && divergence.is_masked(construct.label));
             }
         });
-        (self.lanes == MOST_LANES && most > MOST_CARRIED)
-            .then_some(Self { lanes: self.lanes / 2, ..*self })
+        (self.lanes == MOST_LANES && too_wide).then_some(Self { lanes: self.lanes / 2, ..*self })
     }
 
     pub(crate) fn invocations(&self) -> u32 {

@@ -3,10 +3,10 @@
 //! A frame holds saved values and private variables. Those are interleaved by lane, so that lanes
 //! that access the same offset touch consecutive words.
 
-use anygpu_compiler::ir::{Function, MemoryId, Space, Type, Value};
+use anygpu_compiler::ir::{Function, MemoryId, Space, Value};
 use rustc_hash::FxHashMap;
 
-use super::{Divergence, Gang, Phases, Shape, VECTOR_BYTES};
+use super::{Divergence, Gang, Phases, VECTOR_BYTES};
 
 const CACHE_LINE: u64 = 64;
 
@@ -32,8 +32,7 @@ impl Scratch {
         let (mut scratch, mut shared, mut frame) = (Self::default(), 0, 0);
         let lanes = u64::from(gang.lanes);
         for value in function.values().filter(|&value| phases.is_saved(value)) {
-            let in_vectors =
-                divergence.shape(value) == Shape::Varying && function.ty(value) != Type::Bool;
+            let in_vectors = divergence.is_in_vectors(function, value);
             let (bytes, alignment) =
                 if in_vectors { (4 * lanes, VECTOR_BYTES.into()) } else { (4, 4) };
             scratch.saved.insert(value, reserve(&mut frame, bytes, alignment));

@@ -3,7 +3,8 @@
 use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{AddressSpace, Block, Expression, Function, Handle, Module, Span, Statement};
 
-use super::{TypeTable, blocks};
+use super::TypeTable;
+use super::syntax::blocks;
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 use crate::limits::{INLINED_OPERATIONS, LOCAL_BYTES, STATEMENT_DEPTH};
@@ -70,6 +71,11 @@ struct Meter<'a> {
 
 impl Meter<'_> {
     fn function(&self) -> Result<Cost, Diagnostic> {
+        // No statement emits a constant or a zero value, so the statements do not count them.
+        for (handle, _) in self.function.expressions.iter() {
+            let cost = Cost { operations: self.scalars(handle), ..Cost::default() };
+            cost.within_limits(self.function.expressions.get_span(handle))?;
+        }
         let locals = &self.function.local_variables;
         locals.iter().try_fold(self.block(&self.function.body)?, |cost, (handle, local)| {
             self.hold(cost, local.ty, locals.get_span(handle))

@@ -1,6 +1,7 @@
 //! From source text to a naga module that every backend may run.
 
 mod budget;
+mod continuing;
 mod entry_point;
 mod interface;
 mod overrides;
@@ -15,8 +16,7 @@ use naga::valid::ModuleInfo;
 
 use crate::error::Diagnostic;
 use crate::{Features, Options, Parameter};
-use syntax::functions;
-pub(crate) use syntax::{arithmetic_operands, blocks};
+pub(crate) use syntax::{arithmetic_operands, continues};
 pub(crate) use type_table::TypeTable;
 
 /// A module with one entry point, and what was learned while checking it.
@@ -44,6 +44,7 @@ pub(crate) fn check(source: &str, options: &Options) -> Result<Checked, Diagnost
     entry_point::isolate(&mut module, options.entry_point.as_deref())?;
     let features = usage::features(&module)?;
     let parameters = interface::parameters(&module)?;
+    continuing::check(&module)?;
     uniformity::check(&module)?;
 
     let info = parse::validate(&module)?;

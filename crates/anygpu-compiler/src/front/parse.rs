@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use naga::valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator};
-use naga::{Module, WithSpan};
+use naga::{Module, Scalar, TypeInner, VectorSize, WithSpan};
 
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
@@ -26,8 +26,27 @@ pub(super) fn validate(module: &Module) -> Result<ModuleInfo, Diagnostic> {
 pub(super) fn invalid(kind: CompileErrorKind, error: &WithSpan<ValidationError>) -> Diagnostic {
     let outermost: &dyn Error = error.as_inner();
     let causes = std::iter::successors(Some(outermost), |&cause| cause.source());
-    let message = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+    let mut causes: Vec<_> = causes.map(ToString::to_string).collect();
+    // The outer causes only say where, which the span does better.
+    while causes.len() > 1 && causes[0].ends_with("is invalid") {
+        causes.remove(0);
+    }
+    let message = with_wgsl_types(causes.join(": "));
     // Spans run from the enclosing function inwards, and their labels name naga's handles.
     let innermost = error.spans().last().map(|(span, _)| *span);
     Diagnostic::new(kind, message).at(innermost.unwrap_or_default(), "")
+}
+
+/// The validator prints types as Rust values. This spells the common ones as WGSL does.
+fn with_wgsl_types(mut message: String) -> String {
+    for (scalar, name) in
+        [(Scalar::F32, "f32"), (Scalar::I32, "i32"), (Scalar::U32, "u32"), (Scalar::BOOL, "bool")]
+    {
+        for size in [VectorSize::Bi, VectorSize::Tri, VectorSize::Quad] {
+            let vector = format!("{:?}", TypeInner::Vector { size, scalar });
+            message = message.replace(&vector, &format!("vec{}<{name}>", size as u8));
+        }
+        message = message.replace(&format!("{:?}", TypeInner::Scalar(scalar)), name);
+    }
+    message
 }

@@ -1,15 +1,23 @@
 //! Measures the source before naga sees it, since naga recurses without bound on long chains.
 
+use std::mem;
+
 use naga::Span;
 
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 use crate::limits::{BRACKET_DEPTH, EXPRESSION_DEPTH, SOURCE_BYTES, STATEMENT_DEPTH};
 
-/// The chains in progress at a place in the text, those of enclosing brackets included.
-#[derive(Clone, Copy, Default)]
-struct Depth {
+/// Upper bounds on how deep naga's trees are inside one pair of brackets.
+#[derive(Default)]
+struct Level {
+    /// Operators in the expression so far.
     operators: usize,
+    /// The deepest bracket in the expression so far.
+    nested: usize,
+    /// The deepest expression, finished or not.
+    deepest: usize,
+    /// The `else`s of the current `if`.
     elses: usize,
 }
 
@@ -19,37 +27,34 @@ pub(super) fn check(source: &str) -> Result<(), Diagnostic> {
             format!("the source has {} bytes, and the limit is {SOURCE_BYTES}", source.len());
         return Err(Diagnostic::new(CompileErrorKind::Limit, message));
     }
-    let mut open: Vec<Depth> = Vec::new();
-    let mut depth = Depth::default();
-    let mut previous = "";
+    let (mut open, mut level, mut previous) = (Vec::new(), Level::default(), "");
     for (start, token) in tokens(source) {
-        let outer = open.last().copied().unwrap_or_default();
         if previous == "}" && token != "else" {
-            depth.elses = outer.elses;
+            level.elses = 0;
         }
         match token {
-            "else" => depth.elses += 1,
-            "{" => {
-                depth.operators = outer.operators;
-                open.push(depth);
+            "else" => level.elses += 1,
+            "(" | "[" | "{" => open.push(mem::take(&mut level)),
+            ")" | "]" => {
+                let inside = mem::replace(&mut level, open.pop().unwrap_or_default());
+                level.nested = level.nested.max(inside.deepest);
+                level.operators += usize::from(token == "]");
             }
-            "(" | "[" => {
-                depth.operators += usize::from(token == "[");
-                open.push(depth);
-            }
-            "}" | ")" | "]" => depth = open.pop().unwrap_or(depth),
-            "," | ";" => depth.operators = outer.operators,
+            "}" => level = Level { operators: 0, nested: 0, ..open.pop().unwrap_or_default() },
+            "," | ";" => (level.operators, level.nested) = (0, 0),
             "+" | "-" | "*" | "/" | "%" | "&" | "|" | "^" | "<" | ">" | "!" | "~" | "." | "=" => {
-                depth.operators += 1;
+                level.operators += 1;
             }
             _ => {}
         }
+        level.deepest = level.deepest.max(level.operators + level.nested);
         previous = token;
 
+        let elses = open.iter().fold(level.elses, |sum, outer: &Level| sum + outer.elses);
         let measures = [
             (open.len(), BRACKET_DEPTH, "brackets are nested"),
-            (depth.operators, EXPRESSION_DEPTH, "an expression chains operators"),
-            (depth.elses, STATEMENT_DEPTH, "`else if` is chained"),
+            (level.deepest, EXPRESSION_DEPTH, "an expression chains operators"),
+            (elses, STATEMENT_DEPTH, "`else if` is chained"),
         ];
         if let Some((_, limit, what)) = measures.iter().find(|(found, limit, _)| found > limit) {
             let message = format!("{what} past the nesting limit of {limit}");

@@ -34,3 +34,26 @@ pub(crate) fn arithmetic_operands(expression: &Expression) -> Option<Vec<Handle<
         _ => return None,
     })
 }
+
+/// The expressions that `expression` is computed from.
+pub(crate) fn operands(expression: &Expression) -> Vec<Handle<Expression>> {
+    match *expression {
+        Expression::Compose { ref components, .. } => components.clone(),
+        Expression::Access { base, index } => vec![base, index],
+        Expression::AccessIndex { base: only, .. }
+        | Expression::Splat { value: only, .. }
+        | Expression::Swizzle { vector: only, .. }
+        | Expression::Load { pointer: only }
+        | Expression::ArrayLength(only) => vec![only],
+        _ => arithmetic_operands(expression).unwrap_or_default(),
+    }
+}
+
+/// Whether `statement` holds a `continue` of the loop around it.
+pub(crate) fn continues(statement: &Statement) -> bool {
+    match statement {
+        Statement::Continue => true,
+        Statement::Loop { .. } => false,
+        _ => blocks(statement).into_iter().flatten().any(continues),
+    }
+}

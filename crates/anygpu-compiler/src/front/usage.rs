@@ -5,7 +5,7 @@ use naga::{
     Statement, TypeInner,
 };
 
-use super::{blocks, functions};
+use super::syntax::{blocks, functions};
 use crate::error::Diagnostic;
 use crate::{Feature, Features};
 

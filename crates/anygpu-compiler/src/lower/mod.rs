@@ -14,9 +14,10 @@ mod variable;
 use std::rc::Rc;
 
 use naga::valid::FunctionInfo;
-use naga::{Expression, Handle, Span};
+use naga::{Expression, Handle};
 use rustc_hash::FxHashMap;
 
+use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 use crate::front::{Checked, TypeTable};
 use crate::ir::{Builder, Function, Label, MemoryId};
@@ -27,7 +28,9 @@ type Lowered<T> = Result<T, Diagnostic>;
 
 pub(crate) fn lower(checked: &Checked) -> Lowered<Function> {
     if let Some(feature) = checked.features.iter().next() {
-        return Err(Diagnostic::unsupported(&format!("the feature {feature}"), Span::UNDEFINED));
+        let message =
+            format!("the kernel needs the feature {feature}, which only wgpu devices have");
+        return Err(Diagnostic::new(CompileErrorKind::Unsupported, message));
     }
     let entry = checked.entry_point();
     let mut lowering = Lowering {

@@ -7,7 +7,7 @@ use naga::{
 use super::datum::Datum;
 use super::{Frame, Lowered, Lowering};
 use crate::error::Diagnostic;
-use crate::front::blocks;
+use crate::front::continues;
 use crate::ir::{AtomicOp, BinaryOp, Label, Op, Type, Value};
 
 /// Where `break` and `continue` go.
@@ -215,14 +215,5 @@ impl Frame<'_> {
         if let Some(result) = result {
             self.results[result.index()] = datum;
         }
-    }
-}
-
-/// Whether `statement` holds a `continue` of the loop around it.
-fn continues(statement: &Statement) -> bool {
-    match statement {
-        Statement::Continue => true,
-        Statement::Loop { .. } => false,
-        _ => blocks(statement).into_iter().flatten().any(continues),
     }
 }

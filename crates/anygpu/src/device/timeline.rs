@@ -15,7 +15,7 @@ pub(crate) enum Resource {
     Code(Arc<hal::Code>),
 }
 
-pub(super) struct Retired {
+struct Retired {
     unused_after: Ticket,
     bytes: u64,
     _resource: Resource,
@@ -60,13 +60,14 @@ impl Timeline {
         self.retired_bytes
     }
 
-    /// Notes that `ticket` was reached, and hands back what no work uses any more.
-    pub(super) fn advance(&mut self, ticket: Ticket) -> Vec<Retired> {
+    /// Notes that `ticket` was reached, and hands back what is no longer needed, to be dropped.
+    pub(super) fn advance(&mut self, ticket: Ticket) -> impl Sized + use<> {
         self.completed = self.completed.max(ticket);
-        self.fences.retain(|(ticket, _)| *ticket > self.completed);
+        let reached = self.fences.iter().take_while(|(it, _)| *it <= self.completed).count();
+        let fences: Vec<_> = self.fences.drain(..reached).collect();
         let done = self.retired.iter().take_while(|it| it.unused_after <= self.completed).count();
         let unused: Vec<_> = self.retired.drain(..done).collect();
         self.retired_bytes -= unused.iter().map(|it| it.bytes).sum::<u64>();
-        unused
+        (fences, unused)
     }
 }

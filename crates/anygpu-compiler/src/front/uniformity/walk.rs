@@ -7,6 +7,7 @@ use naga::{
 
 use super::Summary;
 use super::graph::{Cause, Graph, Node, Origin};
+use crate::front::syntax::operands;
 
 /// What is known at a point that control can reach.
 #[derive(Clone)]
@@ -329,16 +330,4 @@ fn reconverge(mut exits: Exits, before: Node) -> Exits {
         state.control = before;
     }
     exits
-}
-
-fn operands(expression: &Expression) -> Vec<Handle<Expression>> {
-    match *expression {
-        Expression::Compose { ref components, .. } => components.clone(),
-        Expression::Access { base, index } => vec![base, index],
-        Expression::AccessIndex { base: only, .. }
-        | Expression::Splat { value: only, .. }
-        | Expression::Swizzle { vector: only, .. }
-        | Expression::ArrayLength(only) => vec![only],
-        _ => crate::front::arithmetic_operands(expression).unwrap_or_default(),
-    }
 }

@@ -68,11 +68,12 @@ pub(crate) fn frexp(x: Number<'_>) -> (Number<'_>, Number<'_>) {
 }
 
 pub(crate) fn ldexp<'m>(x: Number<'m>, exponent: Number<'m>) -> Number<'m> {
-    // In two steps, since the result may be in range where the power of two is not.
-    let exponent = exponent.clamp_signed(-252, 254);
-    let half = exponent.binary(BinaryOp::SShr, 1);
-    let power = |exponent: Number<'m>| ((exponent + BIAS) << MANTISSA_BITS).to_float_bitwise();
-    x * power(half) * power(exponent - half)
+    // In steps, since the result may be in range where the power of two is not.
+    let (product, _) = (0..3).fold((x, exponent), |(product, rest), _| {
+        let step = rest.clamp_signed(-126, 127);
+        (product * ((step + BIAS) << MANTISSA_BITS).to_float_bitwise(), rest - step)
+    });
+    product
 }
 
 /// e^|x| / 2, and e^-|x| / 2.

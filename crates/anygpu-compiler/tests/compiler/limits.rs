@@ -1,0 +1,126 @@
+//! Source just within each limit compiles, on a test's small stack, and source past it is refused.
+
+use anygpu_compiler::CompileErrorKind;
+use anygpu_compiler::limits::{
+    BRACKET_DEPTH, EXPRESSION_DEPTH, LOCAL_BYTES, SOURCE_BYTES, STATEMENT_DEPTH, TYPE_DEPTH,
+};
+
+use crate::ir::ir_of;
+use crate::{check, kernel};
+
+#[track_caller]
+fn straddles(within: usize, past: usize, names: &str, source: impl Fn(usize) -> String) {
+    assert_eq!(ir_of(&source(within)).map(drop).map_err(|error| error.to_string()), Ok(()));
+    let refusal = check(&source(past)).map(drop).map_err(|error| (error.kind(), error.to_string()));
+    let is_named = |text: &str| text.contains(names) && text.len() < 1000;
+    assert!(
+        matches!(&refusal, Err((CompileErrorKind::Limit, text)) if is_named(text)),
+        "{refusal:?}"
+    );
+}
+
+fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
+    (0..count).map(line).collect()
+}
+
+#[test]
+fn size() {
+    straddles(SOURCE_BYTES - 300, SOURCE_BYTES, "bytes", |n| kernel(&" ".repeat(n), ""));
+}
+
+#[test]
+fn brackets() {
+    straddles(BRACKET_DEPTH - 1, BRACKET_DEPTH, "brackets", |n| {
+        kernel("", &format!("let x = {}t{};", "(".repeat(n), ")".repeat(n)))
+    });
+}
+
+#[test]
+fn a_long_sum() {
+    straddles(EXPRESSION_DEPTH - 10, 5000, "operators", |n| {
+        kernel("", &format!("out[0] = t{};", " + t".repeat(n)))
+    });
+}
+
+#[test]
+fn a_sum_that_hides_its_length_in_brackets() {
+    straddles(1, 40, "operators", |n| {
+        let closing = format!("{})", " + t".repeat(EXPRESSION_DEPTH / 2));
+        kernel("", &format!("out[0] = {}t{};", "(".repeat(n), closing.repeat(n)))
+    });
+}
+
+#[test]
+fn a_chain_of_else_ifs() {
+    straddles(STATEMENT_DEPTH - 10, 5000, "else if", |n| {
+        let arms = lines(n, |i| format!(" else if out[0] == {i}u {{ out[1] = {i}u; }}"));
+        kernel("", &format!("if t == 0u {{}}{arms}"))
+    });
+}
+
+#[test]
+fn a_chain_of_calls() {
+    straddles(STATEMENT_DEPTH - 10, 5000, "nested", |n| {
+        let chain = lines(n, |i| format!("fn f{}() {{ f{i}(); }}\n", i + 1));
+        kernel(&format!("fn f0() {{ out[0] = 1u; }}\n{chain}"), &format!("f{n}();"))
+    });
+}
+
+#[test]
+fn nested_types() {
+    straddles(TYPE_DEPTH, 5000, "types", |n| {
+        let chain = lines(n, |i| format!("alias T{} = array<T{i}, 1>;\n", i + 1));
+        kernel(&format!("alias T0 = u32;\n{chain}"), &format!("var v: T{n}; let copy = v;"))
+    });
+}
+
+#[test]
+fn calls_that_double() {
+    straddles(10, 40, "inlining", |n| {
+        let chain = lines(n, |i| format!("fn f{}() {{ f{i}(); f{i}(); }}\n", i + 1));
+        kernel(&format!("fn f0() {{ out[0] += 1u; }}\n{chain}"), &format!("f{n}();"))
+    });
+}
+
+#[test]
+fn a_large_local_array() {
+    straddles(LOCAL_BYTES as usize / 4, 200_000_000, "local memory", |n| {
+        kernel("", &format!("var a: array<u32, {n}>; a[t] = 1u; out[t] = a[out[0]];"))
+    });
+}
+
+#[test]
+fn a_large_private_array() {
+    straddles(1000, 200_000_000, "local memory", |n| {
+        kernel(&format!("var<private> a: array<u32, {n}>;"), "out[t] = a[t];")
+    });
+}
+
+#[test]
+fn a_large_array_by_value() {
+    straddles(1000, 200_000_000, "limit", |n| {
+        kernel("", &format!("let a = array<u32, {n}>(); out[t] = a[t];"))
+    });
+}
+
+#[test]
+fn a_large_constant_array() {
+    straddles(1000, 200_000_000, "limit", |n| {
+        kernel(&format!("const a = array<u32, {n}>();"), "out[t] = a[t];")
+    });
+}
+
+#[test]
+fn a_large_array_as_an_argument() {
+    straddles(1000, 200_000_000, "limit", |n| {
+        let helper = format!("fn first(a: array<u32, {n}>) -> u32 {{ return a[0]; }}");
+        kernel(&helper, &format!("out[t] = first(array<u32, {n}>());"))
+    });
+}
+
+#[test]
+fn comments_and_long_tables_are_not_nesting() {
+    let table = format!("const table = array({});", "-1.5 - 1, ".repeat(2000));
+    let comments = format!("/* /* {0} */ {0} */ // {0}", "(+".repeat(5000));
+    ir_of(&kernel(&format!("{table} {comments}"), "out[t] = u32(-table[out[0]]);")).unwrap();
+}

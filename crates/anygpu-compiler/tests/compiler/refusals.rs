@@ -1,0 +1,85 @@
+//! What is refused, and what the error says.
+
+use anygpu_compiler::{CompileErrorKind, Feature, Options, Program};
+use insta::assert_snapshot;
+
+use crate::ir::ir_of;
+use crate::{check, kernel};
+
+#[track_caller]
+fn refusal(source: &str, options: Options, kind: CompileErrorKind) -> String {
+    let outcome = Program::new(source, options).map(drop);
+    assert_eq!(outcome.as_ref().map_err(|error| error.kind()), Err(kind), "{outcome:?}");
+    outcome.err().map(|error| error.to_string()).unwrap_or_default()
+}
+
+fn with_override(name: &str, value: f64) -> Options {
+    Options { overrides: [(name.to_owned(), value)].into(), ..Options::default() }
+}
+
+#[test]
+fn a_syntax_error_shows_its_line_after_a_byte_order_mark_and_crlf() {
+    let source = format!("\u{feff}{}", kernel("", "let größe = t +;").replace('\n', "\r\n"));
+    let options = Options { label: Some("a.wgsl".into()), ..Options::default() };
+    assert_snapshot!(refusal(&source, options, CompileErrorKind::Invalid));
+    assert_eq!(check(&source).unwrap_err().line(), Some(4));
+}
+
+#[test]
+fn a_type_error_shows_its_line() {
+    let source = kernel("", "out[t] = t + 1.5f;");
+    assert_snapshot!(refusal(&source, Options::default(), CompileErrorKind::Invalid));
+}
+
+#[test]
+fn a_texture_is_named_only_where_the_entry_point_uses_it() {
+    let texture = "@group(0) @binding(1) var image: texture_2d<u32>;";
+    check(&kernel(texture, "")).unwrap();
+    let source = kernel(texture, "out[t] = textureLoad(image, vec2(t), 0).x;");
+    assert_snapshot!(refusal(&source, Options::default(), CompileErrorKind::Unsupported));
+}
+
+#[test]
+fn a_feature_is_reported_and_never_lowered() {
+    let source = format!("enable f16; {}", kernel("", "out[t] = u32(f16(t));"));
+    assert!(check(&source).unwrap().features().iter().eq([Feature::F16]));
+    assert_snapshot!(ir_of(&source).unwrap_err());
+}
+
+#[test]
+fn several_entry_points_need_a_name() {
+    let source = kernel("@compute @workgroup_size(1) fn other() {}", "");
+    assert_snapshot!(refusal(&source, Options::default(), CompileErrorKind::EntryPoint));
+}
+
+#[test]
+fn overrides_must_be_known_set_and_in_range() {
+    let source = kernel("override n: u32; var<workgroup> a: array<u32, n>;", "out[t] = a[t];");
+    let options = [
+        Options::default(),
+        with_override("m", 1.0),
+        with_override("n", 1.5),
+        with_override("n", 0.0),
+    ];
+    let texts = options.map(|options| refusal(&source, options, CompileErrorKind::Override));
+    assert_snapshot!(texts.join("\n"));
+}
+
+#[test]
+fn a_continue_may_not_skip_what_the_continuing_block_uses() {
+    let body = "loop { if t == out[0] { continue; } let step = out[1]; continuing { out[2] = step; break if step > 0u; } }";
+    assert_snapshot!(refusal(&kernel("", body), Options::default(), CompileErrorKind::Invalid));
+}
+
+#[test]
+fn parameters_are_what_is_statically_used_in_binding_order() {
+    let source = kernel(
+        "@group(1) @binding(0) var<uniform> late: u32; var<immediate> last: u32;
+         @group(0) @binding(5) var<uniform> unused: u32;
+         @group(0) @binding(2) var<storage> touched: array<u32>; override on = false;",
+        "_ = &touched; if on { out[0] = last + late; }",
+    );
+    let program = check(&source).unwrap();
+    let names: Vec<_> = program.parameters().iter().map(|parameter| parameter.name()).collect();
+    assert_eq!(names, ["out", "touched", "late", "last"]);
+}
