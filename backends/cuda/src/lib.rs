@@ -1,1 +1,5 @@
 //! The CUDA backend of anygpu.
+
+mod generate;
+
+pub use generate::generate_ptx;

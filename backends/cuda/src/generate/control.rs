@@ -1,0 +1,100 @@
+//! Control flow, as labels and branches.
+
+use std::fmt::Write;
+
+use anygpu_compiler::ir::{Construct, Form, Inst, Jump, Label, Region, Value};
+
+use super::Writer;
+
+impl<'a> Writer<'a> {
+    /// `next` is the construct whose end directly follows, so that an exit to it needs no branch.
+    /// A repeat is left to the loop.
+    pub(super) fn region(&mut self, region: &'a Region, next: Option<Label>) {
+        for inst in &region.insts {
+            match inst {
+                Inst::Define(value) => self.define(*value),
+                Inst::Store(address, value) => self.store(address, *value, false),
+                Inst::Barrier => self.line("bar.sync 0"),
+                Inst::Construct(construct) => self.construct(construct),
+            }
+        }
+        match &region.jump {
+            Jump::Exit(label, arguments) => {
+                self.assign(self.results[label], arguments);
+                if next != Some(*label) {
+                    self.line(format_args!("bra {}", self.place(*label, "end")));
+                }
+            }
+            Jump::Repeat(_) => {}
+            Jump::Return => self.line("ret"),
+            Jump::Unreachable => self.line("trap"),
+        }
+    }
+
+    fn construct(&mut self, construct: &'a Construct) {
+        let label = construct.label;
+        self.results.insert(label, &construct.results);
+        match &construct.form {
+            Form::Block(body) => self.region(body, Some(label)),
+            Form::If { condition, then, otherwise } => {
+                self.branch(label, *condition, then, otherwise)
+            }
+            Form::Loop { carried, initial, body } => {
+                self.assign(carried, initial);
+                self.mark(label, "top");
+                self.region(body, Some(label));
+                if let Jump::Repeat(next) = &body.jump {
+                    self.assign(carried, next);
+                    self.line(format_args!("bra {}", self.place(label, "top")));
+                }
+            }
+        }
+        self.mark(label, "end");
+    }
+
+    fn branch(&mut self, label: Label, condition: Value, then: &'a Region, otherwise: &'a Region) {
+        let condition = self.operand(condition);
+        // An arm that only jumps becomes the branch itself.
+        for (negation, skipped, other) in [("", then, otherwise), ("!", otherwise, then)] {
+            if let Jump::Exit(target, arguments) = &skipped.jump
+                && skipped.insts.is_empty()
+                && arguments.is_empty()
+            {
+                self.line(format_args!(
+                    "@{negation}{condition} bra {}",
+                    self.place(*target, "end")
+                ));
+                return self.region(other, Some(label));
+            }
+        }
+        self.line(format_args!("@!{condition} bra {}", self.place(label, "else")));
+        self.region(then, None);
+        self.mark(label, "else");
+        self.region(otherwise, Some(label));
+    }
+
+    /// Moves all `sources` to `targets` at once: a source that is also a target is copied first.
+    fn assign(&mut self, targets: &[Value], sources: &[Value]) {
+        let moves = targets.iter().zip(sources).filter(|(target, source)| target != source);
+        let staged = moves.map(|(&target, &source)| {
+            let (class, operand) = (self.class(source), self.operand(source));
+            let name = format!("mov.{}", class.suffix());
+            let operand = if targets.contains(&source) {
+                self.computed(class, &name, operand)
+            } else {
+                operand
+            };
+            format!("{name} {}, {operand}", self.register(target))
+        });
+        staged.collect::<Vec<_>>().into_iter().for_each(|instruction| self.line(instruction));
+    }
+
+    fn place(&self, label: Label, part: &str) -> String {
+        format!("L{}_{part}", self.inventory.label(label))
+    }
+
+    fn mark(&mut self, label: Label, part: &str) {
+        let place = self.place(label, part);
+        let _ = writeln!(self.body, "{place}:");
+    }
+}

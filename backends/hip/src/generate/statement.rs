@@ -1,0 +1,116 @@
+//! Statements. An exit is a `goto`, since C++ cannot break out of several loops.
+
+use anygpu_compiler::ir::{
+    Address, AtomicOp, Construct, Form, Inst, Jump, Label, Op, Region, Type, Value,
+};
+
+use super::Writer;
+
+impl<'a> Writer<'a> {
+    /// `next` is the construct whose end the region falls out to. A repeat is left to the loop.
+    pub(super) fn region(&mut self, region: &'a Region, next: Option<Label>) {
+        for inst in &region.insts {
+            match inst {
+                Inst::Define(value) => self.define(*value),
+                Inst::Store(address, value) => self.store(address, *value),
+                Inst::Barrier => self.line("__syncthreads();"),
+                Inst::Construct(construct) => self.construct(construct),
+            }
+        }
+        if let Jump::Exit(label, arguments) = &region.jump {
+            self.assign(self.results[label], arguments);
+            if next != Some(*label) {
+                self.jumped_to.insert(*label);
+                self.line(format_args!("goto end{};", self.inventory.label(*label)));
+            }
+        }
+    }
+
+    fn define(&mut self, value: Value) {
+        if let Some(expression) = self.expression(value) {
+            self.line(format_args!("const {} = {expression};", self.typed(value)));
+        } else if let Op::Atomic(AtomicOp::Store, address, operand) = self.function.op(value) {
+            let call = self.atomic(AtomicOp::Store, address, *operand);
+            self.if_in_bounds(address, &call);
+        }
+    }
+
+    fn store(&mut self, address: &Address, value: Value) {
+        let word = match self.function.ty(value) {
+            Type::F32 => format!("__float_as_uint({})", self.operand(value)),
+            Type::Bool | Type::I32 => self.operand(value),
+        };
+        self.if_in_bounds(address, &format!("{} = {word}", self.word(address)));
+    }
+
+    fn if_in_bounds(&mut self, address: &Address, statement: &str) {
+        let guard = self.check(address).map(|check| format!("if ({check}) ")).unwrap_or_default();
+        self.line(format_args!("{guard}{statement};"));
+    }
+
+    fn construct(&mut self, construct: &'a Construct) {
+        let label = construct.label;
+        self.results.insert(label, &construct.results);
+        construct
+            .results
+            .iter()
+            .for_each(|&result| self.line(format_args!("{};", self.typed(result))));
+        match &construct.form {
+            Form::Block(body) => self.braced("", |this| this.region(body, Some(label))),
+            Form::If { condition, then, otherwise } => {
+                self.branch(label, *condition, then, otherwise)
+            }
+            Form::Loop { carried, initial, body } => {
+                for (&value, &first) in carried.iter().zip(initial) {
+                    self.line(format_args!("{} = {};", self.typed(value), self.operand(first)));
+                }
+                self.braced("for (;;) ", |this| {
+                    this.region(body, None);
+                    if let Jump::Repeat(next) = &body.jump {
+                        this.assign(carried, next);
+                    }
+                });
+            }
+        }
+        if self.jumped_to.contains(&label) {
+            self.line(format_args!("end{}:;", self.inventory.label(label)));
+        }
+    }
+
+    fn branch(&mut self, label: Label, condition: Value, then: &'a Region, otherwise: &'a Region) {
+        let is_empty = |arm: &Region| {
+            arm.insts.is_empty()
+                && matches!(&arm.jump, Jump::Exit(to, with) if *to == label && with.is_empty())
+        };
+        let (negation, first, second) =
+            if is_empty(then) { ("!", otherwise, then) } else { ("", then, otherwise) };
+        self.braced(&format!("if ({negation}{}) ", self.operand(condition)), |this| {
+            this.region(first, Some(label))
+        });
+        if !is_empty(second) {
+            self.braced("else ", |this| this.region(second, Some(label)));
+        }
+    }
+
+    fn braced(&mut self, head: &str, inside: impl FnOnce(&mut Self)) {
+        self.line(format_args!("{head}{{"));
+        self.depth += 1;
+        inside(self);
+        self.depth -= 1;
+        self.line("}");
+    }
+
+    /// Moves all `sources` to `targets` at once: a source that is also a target is copied first.
+    fn assign(&mut self, targets: &[Value], sources: &[Value]) {
+        let moves = targets.iter().zip(sources).filter(|(target, source)| target != source);
+        let staged = moves.map(|(&target, &source)| {
+            let (name, operand) = (self.operand(target), self.operand(source));
+            if !targets.contains(&source) {
+                return format!("{name} = {operand};");
+            }
+            self.line(format_args!("const {}_next = {operand};", self.typed(target)));
+            format!("{name} = {name}_next;")
+        });
+        staged.collect::<Vec<_>>().into_iter().for_each(|statement| self.line(statement));
+    }
+}
