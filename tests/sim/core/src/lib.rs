@@ -1,0 +1,32 @@
+//! What the simulated CUDA and HIP drivers share.
+//!
+//! A [`Library`] counts calls, injects failures and serialises everything behind one lock. A
+//! [`Machine`] holds the devices' memory and queues, and runs queued work only when a caller waits
+//! for it. Each vendor's crate adds its own rules and its C ABI.
+
+#![cfg(target_os = "linux")]
+
+pub mod code;
+mod config;
+mod event;
+mod ffi;
+mod handle;
+mod injection;
+pub mod journal;
+mod kernel;
+mod library;
+mod machine;
+mod memory;
+mod queue;
+mod transfer;
+
+pub use code::{Code, Outcome};
+pub use config::{Card, Config, Peers};
+pub use ffi::{Out, OutText, Text, thread_number};
+pub use handle::Handle;
+pub use kernel::{Fault, Function, Kernel, Parameter, Shape};
+pub use library::{Front, Gate, Library};
+pub use machine::Machine;
+pub use memory::{Residence, View};
+pub use queue::Ticket;
+pub use transfer::Side;

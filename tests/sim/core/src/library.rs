@@ -1,0 +1,169 @@
+//! The way into a simulated library: every exported function passes through [`Library::call`].
+
+use std::process;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::code::{DEINITIALIZED, INVALID_VALUE, NOT_INITIALIZED};
+use crate::injection::{Calls, Rule};
+use crate::{Code, Config, Outcome, Text, journal};
+
+/// What a function needs before it can work.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Gate {
+    /// Nothing, as for a version or the name of an error. Only a fault that names it applies.
+    Free,
+    /// A driver that has not shut down.
+    Start,
+    /// An initialised driver.
+    Query,
+    /// An initialised driver that has met no fatal error.
+    Work,
+    /// As `Work`, for a wait or a release. It takes effect even when it is made to fail, since its
+    /// caller has no second way to end the work or to free the object.
+    Finish,
+}
+
+/// One library's state and rules.
+pub trait Front: Send {
+    /// The vendor's name in the `ANYGPU_SIM_*` variables.
+    const VENDOR: &'static str;
+    /// Whether it speaks the drivers' result codes, so that a fault for any function applies.
+    const IS_DRIVER: bool = true;
+
+    /// The state before the first call.
+    fn new(config: Config) -> Self;
+    /// Decides whether a call may proceed.
+    fn admit(&mut self, function: &'static str, gate: Gate) -> Outcome;
+    /// Learns of an injected failure, which may be fatal.
+    fn injected(&mut self, _function: &'static str, _code: Code) {}
+    /// Learns what a call returns.
+    fn returned(&mut self, _function: &'static str, _code: Code) {}
+    /// Records what is still held as the process exits.
+    fn report_leaks(&mut self);
+}
+
+/// The global state of a simulated library.
+pub struct Library<F> {
+    state: Mutex<Option<State<F>>>,
+    /// The process that started the driver. A forked child must not wait for `state`, whose holder
+    /// it has left behind.
+    owner: AtomicU32,
+}
+
+struct State<F> {
+    front: F,
+    calls: Calls,
+    has_shut_down: bool,
+}
+
+impl<F: Front> State<F> {
+    fn new() -> Self {
+        let config = Config::from_env(F::VENDOR);
+        let mut calls = Calls::default();
+        config.faults.iter().cloned().for_each(|rule| calls.arm(rule));
+        Self { front: F::new(config), calls, has_shut_down: false }
+    }
+}
+
+impl<F: Front> Library<F> {
+    /// A library that has not been called.
+    #[expect(clippy::new_without_default, reason = "it only ever initialises a static")]
+    pub const fn new() -> Self {
+        Self { state: Mutex::new(None), owner: AtomicU32::new(0) }
+    }
+
+    /// Runs the body of an exported function, unless the call is refused or made to fail.
+    pub fn call(
+        &self,
+        function: &'static str,
+        gate: Gate,
+        body: impl FnOnce(&mut F) -> Outcome,
+    ) -> Code {
+        journal::FUNCTION.set(function);
+        if self.is_forked() {
+            journal::write("forked", function);
+            return NOT_INITIALIZED;
+        }
+        let needs_driver = F::IS_DRIVER && gate != Gate::Free;
+        if needs_driver {
+            self.owner.store(process::id(), Ordering::Relaxed);
+        }
+        let mut state = self.lock();
+        let State { front, calls, has_shut_down } = state.get_or_insert_with(State::new);
+
+        let injected = calls.count(function, needs_driver);
+        *has_shut_down |= needs_driver && injected == Some(DEINITIALIZED);
+        if needs_driver && *has_shut_down {
+            return DEINITIALIZED;
+        }
+        let mut result = Ok(());
+        if injected.is_none() || gate == Gate::Finish {
+            result = front.admit(function, gate).and_then(|()| body(front));
+        }
+        if let Some(code) = injected {
+            front.injected(function, code);
+        }
+        let code = injected.or(result.err()).unwrap_or(0);
+        front.returned(function, code);
+        code
+    }
+
+    /// Arms a fault from inside the process. Its calls are counted from now.
+    pub fn inject(&self, fault: Text) -> Code {
+        let Some(rule) = fault.read().ok().as_deref().and_then(Rule::parse) else {
+            return INVALID_VALUE;
+        };
+        self.lock().get_or_insert_with(State::new).calls.arm(rule);
+        0
+    }
+
+    /// Writes the accounts to the journal.
+    pub fn close(&self) {
+        if !self.is_forked()
+            && let Some(state) = self.lock().as_mut()
+        {
+            state.calls.report();
+            if !state.has_shut_down {
+                state.front.report_leaks();
+            }
+        }
+    }
+
+    fn is_forked(&self) -> bool {
+        ![0, process::id()].contains(&self.owner.load(Ordering::Relaxed))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Option<State<F>>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Defines the crate's `LIBRARY`, whose accounts close after the program's own exit handlers.
+#[macro_export]
+macro_rules! library {
+    ($front:ty) => {
+        static LIBRARY: $crate::Library<$front> = $crate::Library::new();
+
+        #[used]
+        #[unsafe(link_section = ".fini_array")]
+        static CLOSE: extern "C" fn() = {
+            extern "C" fn close() {
+                LIBRARY.close();
+            }
+            close
+        };
+    };
+}
+
+/// Exports C functions that pass through `LIBRARY`. Each is written as its [`Gate`], its name, and
+/// a name for the library's state followed by the C parameters. Its body gives an [`Outcome`].
+#[macro_export]
+macro_rules! export {
+    ($($gate:ident fn $name:ident($state:pat $(, $parameter:ident: $type:ty)* $(,)?) $body:block)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($parameter: $type),*) -> $crate::Code {
+            LIBRARY.call(stringify!($name), $crate::Gate::$gate, |$state| $body)
+        }
+    )*};
+}

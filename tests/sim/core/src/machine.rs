@@ -1,0 +1,151 @@
+//! One vendor's devices, and the objects that live on them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::code::{INVALID_DEVICE, INVALID_VALUE, OUT_OF_MEMORY};
+use crate::code::{PEER_ACCESS_ALREADY_ENABLED, PEER_ACCESS_NOT_ENABLED};
+use crate::event::Event;
+use crate::handle::Table;
+use crate::kernel::{Function, Module};
+use crate::memory::Memory;
+use crate::queue::Queue;
+use crate::{Card, Code, Handle, Outcome, Peers, Residence, journal};
+
+const PINNED_LIMIT: usize = 4 << 30;
+
+/// One vendor's visible devices. A device is named by its ordinal.
+pub struct Machine {
+    /// The visible cards, by ordinal.
+    pub cards: Vec<Card>,
+    /// The fatal error that the process has met.
+    pub lost: Option<Code>,
+    /// Whether a fault on a device ends the process.
+    pub aborts_on_fault: bool,
+    pub(crate) peers: Peers,
+    /// Ordered pairs of a device and a peer whose memory it may use.
+    pub(crate) peer_access: BTreeSet<(usize, usize)>,
+    pub(crate) memory: Memory,
+    /// Every queue that has existed: a destroyed stream's work goes on.
+    pub(crate) queues: Vec<Queue>,
+    /// The queues with unfinished work.
+    pub(crate) busy: BTreeSet<usize>,
+    /// The default queues, by device and by the thread that owns one.
+    pub(crate) default_queues: BTreeMap<(usize, Option<u64>), usize>,
+    pub(crate) streams: Table<usize>,
+    pub(crate) events: Table<Event>,
+    pub(crate) modules: Table<Module>,
+    pub(crate) functions: Table<Function>,
+}
+
+impl Machine {
+    /// A machine on which nothing has happened.
+    pub fn new(cards: Vec<Card>, peers: Peers) -> Self {
+        Self {
+            cards,
+            lost: None,
+            aborts_on_fault: false,
+            peers,
+            peer_access: BTreeSet::new(),
+            memory: Memory::default(),
+            queues: Vec::new(),
+            busy: BTreeSet::new(),
+            default_queues: BTreeMap::new(),
+            streams: Table::new("stream"),
+            events: Table::new("event"),
+            modules: Table::new("module"),
+            functions: Table::new("function"),
+        }
+    }
+
+    /// Checks a caller's ordinal.
+    pub fn device(&self, ordinal: i32) -> Outcome<usize> {
+        usize::try_from(ordinal).ok().filter(|at| *at < self.cards.len()).ok_or(INVALID_DEVICE)
+    }
+
+    /// The card behind a caller's ordinal.
+    pub fn card(&self, ordinal: i32) -> Outcome<&Card> {
+        Ok(&self.cards[self.device(ordinal)?])
+    }
+
+    /// Fails if the process has met a fatal error.
+    pub fn health(&self) -> Outcome {
+        self.lost.map_or(Ok(()), Err)
+    }
+
+    /// How many more bytes can be allocated.
+    pub fn available(&self, residence: Residence) -> usize {
+        let capacity = match residence {
+            Residence::Device(device) => self.cards[device].memory,
+            Residence::Pinned(_) => PINNED_LIMIT,
+        };
+        capacity.saturating_sub(self.memory.used(residence))
+    }
+
+    /// Allocates junk, and returns its address.
+    pub fn allocate(&mut self, len: usize, residence: Residence) -> Outcome<usize> {
+        if len > self.available(residence) {
+            return Err(OUT_OF_MEMORY);
+        }
+        self.memory.allocate(len, residence)
+    }
+
+    /// The device that owns the allocation of the stated kind that starts at `address`.
+    pub fn owner(&self, address: usize, kind: fn(usize) -> Residence) -> Outcome<usize> {
+        match self.memory.find(address) {
+            Some((range, found)) if range.start == address && found == kind(found.device()) => {
+                Ok(found.device())
+            }
+            _ => {
+                let complaint = format_args!("{address:#x} is not a live allocation of this kind");
+                Err(journal::violation(INVALID_VALUE, complaint))
+            }
+        }
+    }
+
+    /// Frees an allocation without waiting. Queued work that still uses it will fault.
+    pub fn free(&mut self, address: usize, kind: fn(usize) -> Residence) -> Outcome {
+        self.owner(address, kind).map(|_| self.memory.free(address))
+    }
+
+    /// Whether `device` could be given access to the memory of `peer`.
+    pub fn can_access(&self, device: usize, peer: usize) -> bool {
+        device != peer && self.peers != Peers::Unsupported
+    }
+
+    /// Lets `device` use the memory of `peer`, but not the reverse.
+    pub fn enable_peer(&mut self, device: usize, peer: usize) -> Outcome {
+        self.peer_access.insert((device, peer)).then_some(()).ok_or(PEER_ACCESS_ALREADY_ENABLED)
+    }
+
+    /// Undoes [`Machine::enable_peer`].
+    pub fn disable_peer(&mut self, device: usize, peer: usize) -> Outcome {
+        self.peer_access.remove(&(device, peer)).then_some(()).ok_or(PEER_ACCESS_NOT_ENABLED)
+    }
+
+    /// Destroys everything on a device, and describes what was still alive.
+    pub fn reset(&mut self, device: usize) -> Vec<String> {
+        // Work that nobody waited for may use memory that has gone. The journal gets that fault.
+        _ = self.wait_for_device(device);
+        self.peer_access.retain(|pair| pair.0 != device && pair.1 != device);
+        self.functions.evict(|function| function.device == device);
+        let mut alive = self.memory.evict(device);
+        alive.extend(self.streams.evict(|queue| self.queues[*queue].device == device));
+        alive.extend(self.events.evict(|event| event.device == device));
+        alive.extend(self.modules.evict(|module| module.device == device));
+        alive
+    }
+
+    /// Resets a device, and records as leaks what was still alive. After a fatal error nothing can
+    /// be released, so nothing counts.
+    pub fn report_leaks(&mut self, vendor: &str, device: usize) {
+        let alive = self.reset(device);
+        for object in alive.iter().filter(|_| self.lost.is_none()) {
+            journal::write("leak", format_args!("{vendor}:{device}: {object}"));
+        }
+    }
+
+    /// The device that a stream belongs to.
+    pub fn stream_device(&mut self, stream: Handle, current: usize) -> Outcome<usize> {
+        self.queue(stream, current).map(|queue| self.queues[queue].device)
+    }
+}

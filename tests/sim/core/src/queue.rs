@@ -1,0 +1,193 @@
+//! Streams. Work runs only when something waits for it, and then only what that wait depends on,
+//! so a missing dependency always shows.
+
+use std::collections::VecDeque;
+use std::process;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use crate::code::{INVALID_VALUE, NOT_READY};
+use crate::journal::{self, require};
+use crate::kernel::Launch;
+use crate::transfer::Transfer;
+use crate::{Fault, Handle, Machine, Outcome, View, thread_number};
+
+const LEGACY_STREAM: Handle = Handle(1);
+const PER_THREAD_STREAM: Handle = Handle(2);
+const NON_BLOCKING: u32 = 1;
+/// How many queries of unfinished work fail before one runs it.
+const PATIENCE: u32 = 2;
+/// A real queue is finite too: submitting to a full one waits.
+const DEPTH: usize = 4096;
+
+/// The first `count` operations of a queue.
+#[derive(Clone, Copy, Debug)]
+pub struct Ticket {
+    queue: usize,
+    count: usize,
+}
+
+pub(crate) enum Work {
+    Nothing,
+    Stamp(Arc<OnceLock<Instant>>),
+    Transfer(Transfer),
+    Launch(Launch),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Legacy,
+    Blocking,
+    NonBlocking,
+}
+
+pub(crate) struct Queue {
+    pub(crate) device: usize,
+    kind: Kind,
+    finished: usize,
+    /// Each operation, and the work in other queues that it follows.
+    pub(crate) pending: VecDeque<(Work, Vec<Ticket>)>,
+    refused_queries: u32,
+}
+
+impl Machine {
+    /// Creates a stream on `device`.
+    pub fn create_stream(&mut self, device: usize, flags: u32) -> Outcome<Handle> {
+        require(flags <= NON_BLOCKING, INVALID_VALUE, "unknown stream flags")?;
+        let kind = if flags == NON_BLOCKING { Kind::NonBlocking } else { Kind::Blocking };
+        let queue = self.add_queue(device, kind);
+        Ok(self.streams.insert(queue))
+    }
+
+    /// Destroys a stream without waiting, and returns its work, which goes on.
+    pub fn destroy_stream(&mut self, stream: Handle) -> Outcome<Ticket> {
+        self.streams.remove(stream).map(|queue| self.tail(queue))
+    }
+
+    /// What a synchronisation of `stream` waits for. A default stream is that of `current`.
+    pub fn stream_work(&mut self, stream: Handle, current: usize) -> Outcome<Ticket> {
+        let queue = self.queue(stream, current)?;
+        if self.queues[queue].kind == Kind::Legacy && !self.implicit_order(queue).is_empty() {
+            return Ok(self.submit(queue, Work::Nothing, Vec::new()));
+        }
+        Ok(self.tail(queue))
+    }
+
+    /// Runs the work of `ticket` and what it depends on.
+    pub fn wait(&mut self, ticket: Ticket) -> Outcome {
+        let mut goals = vec![ticket];
+        while let Some(&goal) = goals.last().filter(|_| self.lost.is_none()) {
+            let next = self.queues[goal.queue].pending.front().filter(|_| !self.is_done(goal));
+            match next.map(|(_, after)| after.iter().find(|earlier| !self.is_done(**earlier))) {
+                None => _ = goals.pop(),
+                Some(Some(&earlier)) => goals.push(earlier),
+                Some(None) => self.step(goal.queue),
+            }
+        }
+        self.memory.close();
+        self.health()
+    }
+
+    /// Runs all the work of a device.
+    pub fn wait_for_device(&mut self, device: usize) -> Outcome {
+        self.device_work(device).into_iter().try_for_each(|ticket| self.wait(ticket))
+    }
+
+    /// Asks whether work has finished. Only persistence makes it so.
+    pub fn query(&mut self, ticket: Ticket) -> Outcome {
+        if self.is_done(ticket) {
+            return Ok(());
+        }
+        let refused = &mut self.queues[ticket.queue].refused_queries;
+        *refused = (*refused + 1) % (PATIENCE + 1);
+        if *refused == 0 { self.wait(ticket) } else { Err(NOT_READY) }
+    }
+
+    /// The unfinished work of a device, the newest stream's first: callers tend to rely by
+    /// accident on the opposite order.
+    pub fn device_work(&self, device: usize) -> Vec<Ticket> {
+        let queues = self.busy.iter().rev().filter(|queue| self.queues[**queue].device == device);
+        queues.map(|queue| self.tail(*queue)).collect()
+    }
+
+    /// Makes the later work of `stream` follow `after`.
+    pub fn order(&mut self, stream: Handle, current: usize, after: Vec<Ticket>) -> Outcome {
+        self.queue(stream, current).map(|queue| _ = self.submit(queue, Work::Nothing, after))
+    }
+
+    pub(crate) fn queue(&mut self, stream: Handle, current: usize) -> Outcome<usize> {
+        let (thread, kind) = match stream {
+            Handle::NULL | LEGACY_STREAM => (None, Kind::Legacy),
+            PER_THREAD_STREAM => (Some(thread_number()), Kind::Blocking),
+            _ => return self.streams.get(stream).copied(),
+        };
+        let known = self.default_queues.get(&(current, thread)).copied();
+        let queue = known.unwrap_or_else(|| self.add_queue(current, kind));
+        self.default_queues.insert((current, thread), queue);
+        Ok(queue)
+    }
+
+    pub(crate) fn submit(&mut self, queue: usize, work: Work, mut after: Vec<Ticket>) -> Ticket {
+        if self.queues[queue].pending.len() >= DEPTH {
+            // A later call reports a fault.
+            _ = self.wait(Ticket { queue, count: self.queues[queue].finished + DEPTH / 2 });
+        }
+        after.extend(self.implicit_order(queue));
+        self.queues[queue].pending.push_back((work, after));
+        self.busy.insert(queue);
+        self.tail(queue)
+    }
+
+    pub(crate) fn is_done(&self, ticket: Ticket) -> bool {
+        self.queues[ticket.queue].finished >= ticket.count
+    }
+
+    /// A device's legacy stream and its blocking streams wait for each other.
+    fn implicit_order(&self, queue: usize) -> Vec<Ticket> {
+        let mut work = self.device_work(self.queues[queue].device);
+        work.retain(|other| {
+            let kinds = (self.queues[queue].kind, self.queues[other.queue].kind);
+            matches!(kinds, (Kind::Legacy, Kind::Blocking) | (Kind::Blocking, Kind::Legacy))
+        });
+        work
+    }
+
+    fn add_queue(&mut self, device: usize, kind: Kind) -> usize {
+        let pending = VecDeque::new();
+        self.queues.push(Queue { device, kind, finished: 0, pending, refused_queries: 0 });
+        self.queues.len() - 1
+    }
+
+    fn tail(&self, queue: usize) -> Ticket {
+        Ticket { queue, count: self.queues[queue].finished + self.queues[queue].pending.len() }
+    }
+
+    /// Runs the next operation of a queue.
+    fn step(&mut self, index: usize) {
+        let queue = &mut self.queues[index];
+        let Some((work, _)) = queue.pending.pop_front() else { return };
+        queue.finished += 1;
+        if queue.pending.is_empty() {
+            self.busy.remove(&index);
+        }
+        let result = match work {
+            Work::Nothing => Ok(()),
+            Work::Stamp(time) => {
+                time.get_or_init(Instant::now);
+                Ok(())
+            }
+            Work::Transfer(transfer) => transfer.run(&mut self.memory),
+            Work::Launch(launch) => {
+                launch.run(View::new(&mut self.memory, queue.device, &self.peer_access))
+            }
+        };
+        if let Err(Fault { code, message }) = result {
+            journal::write("fault", &message);
+            if self.aborts_on_fault {
+                eprintln!("Memory access fault by simulated GPU: {message}");
+                process::abort();
+            }
+            self.lost = Some(code);
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Copies and fills. Their memory is checked when they are queued, and again when they run.
+
+use std::{ptr, slice};
+
+use crate::code::{ILLEGAL_ADDRESS, INVALID_VALUE};
+use crate::journal::{require, violation};
+use crate::memory::Memory;
+use crate::queue::Work;
+use crate::{Fault, Handle, Machine, Outcome, Peers, Residence, Ticket};
+
+/// One end of a copy.
+#[derive(Clone, Copy, Debug)]
+pub struct Side {
+    address: usize,
+    /// `None` for pageable host memory.
+    residence: Option<Residence>,
+}
+
+impl Side {
+    /// The device, if this is device memory.
+    pub fn device(self) -> Option<usize> {
+        self.residence.filter(|at| matches!(at, Residence::Device(_))).map(Residence::device)
+    }
+
+    /// Whether this is host memory that the driver did not allocate.
+    pub fn is_pageable(self) -> bool {
+        self.residence.is_none()
+    }
+
+    fn open(self, memory: &mut Memory) -> Result<*mut u8, Fault> {
+        if !self.is_pageable() && memory.open(self.address).is_none() {
+            let message = format!("a queued transfer uses {:#x}, which was freed", self.address);
+            return Err(Fault { code: ILLEGAL_ADDRESS, message });
+        }
+        Ok(self.address as *mut u8)
+    }
+}
+
+pub(crate) struct Transfer {
+    to: Side,
+    len: usize,
+    source: Source,
+}
+
+enum Source {
+    /// Read as late as possible.
+    Memory(Side),
+    /// Repeated to fill the destination. A staged upload is its own pattern.
+    Pattern(Vec<u8>),
+}
+
+impl Transfer {
+    pub(crate) fn run(self, memory: &mut Memory) -> Result<(), Fault> {
+        let to = self.to.open(memory)?;
+        match self.source {
+            Source::Memory(from) => {
+                let from = from.open(memory)?;
+                // SAFETY: each side is an open allocation that was checked to be long enough, or
+                // pageable memory that the caller of `copy` vouched for.
+                unsafe { ptr::copy(from, to, self.len) };
+            }
+            Source::Pattern(pattern) => {
+                // SAFETY: as above.
+                let to = unsafe { slice::from_raw_parts_mut(to, self.len) };
+                to[..pattern.len()].copy_from_slice(&pattern);
+                let mut done = pattern.len();
+                while done < to.len() {
+                    let more = done.min(to.len() - done);
+                    to.copy_within(..more, done);
+                    done += more;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Machine {
+    /// Classifies `len` bytes at `address`, which must be device memory if `on_device` says so, and
+    /// host memory if it denies it.
+    pub fn side(&self, address: usize, len: usize, on_device: Option<bool>) -> Outcome<Side> {
+        let refuse =
+            |why| Err(violation(INVALID_VALUE, format!("{len} bytes at {address:#x} {why}")));
+        let side = match self.memory.find(address) {
+            Some((range, _)) if len > range.end - address => {
+                return refuse("overrun an allocation");
+            }
+            Some((_, residence)) => Side { address, residence: Some(residence) },
+            None if address == 0 || self.memory.was_freed(address) => {
+                return refuse("do not exist");
+            }
+            None => Side { address, residence: None },
+        };
+        match on_device {
+            Some(true) if side.is_pageable() => refuse("are not device memory"),
+            Some(false) if side.device().is_some() => refuse("are not host memory"),
+            _ => Ok(side),
+        }
+    }
+
+    /// Queues a copy of a positive length. A pageable source is read at once.
+    ///
+    /// # Safety
+    /// Both sides were classified with `len`. A pageable source is readable now, and a pageable
+    /// destination stays writable until the copy has been waited for.
+    pub unsafe fn copy(
+        &mut self,
+        (to, from, len): (Side, Side, usize),
+        stream: Handle,
+        current: usize,
+    ) -> Outcome<Ticket> {
+        let queue = self.queue(stream, current)?;
+        require(to.address.abs_diff(from.address) >= len, INVALID_VALUE, "the ranges overlap")?;
+        let is_peer = to.device().zip(from.device()).is_some_and(|(to, from)| to != from);
+        if is_peer && self.peers == Peers::Lossy {
+            return Ok(self.submit(queue, Work::Nothing, Vec::new()));
+        }
+        let source = if from.is_pageable() {
+            // SAFETY: the caller vouches for a pageable source.
+            Source::Pattern(unsafe { slice::from_raw_parts(from.address as *const u8, len) }.into())
+        } else {
+            Source::Memory(from)
+        };
+        Ok(self.submit(queue, Work::Transfer(Transfer { to, len, source }), Vec::new()))
+    }
+
+    /// Queues a fill of `count` elements with `element`.
+    pub fn fill(
+        &mut self,
+        (address, element, count): (usize, &[u8], usize),
+        stream: Handle,
+        current: usize,
+    ) -> Outcome {
+        let queue = self.queue(stream, current)?;
+        if count == 0 {
+            return Ok(());
+        }
+        require(address.is_multiple_of(element.len()), INVALID_VALUE, "the address is misaligned")?;
+        let len = count.saturating_mul(element.len());
+        let to = self.side(address, len, Some(true))?;
+        let is_local = to.device().is_none_or(|owner| owner == self.queues[queue].device);
+        require(is_local, INVALID_VALUE, "the memory and the stream are on different devices")?;
+        let source = Source::Pattern(element.into());
+        self.submit(queue, Work::Transfer(Transfer { to, len, source }), Vec::new());
+        Ok(())
+    }
+}

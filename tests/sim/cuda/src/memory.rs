@@ -1,0 +1,175 @@
+//! Allocation, copies and fills, each with the least synchronisation that CUDA promises.
+
+use anygpu_sim_core::code::INVALID_VALUE;
+use anygpu_sim_core::journal::require;
+use anygpu_sim_core::{Handle, Out, Outcome, Residence, export};
+
+use crate::{Driver, LIBRARY};
+
+/// An address, and whether it must be on a device. `None` leaves that to unified addressing.
+type End = (usize, Option<bool>);
+
+const DEVICE: Option<bool> = Some(true);
+const HOST: Option<bool> = Some(false);
+
+impl Driver {
+    fn allocate(&mut self, out: Out<usize>, len: usize, kind: fn(usize) -> Residence) -> Outcome {
+        let device = self.current()?;
+        require(len > 0, INVALID_VALUE, "an allocation cannot be empty")?;
+        out.set(self.machine.allocate(len, kind(device))?)
+    }
+
+    fn free(&mut self, address: usize, kind: fn(usize) -> Residence) -> Outcome {
+        self.current()?;
+        self.machine.free(address, kind)
+    }
+
+    /// Queues a copy on `stream`, or without one makes the plain, partly synchronous kind.
+    fn copy(&mut self, to: End, from: End, len: usize, stream: Option<Handle>) -> Outcome {
+        let device = self.current()?;
+        if len == 0 {
+            return Ok(());
+        }
+        let machine = &mut self.machine;
+        let (to, from) = (machine.side(to.0, len, to.1)?, machine.side(from.0, len, from.1)?);
+        let is_staged = from.is_pageable() && to.device().is_some();
+        if stream.is_none() && is_staged {
+            let earlier = machine.stream_work(Handle::NULL, device)?;
+            machine.wait(earlier)?;
+        }
+        // SAFETY: the API asks its caller to keep host memory valid until the copy has been made.
+        let copy =
+            unsafe { machine.copy((to, from, len), stream.unwrap_or(Handle::NULL), device) }?;
+        let involves_host = to.device().is_none() || from.device().is_none();
+        if stream.is_none() && involves_host && !is_staged { machine.wait(copy) } else { Ok(()) }
+    }
+
+    fn copy_between(
+        &mut self,
+        ends: [(usize, Handle); 2],
+        len: usize,
+        stream: Option<Handle>,
+    ) -> Outcome {
+        let mut devices = vec![self.current()?];
+        for (address, context) in ends.into_iter().filter(|_| len > 0) {
+            let device = self.active(context)?;
+            let is_there = self.machine.side(address, len, DEVICE)?.device() == Some(device);
+            require(is_there, INVALID_VALUE, "the memory does not belong to the stated context")?;
+            devices.push(device);
+        }
+        // The plain form is ordered against the work of all three devices.
+        if stream.is_none() {
+            let earlier = devices.iter().flat_map(|at| self.machine.device_work(*at)).collect();
+            self.machine.order(Handle::NULL, devices[0], earlier)?;
+        }
+        self.copy((ends[0].0, DEVICE), (ends[1].0, DEVICE), len, stream)?;
+        if stream.is_none() {
+            let copy = self.machine.stream_work(Handle::NULL, devices[0])?;
+            devices.iter().try_for_each(|at| self.machine.order(Handle::NULL, *at, vec![copy]))?;
+        }
+        Ok(())
+    }
+
+    fn fill(&mut self, to: usize, element: &[u8], count: usize, stream: Handle) -> Outcome {
+        let device = self.current()?;
+        self.machine.fill((to, element, count), stream, device)
+    }
+}
+
+export! {
+    Work fn cuMemGetInfo_v2(driver, free: Out<usize>, total: Out<usize>) {
+        let device = driver.current()?;
+        free.offer(driver.machine.available(Residence::Device(device)))?;
+        total.offer(driver.machine.cards[device].memory)
+    }
+
+    Work fn cuMemAlloc_v2(driver, address: Out<usize>, len: usize) {
+        driver.allocate(address, len, Residence::Device)
+    }
+
+    Work fn cuMemAllocHost_v2(driver, address: Out<usize>, len: usize) {
+        driver.allocate(address, len, Residence::Pinned)
+    }
+
+    Work fn cuMemHostAlloc(driver, address: Out<usize>, len: usize, flags: u32) {
+        require(flags < 8, INVALID_VALUE, "unknown flags")?;
+        driver.allocate(address, len, Residence::Pinned)
+    }
+
+    Finish fn cuMemFree_v2(driver, address: usize) {
+        driver.free(address, Residence::Device)
+    }
+
+    Finish fn cuMemFreeHost(driver, address: usize) {
+        driver.free(address, Residence::Pinned)
+    }
+
+    Work fn cuMemcpy(driver, to: usize, from: usize, len: usize) {
+        driver.copy((to, None), (from, None), len, None)
+    }
+
+    Work fn cuMemcpyAsync(driver, to: usize, from: usize, len: usize, stream: Handle) {
+        driver.copy((to, None), (from, None), len, Some(stream))
+    }
+
+    Work fn cuMemcpyHtoD_v2(driver, to: usize, from: usize, len: usize) {
+        driver.copy((to, DEVICE), (from, HOST), len, None)
+    }
+
+    Work fn cuMemcpyHtoDAsync_v2(driver, to: usize, from: usize, len: usize, stream: Handle) {
+        driver.copy((to, DEVICE), (from, HOST), len, Some(stream))
+    }
+
+    Work fn cuMemcpyDtoH_v2(driver, to: usize, from: usize, len: usize) {
+        driver.copy((to, HOST), (from, DEVICE), len, None)
+    }
+
+    Work fn cuMemcpyDtoHAsync_v2(driver, to: usize, from: usize, len: usize, stream: Handle) {
+        driver.copy((to, HOST), (from, DEVICE), len, Some(stream))
+    }
+
+    Work fn cuMemcpyDtoD_v2(driver, to: usize, from: usize, len: usize) {
+        driver.copy((to, DEVICE), (from, DEVICE), len, None)
+    }
+
+    Work fn cuMemcpyDtoDAsync_v2(driver, to: usize, from: usize, len: usize, stream: Handle) {
+        driver.copy((to, DEVICE), (from, DEVICE), len, Some(stream))
+    }
+
+    Work fn cuMemcpyPeer(
+        driver, to: usize, to_context: Handle, from: usize, from_context: Handle, len: usize,
+    ) {
+        driver.copy_between([(to, to_context), (from, from_context)], len, None)
+    }
+
+    Work fn cuMemcpyPeerAsync(
+        driver, to: usize, to_context: Handle, from: usize, from_context: Handle, len: usize,
+        stream: Handle,
+    ) {
+        driver.copy_between([(to, to_context), (from, from_context)], len, Some(stream))
+    }
+
+    Work fn cuMemsetD8_v2(driver, to: usize, value: u8, count: usize) {
+        driver.fill(to, &[value], count, Handle::NULL)
+    }
+
+    Work fn cuMemsetD16_v2(driver, to: usize, value: u16, count: usize) {
+        driver.fill(to, &value.to_le_bytes(), count, Handle::NULL)
+    }
+
+    Work fn cuMemsetD32_v2(driver, to: usize, value: u32, count: usize) {
+        driver.fill(to, &value.to_le_bytes(), count, Handle::NULL)
+    }
+
+    Work fn cuMemsetD8Async(driver, to: usize, value: u8, count: usize, stream: Handle) {
+        driver.fill(to, &[value], count, stream)
+    }
+
+    Work fn cuMemsetD16Async(driver, to: usize, value: u16, count: usize, stream: Handle) {
+        driver.fill(to, &value.to_le_bytes(), count, stream)
+    }
+
+    Work fn cuMemsetD32Async(driver, to: usize, value: u32, count: usize, stream: Handle) {
+        driver.fill(to, &value.to_le_bytes(), count, stream)
+    }
+}
