@@ -1,0 +1,176 @@
+//! Allocation, copies and fills.
+
+use anygpu_sim_core::{Handle, Out, Outcome, Residence, export};
+
+use crate::error::INVALID_MEMCPY_DIRECTION;
+use crate::{LIBRARY, Runtime};
+
+/// Whether the destination and the source must be on a device. `None` leaves it to the address.
+type Direction = [Option<bool>; 2];
+
+const UPLOAD: Direction = [Some(true), Some(false)];
+const DOWNLOAD: Direction = [Some(false), Some(true)];
+const WITHIN: Direction = [Some(true); 2];
+/// A larger upload from pageable memory waits.
+const STAGING_BYTES: usize = 1 << 20;
+
+fn direction(kind: u32) -> Outcome<Direction> {
+    let kinds = [[Some(false); 2], UPLOAD, DOWNLOAD, WITHIN, [None; 2]];
+    kinds.get(kind as usize).copied().ok_or(INVALID_MEMCPY_DIRECTION)
+}
+
+impl Runtime {
+    fn allocate(&mut self, out: Out<usize>, len: usize, kind: fn(usize) -> Residence) -> Outcome {
+        let residence = kind(self.current());
+        out.set(if len == 0 { 0 } else { self.machine.allocate(len, residence)? })
+    }
+
+    /// Waits for the device that owns the memory, but for no other that may be using it.
+    fn free(&mut self, address: usize, kind: fn(usize) -> Residence) -> Outcome {
+        if address == 0 {
+            return Ok(());
+        }
+        self.machine.wait_for_device(self.machine.owner(address, kind)?)?;
+        self.machine.free(address, kind)
+    }
+
+    /// Queues a copy on `stream`, or without one makes the plain kind.
+    fn copy(
+        &mut self,
+        (to, from, len): (usize, usize, usize),
+        direction: Direction,
+        stream: Option<Handle>,
+    ) -> Outcome {
+        if len == 0 {
+            return Ok(());
+        }
+        let (queue, device) = self.stream(stream.unwrap_or(Handle::NULL))?;
+        let machine = &mut self.machine;
+        let (to, from) =
+            (machine.side(to, len, direction[0])?, machine.side(from, len, direction[1])?);
+        // SAFETY: the API's caller vouches for host memory, and a pageable destination is waited for.
+        let copy = unsafe { machine.copy((to, from, len), queue, device) }?;
+        let waits = match stream {
+            None => to.device().is_none() || from.device().is_none(),
+            Some(_) => to.is_pageable() || from.is_pageable() && len > STAGING_BYTES,
+        };
+        if waits { machine.wait(copy) } else { Ok(()) }
+    }
+
+    /// The devices are only checked to exist.
+    fn copy_between(
+        &mut self,
+        copy: (usize, usize, usize),
+        devices: [i32; 2],
+        stream: Option<Handle>,
+    ) -> Outcome {
+        devices.into_iter().try_for_each(|device| self.machine.device(device).map(drop))?;
+        self.copy(copy, WITHIN, stream)
+    }
+
+    fn fill(&mut self, to: usize, element: &[u8], count: usize, stream: Handle) -> Outcome {
+        let (stream, device) = self.stream(stream)?;
+        self.machine.fill((to, element, count), stream, device)
+    }
+}
+
+export! {
+    Work fn hipMemGetInfo(runtime, free: Out<usize>, total: Out<usize>) {
+        let device = runtime.current();
+        free.offer(runtime.machine.available(Residence::Device(device)))?;
+        total.offer(runtime.machine.cards[device].memory)
+    }
+
+    Work fn hipMalloc(runtime, address: Out<usize>, len: usize) {
+        runtime.allocate(address, len, Residence::Device)
+    }
+
+    Work fn hipHostMalloc(runtime, address: Out<usize>, len: usize, _flags: u32) {
+        runtime.allocate(address, len, Residence::Pinned)
+    }
+
+    Finish fn hipFree(runtime, address: usize) {
+        runtime.free(address, Residence::Device)
+    }
+
+    Finish fn hipHostFree(runtime, address: usize) {
+        runtime.free(address, Residence::Pinned)
+    }
+
+    Work fn hipMemcpy(runtime, to: usize, from: usize, len: usize, kind: u32) {
+        runtime.copy((to, from, len), direction(kind)?, None)
+    }
+
+    Work fn hipMemcpyAsync(runtime, to: usize, from: usize, len: usize, kind: u32, stream: Handle) {
+        runtime.copy((to, from, len), direction(kind)?, Some(stream))
+    }
+
+    Work fn hipMemcpyHtoD(runtime, to: usize, from: usize, len: usize) {
+        runtime.copy((to, from, len), UPLOAD, None)
+    }
+
+    Work fn hipMemcpyHtoDAsync(runtime, to: usize, from: usize, len: usize, stream: Handle) {
+        runtime.copy((to, from, len), UPLOAD, Some(stream))
+    }
+
+    Work fn hipMemcpyDtoH(runtime, to: usize, from: usize, len: usize) {
+        runtime.copy((to, from, len), DOWNLOAD, None)
+    }
+
+    Work fn hipMemcpyDtoHAsync(runtime, to: usize, from: usize, len: usize, stream: Handle) {
+        runtime.copy((to, from, len), DOWNLOAD, Some(stream))
+    }
+
+    Work fn hipMemcpyDtoD(runtime, to: usize, from: usize, len: usize) {
+        runtime.copy((to, from, len), WITHIN, None)
+    }
+
+    Work fn hipMemcpyDtoDAsync(runtime, to: usize, from: usize, len: usize, stream: Handle) {
+        runtime.copy((to, from, len), WITHIN, Some(stream))
+    }
+
+    Work fn hipMemcpyPeer(
+        runtime, to: usize, to_device: i32, from: usize, from_device: i32, len: usize,
+    ) {
+        runtime.copy_between((to, from, len), [to_device, from_device], None)
+    }
+
+    Work fn hipMemcpyPeerAsync(
+        runtime, to: usize, to_device: i32, from: usize, from_device: i32, len: usize,
+        stream: Handle,
+    ) {
+        runtime.copy_between((to, from, len), [to_device, from_device], Some(stream))
+    }
+
+    Work fn hipMemset(runtime, to: usize, value: i32, len: usize) {
+        runtime.fill(to, &[value as u8], len, Handle::NULL)
+    }
+
+    Work fn hipMemsetAsync(runtime, to: usize, value: i32, len: usize, stream: Handle) {
+        runtime.fill(to, &[value as u8], len, stream)
+    }
+
+    Work fn hipMemsetD8(runtime, to: usize, value: u8, count: usize) {
+        runtime.fill(to, &[value], count, Handle::NULL)
+    }
+
+    Work fn hipMemsetD16(runtime, to: usize, value: u16, count: usize) {
+        runtime.fill(to, &value.to_le_bytes(), count, Handle::NULL)
+    }
+
+    Work fn hipMemsetD32(runtime, to: usize, value: u32, count: usize) {
+        runtime.fill(to, &value.to_le_bytes(), count, Handle::NULL)
+    }
+
+    Work fn hipMemsetD8Async(runtime, to: usize, value: u8, count: usize, stream: Handle) {
+        runtime.fill(to, &[value], count, stream)
+    }
+
+    Work fn hipMemsetD16Async(runtime, to: usize, value: u16, count: usize, stream: Handle) {
+        runtime.fill(to, &value.to_le_bytes(), count, stream)
+    }
+
+    Work fn hipMemsetD32Async(runtime, to: usize, value: u32, count: usize, stream: Handle) {
+        runtime.fill(to, &value.to_le_bytes(), count, stream)
+    }
+}

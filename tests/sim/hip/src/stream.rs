@@ -1,0 +1,102 @@
+//! Streams and events.
+
+use std::process;
+
+use anygpu_sim_core::code::{CONTEXT_IS_DESTROYED, INVALID_VALUE};
+use anygpu_sim_core::journal::require;
+use anygpu_sim_core::{Handle, Out, Outcome, Ticket, export};
+
+use crate::{LIBRARY, Runtime};
+
+const LEGACY_STREAM: Handle = Handle(1);
+/// Blocking, untimed, and three choices of fence.
+const EVENT_FLAGS: u32 = 0xe000_0003;
+
+impl Runtime {
+    /// Checks a stream, and gives it with its device.
+    pub(crate) fn stream(&mut self, stream: Handle) -> Outcome<(Handle, usize)> {
+        let is_known = stream != LEGACY_STREAM || self.config.version >= (6, 2);
+        require(is_known, CONTEXT_IS_DESTROYED, "stream 1 needs ROCm 6.2")?;
+        let current = self.current();
+        match self.machine.stream_device(stream, current) {
+            Ok(device) => Ok((stream, device)),
+            // ROCm 7 no longer validates streams, and crashes.
+            Err(_) if self.is_seven() => process::abort(),
+            Err(_) => Err(CONTEXT_IS_DESTROYED),
+        }
+    }
+
+    fn stream_work(&mut self, stream: Handle) -> Outcome<Ticket> {
+        self.stream(stream).and_then(|(stream, device)| self.machine.stream_work(stream, device))
+    }
+
+    fn create_stream(&mut self, stream: Out<Handle>, flags: u32) -> Outcome {
+        let device = self.current();
+        stream.set(self.machine.create_stream(device, flags)?)
+    }
+
+    fn create_event(&mut self, event: Out<Handle>, flags: u32) -> Outcome {
+        require(flags & !EVENT_FLAGS == 0, INVALID_VALUE, "unknown flags")?;
+        let device = self.current();
+        event.set(self.machine.create_event(device, flags))
+    }
+}
+
+export! {
+    Work fn hipStreamCreate(runtime, stream: Out<Handle>) {
+        runtime.create_stream(stream, 0)
+    }
+
+    Work fn hipStreamCreateWithFlags(runtime, stream: Out<Handle>, flags: u32) {
+        runtime.create_stream(stream, flags)
+    }
+
+    // Unlike CUDA's, this waits.
+    Finish fn hipStreamDestroy(runtime, stream: Handle) {
+        runtime.stream(stream)?;
+        runtime.machine.destroy_stream(stream).and_then(|work| runtime.machine.wait(work))
+    }
+
+    Finish fn hipStreamSynchronize(runtime, stream: Handle) {
+        runtime.stream_work(stream).and_then(|work| runtime.machine.wait(work))
+    }
+
+    Work fn hipStreamQuery(runtime, stream: Handle) {
+        runtime.stream_work(stream).and_then(|work| runtime.machine.query(work))
+    }
+
+    Work fn hipStreamWaitEvent(runtime, stream: Handle, event: Handle, flags: u32) {
+        require(flags == 0, INVALID_VALUE, "the flags are not 0")?;
+        let ((stream, device), work) = (runtime.stream(stream)?, runtime.machine.event_work(event)?);
+        runtime.machine.order(stream, device, work.into_iter().collect())
+    }
+
+    Work fn hipEventCreate(runtime, event: Out<Handle>) {
+        runtime.create_event(event, 0)
+    }
+
+    Work fn hipEventCreateWithFlags(runtime, event: Out<Handle>, flags: u32) {
+        runtime.create_event(event, flags)
+    }
+
+    Finish fn hipEventDestroy(runtime, event: Handle) {
+        runtime.machine.destroy_event(event)
+    }
+
+    Work fn hipEventRecord(runtime, event: Handle, stream: Handle) {
+        let (stream, device) = runtime.stream(stream)?;
+        runtime.machine.record_event(event, stream, device)
+    }
+
+    Finish fn hipEventSynchronize(runtime, event: Handle) {
+        runtime.machine.event_work(event)?.map_or(Ok(()), |work| runtime.machine.wait(work))
+    }
+
+    Work fn hipEventQuery(runtime, event: Handle) {
+        runtime.machine.event_work(event)?.map_or(Ok(()), |work| runtime.machine.query(work))
+    }
+
+    Work fn hipEventElapsedTime(runtime, milliseconds: Out<f32>, start: Handle, end: Handle) {
+        milliseconds.set(runtime.machine.elapsed(start, end)?)
+    }
+}
