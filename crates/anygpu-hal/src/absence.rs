@@ -18,8 +18,28 @@ pub enum AbsenceKind {
     CompiledOut,
     /// The driver's library was not found.
     NoLibrary,
+    /// The driver's library cannot be loaded, or lacks a function.
+    BrokenLibrary,
+    /// The library is a stand-in for the linker, and drives nothing.
+    Stub,
+    /// The driver, or every card that it sees, is older than anygpu supports.
+    TooOld,
+    /// The library and the kernel's driver are of different versions.
+    DriverMismatch,
+    /// The library is a forward-compatibility driver, which these cards do not support.
+    UnsupportedCompatibility,
+    /// A service that the driver needs is not running.
+    SystemNotReady,
+    /// The driver failed to start, and does not say why.
+    DriverFailed,
     /// The driver works, and sees no device.
     NoDevice,
+    /// A `*_VISIBLE_DEVICES` variable leaves no device.
+    Hidden,
+    /// There is a card, but a device node that the driver needs does not exist.
+    MissingNode,
+    /// This user may not open a device node that the driver needs.
+    ForbiddenNode,
     /// An environment variable has a value that cannot be used.
     Misconfigured,
     /// The process was forked after the backend was loaded.
