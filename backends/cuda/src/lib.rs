@@ -1,5 +1,23 @@
 //! The CUDA backend of anygpu.
+//!
+//! It needs only NVIDIA's driver, which it loads on first need and hands PTX. What it shares with
+//! HIP, such as switching contexts and owning handles, is in `anygpu-vendor`.
+//!
+//! Nothing here is stable: use the `anygpu` crate.
+#![warn(clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)]
 
+mod api;
+mod backend;
+mod code;
+mod device;
+mod diagnosis;
 mod generate;
+mod library;
+mod memory;
+mod queue;
+mod status;
 
+pub use backend::CudaBackend;
 pub use generate::generate_ptx;
+#[doc(hidden)]
+pub use status::CODES;

@@ -1,5 +1,31 @@
 //! The HIP backend of anygpu.
+//!
+//! It loads ROCm's runtime on first need, or with the feature `linked` takes it from `hip-sys`.
+//! Kernels become HIP C++, which hipRTC compiles. What it shares with CUDA, such as switching
+//! devices and owning handles, is in `anygpu-vendor`.
+//!
+//! Nothing here is stable: use the `anygpu` crate.
+#![warn(clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)]
 
+mod api;
+mod backend;
+mod code;
+mod compiler;
+#[doc(hidden)]
+pub mod declarations;
+mod device;
+mod diagnosis;
 mod generate;
+mod library;
+#[cfg(feature = "linked")]
+mod linked;
+mod memory;
+mod queue;
+mod status;
 
+pub use backend::HipBackend;
+pub use compiler::compile_code_object;
 pub use generate::generate_source;
+
+/// Makes every card claim one architecture. It is reported, and never set.
+const OVERRIDE: &str = "HSA_OVERRIDE_GFX_VERSION";

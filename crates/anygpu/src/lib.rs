@@ -20,7 +20,9 @@
 //! Work is queued and takes effect in call order. Reading a buffer, or [`Device::synchronize`],
 //! waits for it.
 //!
-//! The features `cpu` and `wgpu` each add a backend, and are on by default.
+//! The features `cuda`, `hip`, `wgpu` and `cpu` each add a backend, and are on by default. None
+//! needs an SDK to build. `hip-linked` takes the HIP runtime from `hip-sys` at link time instead,
+//! so the program then needs ROCm both to build and to start.
 #![warn(clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)]
 
 mod device;

@@ -4,8 +4,23 @@ use cfg_if::cfg_if;
 
 use super::registry::{Entry, Source};
 
-pub(super) static CUDA: Entry = Entry::new("cuda", Source::Unwritten);
-pub(super) static HIP: Entry = Entry::new("hip", Source::Unwritten);
+cfg_if! {
+    if #[cfg(feature = "cuda")] {
+        static CUDA_BACKEND: anygpu_cuda::CudaBackend = anygpu_cuda::CudaBackend::new();
+        pub(super) static CUDA: Entry = Entry::new("cuda", Source::Present(&CUDA_BACKEND));
+    } else {
+        pub(super) static CUDA: Entry = Entry::new("cuda", Source::CompiledOut);
+    }
+}
+
+cfg_if! {
+    if #[cfg(feature = "hip")] {
+        static HIP_BACKEND: anygpu_hip::HipBackend = anygpu_hip::HipBackend::new();
+        pub(super) static HIP: Entry = Entry::new("hip", Source::Present(&HIP_BACKEND));
+    } else {
+        pub(super) static HIP: Entry = Entry::new("hip", Source::CompiledOut);
+    }
+}
 
 cfg_if! {
     if #[cfg(feature = "wgpu")] {

@@ -15,8 +15,6 @@ pub(super) enum Source {
     /// Its Cargo feature, which has the backend's name, is off.
     #[allow(dead_code, reason = "unused when every feature is on")]
     CompiledOut,
-    /// The name is reserved for a backend that this version lacks.
-    Unwritten,
 }
 
 /// One backend, and what the process knows of it.
@@ -58,11 +56,6 @@ impl Entry {
                 AbsenceKind::CompiledOut,
                 format!("the {name} backend was compiled out"),
                 format!("enable anygpu's `{name}` feature"),
-            ),
-            Source::Unwritten => (
-                AbsenceKind::CompiledOut,
-                format!("this version of anygpu has no {name} backend"),
-                "use the card through wgpu".to_owned(),
             ),
         };
         Err(Absence::new(kind, reason).with_remedy(remedy))

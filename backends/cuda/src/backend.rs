@@ -1,0 +1,149 @@
+//! Discovery, which creates no context.
+
+use std::ffi::c_int;
+use std::sync::{Arc, OnceLock};
+
+use anygpu_hal::{
+    self as hal, Absence, AbsenceKind, DeviceClass, DeviceInfo, ErrorKind, PciAddress, Vendor,
+};
+use anygpu_vendor::Library;
+use anygpu_vendor::ffi::{Status, output, output_text};
+use cudarc::driver::sys::CUdevice;
+use cudarc::driver::sys::CUdevice_attribute::{self, *};
+
+use crate::device::Context;
+use crate::diagnosis;
+use crate::library::{self, Driver};
+
+/// The target of the generated PTX.
+const OLDEST_ARCHITECTURE: u32 = 70;
+/// More would have to be dynamic, and the generated PTX declares its shared memory.
+const MOST_STATIC_SHARED_BYTES: u32 = 48 << 10;
+
+/// NVIDIA's cards, through the driver alone.
+#[derive(Debug, Default)]
+pub struct CudaBackend {
+    library: OnceLock<Library>,
+    driver: OnceLock<Arc<Driver>>,
+    cards: OnceLock<Vec<Card>>,
+}
+
+#[derive(Debug)]
+struct Card {
+    device: CUdevice,
+    /// The 86 of `sm_86`.
+    architecture: u32,
+    info: DeviceInfo,
+}
+
+impl CudaBackend {
+    /// A backend that has touched no driver yet.
+    pub const fn new() -> Self {
+        Self { library: OnceLock::new(), driver: OnceLock::new(), cards: OnceLock::new() }
+    }
+}
+
+// SAFETY: the limits are the driver's, cut to what the generated code and its parameter block
+// allow. That code declares its block size, so the driver fits its registers to it.
+unsafe impl hal::Backend for CudaBackend {
+    fn name(&self) -> &'static str {
+        "cuda"
+    }
+
+    fn discover(&self) -> Result<Vec<DeviceInfo>, Absence> {
+        let library = library::load().map(|it| self.library.get_or_init(|| it))?;
+        let driver = Driver::bind(library).map(|it| self.driver.get_or_init(|| Arc::new(it)))?;
+        let cards = list(driver).map_err(|failure| diagnosis::failed(library, failure))?;
+        let Some(newest) = cards.iter().max_by_key(|card| card.architecture) else {
+            return Err(diagnosis::no_card(library));
+        };
+        if let Some(complaint) = newest.too_old() {
+            let reason = format!("of the cards that {library} finds, even {complaint}");
+            return Err(
+                Absence::new(AbsenceKind::TooOld, reason).with_remedy("use it through wgpu")
+            );
+        }
+        // An old card among newer ones is listed, so that ordinals stay the driver's.
+        Ok(self.cards.get_or_init(|| cards).iter().map(|card| card.info.clone()).collect())
+    }
+
+    fn open(&self, ordinal: u32) -> hal::Result<Box<dyn hal::Device>> {
+        let card = self.cards.get().and_then(|cards| cards.get(ordinal as usize));
+        let (driver, card) = (self.driver.get().zip(card))
+            .ok_or_else(|| hal::Error::new(ErrorKind::Other, "there is no such card"))?;
+        if let Some(complaint) = card.too_old() {
+            return Err(hal::Error::new(ErrorKind::Unsupported, complaint));
+        }
+        Ok(Box::new(anygpu_vendor::Device::new(Context::retain(driver, card.device)?)))
+    }
+
+    fn details(&self) -> Vec<(String, String)> {
+        let library = self.library.get().map(|it| ("library".to_owned(), it.to_string()));
+        let version = self.driver.get().map(|it| ("version".to_owned(), it.version.to_string()));
+        let names = &[library::VARIABLE, diagnosis::FILTER, "CUDA_DEVICE_ORDER"];
+        library.into_iter().chain(version).chain(anygpu_vendor::variables(names)).collect()
+    }
+}
+
+fn list(driver: &Driver) -> Status<Vec<Card>> {
+    // SAFETY: the flags must be zero.
+    unsafe { driver.api.cuInit(0) }?;
+    // SAFETY: the pointer is valid to write.
+    let count = output(|count| unsafe { driver.api.cuDeviceGetCount(count) })?;
+    (0..count).map(|ordinal| Card::describe(driver, ordinal)).collect()
+}
+
+impl Card {
+    fn describe(Driver { api, version }: &Driver, ordinal: c_int) -> Status<Self> {
+        // SAFETY: the pointer is valid to write.
+        let device = output(|device| unsafe { api.cuDeviceGet(device, ordinal) })?;
+        let get = |attribute: CUdevice_attribute| {
+            // SAFETY: the pointer is valid to write.
+            output(|value| unsafe { api.cuDeviceGetAttribute(value, attribute, device) })
+                .map(|value| value.max(0) as u32)
+        };
+        // SAFETY: the pointer is valid to write.
+        let memory = output(|bytes| unsafe { api.cuDeviceTotalMem_v2(bytes, device) })? as u64;
+        // SAFETY: the buffer has that length.
+        let name = output_text(|text, len| unsafe { api.cuDeviceGetName(text, len, device) })?;
+        // SAFETY: the buffer has that length.
+        let address =
+            output_text(|text, len| unsafe { api.cuDeviceGetPCIBusId(text, len, device) });
+
+        let architecture = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? * 10
+            + get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let class = match get(CU_DEVICE_ATTRIBUTE_INTEGRATED)? {
+            0 => DeviceClass::Discrete,
+            _ => DeviceClass::Integrated,
+        };
+        let mut info = DeviceInfo::new(name, class);
+        info.vendor = Some(Vendor::NVIDIA);
+        info.pci_address = address.ok().and_then(|text| PciAddress::parse(&text));
+        info.driver = format!("{version}, sm_{architecture}");
+        info.memory_bytes = Some(memory);
+        info.limits = anygpu_vendor::limits(memory);
+        let limits = &mut info.limits;
+        limits.max_workgroup_invocations = get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
+        limits.max_workgroup_size = [
+            get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
+            get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
+            get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
+        ];
+        limits.max_workgroup_bytes = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?
+            .min(MOST_STATIC_SHARED_BYTES)
+            .into();
+        limits.max_launch_groups = [
+            get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
+            get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
+            get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
+        ];
+        Ok(Self { device, architecture, info })
+    }
+
+    fn too_old(&self) -> Option<String> {
+        let Self { architecture, info, .. } = self;
+        (*architecture < OLDEST_ARCHITECTURE).then(|| {
+            format!("{} is sm_{architecture}, and anygpu needs sm_{OLDEST_ARCHITECTURE}", info.name)
+        })
+    }
+}

@@ -1,0 +1,64 @@
+//! A card's primary context, which it shares with any other CUDA code in the process.
+
+use std::ptr;
+use std::sync::Arc;
+
+use anygpu_hal::Ambient;
+use anygpu_vendor::driver::{Card, Handle};
+use anygpu_vendor::ffi::{Status, output};
+use cudarc::driver::sys::{CUctx_st, CUdevice};
+
+use crate::api::Api;
+use crate::library::{Driver, Version};
+
+pub(crate) struct Context {
+    driver: Arc<Driver>,
+    device: CUdevice,
+    primary: Handle,
+}
+
+impl Context {
+    /// Retaining a context does not make it current.
+    pub(crate) fn retain(driver: &Arc<Driver>, device: CUdevice) -> Status<Self> {
+        // SAFETY: the pointer is valid to write.
+        let primary = output(|it| unsafe { driver.api.cuDevicePrimaryCtxRetain(it, device) })?;
+        Ok(Self { driver: Arc::clone(driver), device, primary: Handle::new(primary) })
+    }
+
+    pub(crate) fn api(&self) -> &Api {
+        &self.driver.api
+    }
+
+    pub(crate) fn driver_version(&self) -> Version {
+        self.driver.version
+    }
+}
+
+// SAFETY: an `Ambient` is a raw context, which may be null. Setting one creates nothing, as
+// setting a device through the runtime API would.
+unsafe impl Card for Context {
+    fn ambient(&self) -> Ambient {
+        Ambient(self.primary.get::<CUctx_st>().expose_provenance())
+    }
+
+    fn current(&self) -> Status<Ambient> {
+        // SAFETY: the pointer is valid to write.
+        let context = output(|context| unsafe { self.api().cuCtxGetCurrent(context) })?;
+        Ok(Ambient(context.expose_provenance()))
+    }
+
+    unsafe fn make_current(&self, Ambient(context): Ambient) -> Status {
+        // SAFETY: the driver gave this context. It replaces the top of the thread's stack, and
+        // null pops what an earlier call put on an empty one.
+        unsafe { self.api().cuCtxSetCurrent(ptr::with_exposed_provenance_mut(context)) }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: it undoes the one retain, and all that was made in the context held `self`.
+        if let Err(failure) = unsafe { self.api().cuDevicePrimaryCtxRelease_v2(self.device) } {
+            tracing::debug!(%failure, "cannot release the context");
+        }
+    }
+}

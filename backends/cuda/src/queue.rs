@@ -1,0 +1,61 @@
+//! Streams and events.
+
+use anygpu_vendor::driver::{Handle, Streams};
+use anygpu_vendor::ffi::{Status, output};
+use cudarc::driver::sys::{CUevent_flags, CUstream_flags};
+
+use crate::device::Context;
+use crate::status;
+
+// SAFETY: each method is the driver's function of that meaning.
+unsafe impl Streams for Context {
+    unsafe fn create_stream(&self) -> Status<Handle> {
+        let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: the pointer is valid to write.
+        output(|stream| unsafe { self.api().cuStreamCreate(stream, flags) }).map(Handle::new)
+    }
+
+    unsafe fn destroy_stream(&self, stream: Handle) -> Status {
+        // SAFETY: the caller vouches for the stream.
+        unsafe { self.api().cuStreamDestroy_v2(stream.get()) }
+    }
+
+    unsafe fn finish(&self, stream: Handle) -> Status {
+        // SAFETY: the caller vouches for the stream.
+        unsafe { self.api().cuStreamSynchronize(stream.get()) }
+    }
+
+    unsafe fn hold_until(&self, stream: Handle, event: Handle) -> Status {
+        // SAFETY: the caller vouches for both.
+        unsafe { self.api().cuStreamWaitEvent(stream.get(), event.get(), 0) }
+    }
+
+    unsafe fn create_event(&self) -> Status<Handle> {
+        let flags = CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
+        // SAFETY: the pointer is valid to write.
+        output(|event| unsafe { self.api().cuEventCreate(event, flags) }).map(Handle::new)
+    }
+
+    unsafe fn destroy_event(&self, event: Handle) -> Status {
+        // SAFETY: the caller vouches for the event.
+        unsafe { self.api().cuEventDestroy_v2(event.get()) }
+    }
+
+    unsafe fn record(&self, stream: Handle, event: Handle) -> Status {
+        // SAFETY: the caller vouches for both.
+        unsafe { self.api().cuEventRecord(event.get(), stream.get()) }
+    }
+
+    unsafe fn query(&self, event: Handle) -> Status<bool> {
+        // SAFETY: the caller vouches for the event.
+        match unsafe { self.api().cuEventQuery(event.get()) } {
+            Err(failure) if failure.code == status::NOT_READY => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
+    unsafe fn wait(&self, event: Handle) -> Status {
+        // SAFETY: the caller vouches for the event.
+        unsafe { self.api().cuEventSynchronize(event.get()) }
+    }
+}

@@ -1,0 +1,110 @@
+//! Which architectures hipRTC knows. It crashes on any other, and cannot itself be asked.
+//!
+//! It compiles through comgr, which can, so a newer ROCm brings its own cards with it.
+
+use std::ffi::{CStr, CString, c_char};
+use std::path::Path;
+
+use anygpu_vendor::Library;
+use anygpu_vendor::ffi::{Status, output};
+
+const TRIPLE: &str = "amdgcn-amd-amdhsa--";
+const ANCHOR: &str = "amd_comgr_get_isa_count";
+
+/// What every ROCm from 6.0 on knows.
+const BASELINE: &[&str] = &[
+    "gfx900", "gfx902", "gfx904", "gfx906", "gfx908", "gfx909", "gfx90a", "gfx90c", "gfx942",
+    "gfx1010", "gfx1011", "gfx1012", "gfx1013", "gfx1030", "gfx1031", "gfx1032", "gfx1033",
+    "gfx1034", "gfx1035", "gfx1036", "gfx1100", "gfx1101", "gfx1102", "gfx1103",
+];
+/// Those of them that have the modes `sramecc` and `xnack`.
+const WITH_SRAMECC: &[&str] = &["gfx906", "gfx908", "gfx90a", "gfx942"];
+const XNACK_FAMILIES: &[&str] = &["gfx9", "gfx101"];
+
+anygpu_vendor::functions! {
+    /// A metadata node is a struct of one `uint64_t`, which every ABI here passes as that integer.
+    struct Comgr, judged by &[];
+    fn amd_comgr_get_isa_count(count: *mut usize);
+    fn amd_comgr_get_isa_name(index: usize, name: *mut *const c_char);
+    fn amd_comgr_get_isa_metadata(name: *const c_char, node: *mut u64);
+    fn amd_comgr_destroy_metadata(node: u64);
+}
+
+#[derive(Debug)]
+pub(super) struct Architectures(Option<Comgr>);
+
+impl Architectures {
+    /// Those of the comgr that `hiprtc` uses, or the baseline where that is not found.
+    pub(super) fn of(hiprtc: &Library) -> Self {
+        // SAFETY: only comgr has functions of these names, and no library is ever unloaded.
+        let bind = |library: &Library| unsafe { Comgr::bind(|name| library.find(name)) }.ok();
+        // Some builds link it, and then its functions are found through hipRTC. Others load it.
+        Self(bind(hiprtc).or_else(|| bind(&comgr_beside(hiprtc.path())?)))
+    }
+
+    /// Whether it knows a processor, with any modes, such as `gfx90a:xnack-`.
+    pub(super) fn contains(&self, architecture: &str) -> bool {
+        let mut parts = architecture.split(':');
+        let processor = parts.next().unwrap_or_default();
+        let modes: Option<Vec<_>> = parts.map(|mode| mode.strip_suffix(['+', '-'])).collect();
+        let Some(modes) = modes.filter(|_| is_one_processor(processor)) else { return false };
+        let has_mode = |mode: &&str| match *mode {
+            "sramecc" => WITH_SRAMECC.contains(&processor),
+            "xnack" => XNACK_FAMILIES.iter().any(|family| processor.starts_with(family)),
+            _ => false,
+        };
+        match &self.0 {
+            Some(comgr) => comgr.accepts(architecture),
+            None => BASELINE.contains(&processor) && modes.iter().all(has_mode),
+        }
+    }
+
+    pub(super) fn list(&self) -> Vec<String> {
+        match &self.0 {
+            Some(comgr) => comgr.processors().unwrap_or_default(),
+            None => BASELINE.iter().copied().map(String::from).collect(),
+        }
+    }
+}
+
+impl Comgr {
+    fn accepts(&self, architecture: &str) -> bool {
+        let Ok(name) = CString::new(format!("{TRIPLE}{architecture}")) else { return false };
+        // SAFETY: the name ends in a NUL, and the pointer is valid to write.
+        let node = output(|node| unsafe { self.amd_comgr_get_isa_metadata(name.as_ptr(), node) });
+        // SAFETY: the node was just made, and is not used again.
+        node.and_then(|node| unsafe { self.amd_comgr_destroy_metadata(node) }).is_ok()
+    }
+
+    fn processors(&self) -> Status<Vec<String>> {
+        // SAFETY: the pointer is valid to write.
+        let count = output(|count| unsafe { self.amd_comgr_get_isa_count(count) })?;
+        let processor = |index| {
+            // SAFETY: the pointer is valid to write.
+            let name = output(|name| unsafe { self.amd_comgr_get_isa_name(index, name) })?;
+            // SAFETY: on success it is a string that lives as long as the library.
+            let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
+            Ok(name.trim_start_matches(TRIPLE).to_owned())
+        };
+        let mut processors = (0..count).map(processor).collect::<Status<Vec<_>>>()?;
+        processors.retain(|processor| is_one_processor(processor));
+        Ok(processors)
+    }
+}
+
+/// comgr also lists families, such as `gfx9-generic`, on which ROCm 6's hipRTC ends the process.
+fn is_one_processor(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
+
+/// One that is anywhere else may belong to another ROCm.
+fn comgr_beside(hiprtc: &Path) -> Option<Library> {
+    // On Windows, `hiprtc0602.dll` goes with `amd_comgr0602.dll`.
+    let twin = hiprtc.file_name()?.to_str()?.replace("hiprtc", "amd_comgr");
+    let names = if cfg!(windows) {
+        [twin.as_str(), "amd_comgr_3.dll", "amd_comgr_2.dll"]
+    } else {
+        ["libamd_comgr.so", "libamd_comgr.so.3", "libamd_comgr.so.2"]
+    };
+    names.into_iter().find_map(|name| Library::open(&hiprtc.with_file_name(name), ANCHOR).ok())
+}

@@ -1,0 +1,188 @@
+//! hipRTC, which turns source into a code object. It is a library of its own, and needs no card.
+
+mod architectures;
+
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::{env, ptr};
+
+use anygpu_hal::ErrorKind::{Other, OutOfMemory, Unsupported};
+use anygpu_hal::{self as hal, Absence};
+use anygpu_vendor::ffi::{self, Code, Status, output};
+use anygpu_vendor::{Library, Search};
+
+use crate::library::{self, MAJOR_VERSIONS, Version};
+use architectures::Architectures;
+
+pub(crate) const VARIABLE: &str = "ANYGPU_HIPRTC_LIBRARY";
+
+/// Generated code reads one memory as several types, and fuses only what the IR has fused.
+const OPTIONS: [&str; 3] = ["-O3", "-fno-strict-aliasing", "-ffp-contract=off"];
+
+pub(crate) const CODES: &[Code] = &[
+    (1, "HIPRTC_ERROR_OUT_OF_MEMORY", OutOfMemory, "the host has not enough memory"),
+    (2, "HIPRTC_ERROR_PROGRAM_CREATION_FAILURE", Other, "no program could be made"),
+    (3, "HIPRTC_ERROR_INVALID_INPUT", Other, "the input is not valid"),
+    (4, "HIPRTC_ERROR_INVALID_PROGRAM", Other, "the program is not valid"),
+    (5, "HIPRTC_ERROR_INVALID_OPTION", Other, "an option is not valid"),
+    (6, "HIPRTC_ERROR_COMPILATION", Other, "the source did not compile"),
+    (11, "HIPRTC_ERROR_INTERNAL_ERROR", Other, "the compiler failed"),
+];
+
+anygpu_vendor::functions! {
+    struct Api, judged by CODES;
+    fn hiprtcCreateProgram(
+        program: *mut *mut c_void, source: *const c_char, name: *const c_char,
+        header_count: c_int, headers: *const *const c_char, header_names: *const *const c_char,
+    );
+    fn hiprtcDestroyProgram(program: *mut *mut c_void);
+    fn hiprtcCompileProgram(program: *mut c_void, count: c_int, options: *const *const c_char);
+    fn hiprtcGetProgramLogSize(program: *mut c_void, bytes: *mut usize);
+    fn hiprtcGetProgramLog(program: *mut c_void, log: *mut c_char);
+    fn hiprtcGetCodeSize(program: *mut c_void, bytes: *mut usize);
+    fn hiprtcGetCode(program: *mut c_void, code: *mut c_char);
+}
+
+/// Compiles HIP `source` for an `architecture` such as `gfx1100` or `gfx90a:xnack-`.
+///
+/// It needs hipRTC, but neither the runtime nor a card. An architecture that hipRTC does not know
+/// is an error. Call it [on a large stack](anygpu_compiler::on_large_stack).
+pub fn compile_code_object(source: &str, architecture: &str) -> hal::Result<Vec<u8>> {
+    static COMPILER: LazyLock<Result<Compiler, Absence>> = LazyLock::new(|| {
+        let runtime = env::var_os(library::VARIABLE).map(PathBuf::from);
+        Compiler::load(runtime.as_deref(), None)
+    });
+    let compiler = COMPILER.as_ref().map_err(|it| hal::Error::new(Unsupported, it.to_string()))?;
+    compiler.compile(source, architecture)
+}
+
+#[derive(Debug)]
+pub(crate) struct Compiler {
+    pub(crate) library: Library,
+    api: Api,
+    architectures: Architectures,
+}
+
+impl Compiler {
+    /// Loads the one that goes with a runtime, as far as its file and version are known.
+    pub(crate) fn load(runtime: Option<&Path>, version: Option<Version>) -> Result<Self, Absence> {
+        let library = search(runtime.and_then(Path::parent), version).load()?;
+        // SAFETY: the library is hipRTC, and is never unloaded.
+        let api = unsafe { Api::bind(|name| library.find(name)) }
+            .map_err(|function| library.lacks(function, "hipRTC"))?;
+        Ok(Self { architectures: Architectures::of(&library), api, library })
+    }
+
+    /// Fails for an architecture on which hipRTC would crash.
+    pub(crate) fn check(&self, architecture: &str) -> hal::Result<()> {
+        if self.architectures.contains(architecture) {
+            return Ok(());
+        }
+        let (library, known) = (&self.library, self.known());
+        let message = format!("{library} cannot compile for `{architecture}`: {known}");
+        Err(hal::Error::new(Unsupported, message))
+    }
+
+    /// What someone whose card has no code needs to be told.
+    pub(crate) fn known(&self) -> String {
+        let overrides = env::vars_os().filter_map(|(name, value)| {
+            // There is also a form with a suffix, for one card.
+            let name = name.into_string().ok().filter(|it| it.starts_with(crate::OVERRIDE))?;
+            Some(format!("; {name} is `{}`, which changes what cards claim to be", value.display()))
+        });
+        format!(
+            "it knows {}{}",
+            self.architectures.list().join(", "),
+            overrides.collect::<String>()
+        )
+    }
+
+    pub(crate) fn compile(&self, source: &str, architecture: &str) -> hal::Result<Vec<u8>> {
+        self.check(architecture)?;
+        let target = format!("--offload-arch={architecture}");
+        let options = OPTIONS.into_iter().chain([target.as_str()]).map(c_string);
+        let program = Program::new(&self.api, &c_string(source)?)?;
+        match program.compile(&options.collect::<hal::Result<Vec<_>>>()?) {
+            Ok(()) => Ok(program.code()?),
+            Err(failure) => Err(failure.explained(program.log().unwrap_or_default())),
+        }
+    }
+}
+
+fn search(home: Option<&Path>, version: Option<Version>) -> Search {
+    let majors = version.map_or(MAJOR_VERSIONS.into(), |version| vec![version.major()]);
+    let names = majors.into_iter().flat_map(|major| {
+        if cfg!(windows) {
+            // The runtime comes with the display driver, so the SDK may be of another minor version.
+            let minors = version.map(Version::minor).into_iter().chain((0..10).rev());
+            minors.map(|minor| format!("hiprtc{major:02}{minor:02}.dll")).collect()
+        } else {
+            vec![format!("libhiprtc.so.{major}")]
+        }
+    });
+    let mut names: Vec<_> = names.collect();
+    let last_resorts = vec![if cfg!(windows) { "hiprtc.dll" } else { "libhiprtc.so" }.to_owned()];
+    // The runtime's neighbour is the one that matches it, whatever else is on the library path.
+    let beside = |name: &String| home.map(|home| home.join(name)).filter(|file| file.exists());
+    let neighbour = names.iter().chain(&last_resorts).find_map(beside);
+    names.splice(..0, neighbour.and_then(|file| file.into_os_string().into_string().ok()));
+    Search {
+        title: "AMD's hipRTC",
+        variable: VARIABLE,
+        anchor: "hiprtcCreateProgram",
+        names,
+        last_resorts,
+        folders: library::folders(),
+        remedy: "install the hipRTC of ROCm 6 or 7 (on Windows, the HIP SDK)",
+    }
+}
+
+fn c_string(text: &str) -> hal::Result<CString> {
+    CString::new(text).map_err(|cause| hal::Error::new(Other, cause.to_string()))
+}
+
+/// One source, and what compiling it made.
+struct Program<'a> {
+    api: &'a Api,
+    raw: *mut c_void,
+}
+
+impl<'a> Program<'a> {
+    fn new(api: &'a Api, source: &CString) -> Status<Self> {
+        let (source, name, none) = (source.as_ptr(), c"kernel.hip".as_ptr(), ptr::null());
+        // SAFETY: both strings end in a NUL and are copied, and there are no headers.
+        let raw = output(|it| unsafe { api.hiprtcCreateProgram(it, source, name, 0, none, none) })?;
+        Ok(Self { api, raw })
+    }
+
+    fn compile(&self, options: &[CString]) -> Status {
+        let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
+        // SAFETY: there are that many strings, each of which ends in a NUL.
+        unsafe { self.api.hiprtcCompileProgram(self.raw, options.len() as c_int, options.as_ptr()) }
+    }
+
+    fn code(&self) -> Status<Vec<u8>> {
+        // SAFETY: the pointer is valid to write.
+        let mut code = vec![0; output(|it| unsafe { self.api.hiprtcGetCodeSize(self.raw, it) })?];
+        // SAFETY: the buffer has the size that was asked for.
+        unsafe { self.api.hiprtcGetCode(self.raw, code.as_mut_ptr().cast()) }.map(|()| code)
+    }
+
+    fn log(&self) -> Status<String> {
+        // SAFETY: the pointer is valid to write.
+        let bytes = output(|bytes| unsafe { self.api.hiprtcGetProgramLogSize(self.raw, bytes) })?;
+        // The size does not always count a NUL.
+        let mut log = vec![0u8; bytes + 1];
+        // SAFETY: the buffer has the size that was asked for.
+        unsafe { self.api.hiprtcGetProgramLog(self.raw, log.as_mut_ptr().cast()) }?;
+        Ok(ffi::text(&log))
+    }
+}
+
+impl Drop for Program<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the program is not used again.
+        let _ = unsafe { self.api.hiprtcDestroyProgram(&raw mut self.raw) };
+    }
+}

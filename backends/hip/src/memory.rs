@@ -1,0 +1,77 @@
+//! Allocations, fills and copies.
+//!
+//! Each goes through a stream: the plain forms use the default one, for which ours do not wait.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use anygpu_vendor::driver::{Handle, Memories};
+use anygpu_vendor::ffi::{Status, output};
+
+use crate::api;
+use crate::device::Gpu;
+
+/// HIP spells a device's address as a pointer.
+fn pointer(address: u64) -> *mut c_void {
+    ptr::with_exposed_provenance_mut(address as usize)
+}
+
+// SAFETY: each method is the runtime's function of that meaning.
+unsafe impl Memories for Gpu {
+    unsafe fn allocate(&self, bytes: usize) -> Status<u64> {
+        // SAFETY: the pointer is valid to write.
+        let memory = output(|memory| unsafe { self.api().hipMalloc(memory, bytes) })?;
+        Ok(memory.expose_provenance() as u64)
+    }
+
+    unsafe fn free(&self, address: u64) -> Status {
+        // SAFETY: the caller vouches for the address.
+        unsafe { self.api().hipFree(pointer(address)) }
+    }
+
+    unsafe fn allocate_pinned(&self, bytes: usize) -> Status<Handle> {
+        let flags = api::HOST_MALLOC_DEFAULT;
+        // SAFETY: the pointer is valid to write.
+        output(|memory| unsafe { self.api().hipHostMalloc(memory, bytes, flags) }).map(Handle::new)
+    }
+
+    unsafe fn free_pinned(&self, memory: Handle) -> Status {
+        // SAFETY: the caller vouches for the memory.
+        unsafe { self.api().hipHostFree(memory.get()) }
+    }
+
+    unsafe fn free_bytes(&self) -> Status<usize> {
+        // SAFETY: both pointers are valid to write.
+        output(|free| unsafe { self.api().hipMemGetInfo(free, &mut 0) })
+    }
+
+    unsafe fn fill_bytes(&self, stream: Handle, target: u64, value: u8, count: usize) -> Status {
+        // SAFETY: the caller vouches for the stream and the range.
+        unsafe { self.api().hipMemsetD8Async(pointer(target), value, count, stream.get()) }
+    }
+
+    unsafe fn fill_words(&self, stream: Handle, target: u64, value: u32, count: usize) -> Status {
+        let value = value.cast_signed();
+        // SAFETY: the caller vouches for the stream and the range.
+        unsafe { self.api().hipMemsetD32Async(pointer(target), value, count, stream.get()) }
+    }
+
+    unsafe fn upload(&self, stream: Handle, target: u64, source: *const u8, len: usize) -> Status {
+        // It is only read, though ROCm 6 does not declare it `const`.
+        let source = source.cast_mut().cast();
+        // SAFETY: the caller vouches for the stream and both ranges.
+        unsafe { self.api().hipMemcpyHtoDAsync(pointer(target), source, len, stream.get()) }
+    }
+
+    unsafe fn download(&self, stream: Handle, target: *mut u8, source: u64, len: usize) -> Status {
+        // SAFETY: the caller vouches for the stream and both ranges.
+        unsafe { self.api().hipMemcpyDtoHAsync(target.cast(), pointer(source), len, stream.get()) }
+    }
+
+    unsafe fn copy(&self, stream: Handle, target: u64, source: u64, len: usize) -> Status {
+        // SAFETY: the caller vouches for the stream and both ranges.
+        unsafe {
+            self.api().hipMemcpyDtoDAsync(pointer(target), pointer(source), len, stream.get())
+        }
+    }
+}
