@@ -1,5 +1,7 @@
 //! Builds one function's graph, by the rules of WGSL's section on uniformity.
 
+use std::collections::BTreeSet;
+
 use naga::{
     AddressSpace, Barrier, Block, Expression, Function, Handle, Module, Span, Statement,
     StorageAccess, TypeInner,
@@ -7,7 +9,7 @@ use naga::{
 
 use super::Summary;
 use super::graph::{Cause, Graph, Node, Origin};
-use crate::front::syntax::operands;
+use crate::front::syntax::{blocks, operands};
 
 /// What is known at a point that control can reach.
 #[derive(Clone)]
@@ -176,8 +178,12 @@ impl Walk<'_> {
         break_if: Option<Handle<Expression>>,
         before: &State,
     ) -> Exits {
-        let variables = before.variables.iter().map(|&node| self.graph.join([node])).collect();
-        let top = State { control: self.graph.join([before.control]), variables };
+        let mut changing = BTreeSet::new();
+        [body, continuing].into_iter().for_each(|block| self.find_written(block, &mut changing));
+        let mut top = State { control: self.graph.join([before.control]), ..before.clone() };
+        for &variable in &changing {
+            top.variables[variable] = self.graph.join([before.variables[variable]]);
+        }
         let Exits { next, mut breaks, continues, returns } = self.block(body, top.clone());
         let tail = self.merge(next, continues);
         if let Some(mut bottom) = tail.and_then(|state| self.block(continuing, state).next) {
@@ -186,11 +192,27 @@ impl Walk<'_> {
                 breaks = self.merge(breaks, Some(bottom.clone()));
             }
             self.graph.add_need(top.control, bottom.control);
-            for (&at_top, &at_bottom) in top.variables.iter().zip(&bottom.variables) {
-                self.graph.add_need(at_top, at_bottom);
+            for variable in changing {
+                self.graph.add_need(top.variables[variable], bottom.variables[variable]);
             }
         }
         reconverge(Exits { next: breaks, returns, ..Exits::default() }, before.control)
+    }
+
+    fn find_written(&self, block: &Block, variables: &mut BTreeSet<usize>) {
+        for statement in block {
+            let pointers = match statement {
+                Statement::Store { pointer, .. } => std::slice::from_ref(pointer),
+                Statement::Call { arguments, .. } => arguments,
+                _ => &[],
+            };
+            for &pointer in pointers {
+                if let Root::Tracked { variable, .. } = self.root(pointer) {
+                    variables.insert(variable);
+                }
+            }
+            blocks(statement).into_iter().for_each(|inner| self.find_written(inner, variables));
+        }
     }
 
     fn call(
