@@ -1,10 +1,13 @@
 //! The `anygpu` program.
 
+mod compile;
 mod devices;
 mod doctor;
+mod kernel;
 mod npy;
 mod output;
 mod run;
+mod selftest;
 mod source;
 
 use std::process::ExitCode;
@@ -21,6 +24,10 @@ enum Command {
     Doctor(doctor::Options),
     /// Run a kernel on files
     Run(Box<run::Options>),
+    /// Write a kernel's PTX, HIP source or AMD code object; needs no GPU
+    Compile(compile::Options),
+    /// Run the conformance cases on this host's devices
+    Selftest(selftest::Options),
 }
 
 fn main() -> ExitCode {
@@ -28,6 +35,8 @@ fn main() -> ExitCode {
         Command::Devices(options) => devices::main(&options),
         Command::Doctor(options) => doctor::main(&options),
         Command::Run(options) => run::main(&options),
+        Command::Compile(options) => compile::main(&options),
+        Command::Selftest(options) => selftest::main(&options),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -9,13 +9,12 @@ mod place;
 mod report;
 mod save;
 
-use std::collections::HashSet;
 use std::time::Instant;
 
 use anygpu::{Args, Device, Grid, Kernel};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use crate::{output, source};
+use crate::output;
 use bindings::Bindings;
 pub(crate) use options::Options;
 use place::Place;
@@ -23,8 +22,8 @@ use report::Report;
 use save::Save;
 
 pub(crate) fn main(options: &Options) -> Result<()> {
-    let source = source::read(&options.file)?;
-    let (kernel, check_seconds) = timed(|| build(&source, options))?;
+    let source = options.kernel.read_source()?;
+    let (kernel, check_seconds) = timed(|| options.kernel.kernel(&source))?;
     let device = open(options.device.as_deref())?;
     let ((), prepare_seconds) = timed(|| Ok(device.prepare(&kernel)?))?;
 
@@ -56,19 +55,6 @@ pub(crate) fn main(options: &Options) -> Result<()> {
         values,
     };
     if options.json { output::json(&report) } else { output::text(|out| report.write_text(out)) }
-}
-
-fn build(source: &str, options: &Options) -> Result<Kernel> {
-    let mut builder = Kernel::builder(source).label(options.file.display().to_string());
-    if let Some(entry) = &options.entry {
-        builder = builder.entry_point(entry);
-    }
-    let mut seen = HashSet::new();
-    for (name, value) in &options.overrides {
-        ensure!(seen.insert(name), "override `{name}` is set twice");
-        builder = builder.set(name, *value);
-    }
-    Ok(builder.build()?)
 }
 
 fn open(name: Option<&str>) -> Result<Device> {

@@ -4,20 +4,17 @@ use std::path::{Path, PathBuf};
 
 use anygpu::Grid;
 
+use crate::kernel::{KernelOptions, assignment};
+
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("grid").args(["groups", "threads"]).required(true))]
 pub(crate) struct Options {
-    /// The kernel's source
-    #[arg(value_name = "FILE.wgsl")]
-    pub(super) file: PathBuf,
+    #[command(flatten)]
+    pub(super) kernel: KernelOptions,
 
     /// Where to run, such as cpu:0 [default: the best device]
     #[arg(long, value_name = "D")]
     pub(super) device: Option<String>,
-
-    /// The entry point, where the file has several
-    #[arg(long, value_name = "NAME")]
-    pub(super) entry: Option<String>,
 
     /// How many workgroups to run
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = extents)]
@@ -26,10 +23,6 @@ pub(crate) struct Options {
     /// How many invocations to run, rounded up to whole workgroups
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = extents)]
     threads: Option<[usize; 3]>,
-
-    /// Give an override a number, true or false
-    #[arg(long = "set", value_name = "OVERRIDE=VALUE", value_parser = override_value)]
-    pub(super) overrides: Vec<(String, f64)>,
 
     /// Give NAME, or NAME.FIELD, one of: FILE.npy, FILE.bin, zeros:COUNT, VALUE[,VALUE…]
     #[arg(long = "arg", value_name = "NAME=SOURCE", value_parser = assignment)]
@@ -91,17 +84,6 @@ fn extents(text: &str) -> Result<[usize; 3], String> {
         *extent = count.trim().parse().map_err(|why| format!("`{count}` is no count: {why}"))?;
     }
     Ok(extents)
-}
-
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("expected a name, `=` and a value")?;
-    Ok((name.trim().to_owned(), value.trim().to_owned()))
-}
-
-fn override_value(text: &str) -> Result<(String, f64), &'static str> {
-    let (name, value) = assignment(text)?;
-    let number = value.parse().or_else(|_| value.parse::<bool>().map(f64::from));
-    Ok((name, number.map_err(|_| "expected a number, `true` or `false` after `=`")?))
 }
 
 fn saved_file(text: &str) -> Result<(String, DataFile), &'static str> {

@@ -2,7 +2,9 @@
 #![allow(clippy::unwrap_used, reason = "a helper fails its test by panicking")]
 
 mod arguments;
+mod compile;
 mod folder;
 mod listing;
 mod npy;
 mod run;
+mod selftest;

@@ -1,0 +1,83 @@
+//! `anygpu compile`
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anygpu_compiler::{Program, on_large_stack};
+use anygpu_vendor::Signature;
+use anyhow::{Context, Result, ensure};
+
+use crate::kernel::KernelOptions;
+use crate::output;
+
+/// No NVIDIA or AMD card takes a larger workgroup.
+const MOST_INVOCATIONS: u64 = 1024;
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    #[command(flatten)]
+    kernel: KernelOptions,
+
+    /// ptx, hip (C++ source), or an AMD architecture such as gfx942 (needs hipRTC)
+    #[arg(long, value_name = "T", value_parser = target)]
+    target: Target,
+
+    /// The file to write, or - for stdout
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+}
+
+#[derive(Clone)]
+enum Target {
+    Ptx,
+    HipSource,
+    CodeObject(String),
+}
+
+fn target(text: &str) -> Result<Target, &'static str> {
+    match text.trim().to_ascii_lowercase() {
+        name if name == "ptx" => Ok(Target::Ptx),
+        name if name == "hip" => Ok(Target::HipSource),
+        name if name.starts_with("gfx") => Ok(Target::CodeObject(name)),
+        _ => Err("expected `ptx`, `hip`, or an architecture such as `gfx942`"),
+    }
+}
+
+pub(crate) fn main(options: &Options) -> Result<()> {
+    let program = options.kernel.program(&options.kernel.read_source()?)?;
+    check_fit(&program, &options.target)?;
+    let code = on_large_stack(|| generate(&program, &options.target))??;
+    if options.output.as_os_str() == "-" {
+        return output::text(|out: &mut dyn Write| out.write_all(&code));
+    }
+    fs::write(&options.output, code)
+        .with_context(|| format!("cannot write {}", options.output.display()))
+}
+
+fn check_fit(program: &Program, target: &Target) -> Result<()> {
+    let invocations: u64 = program.workgroup_size().into_iter().map(u64::from).product();
+    ensure!(
+        invocations <= MOST_INVOCATIONS,
+        "a workgroup has {invocations} invocations, and cards allow {MOST_INVOCATIONS}"
+    );
+    let (bytes, most) =
+        (program.workgroup_bytes(), if let Target::Ptx = target { 48 << 10 } else { 64 << 10 });
+    ensure!(
+        bytes <= most,
+        "a workgroup has {bytes} bytes of memory, and this target allows {most}"
+    );
+    Ok(())
+}
+
+fn generate(program: &Program, target: &Target) -> Result<Vec<u8>> {
+    let (function, signature) = (program.lower()?, Signature::usual(program.parameters()));
+    Ok(match target {
+        Target::Ptx => anygpu_cuda::generate_ptx(&function, &signature).into(),
+        Target::HipSource => anygpu_hip::generate_source(&function, &signature).into(),
+        Target::CodeObject(architecture) => anygpu_hip::compile_code_object(
+            &anygpu_hip::generate_source(&function, &signature),
+            architecture,
+        )?,
+    })
+}

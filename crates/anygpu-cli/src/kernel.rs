@@ -1,0 +1,69 @@
+//! The options that say which kernel a command is about.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anygpu::Kernel;
+use anygpu_compiler::{Options, Program};
+use anyhow::{Result, ensure};
+
+use crate::source;
+
+#[derive(clap::Args)]
+pub(crate) struct KernelOptions {
+    /// The kernel's source
+    #[arg(value_name = "FILE.wgsl")]
+    file: PathBuf,
+
+    /// The entry point, where the file has several
+    #[arg(long, value_name = "NAME")]
+    entry: Option<String>,
+
+    /// Give an override a number, true or false
+    #[arg(long = "set", value_name = "OVERRIDE=VALUE", value_parser = override_value)]
+    overrides: Vec<(String, f64)>,
+}
+
+impl KernelOptions {
+    pub(crate) fn read_source(&self) -> Result<String> {
+        source::read(&self.file)
+    }
+
+    /// The kernel, to launch.
+    pub(crate) fn kernel(&self, source: &str) -> Result<Kernel> {
+        let mut builder = Kernel::builder(source).label(self.file.display().to_string());
+        if let Some(entry) = &self.entry {
+            builder = builder.entry_point(entry);
+        }
+        let overrides = self.overrides()?.into_iter();
+        Ok(overrides.fold(builder, |builder, (name, value)| builder.set(name, value)).build()?)
+    }
+
+    /// The kernel, to generate code from.
+    pub(crate) fn program(&self, source: &str) -> Result<Program> {
+        let (label, entry_point) = (Some(self.file.display().to_string()), self.entry.clone());
+        Ok(Program::new(source, Options { label, entry_point, overrides: self.overrides()? })?)
+    }
+
+    fn overrides(&self) -> Result<BTreeMap<String, f64>> {
+        let mut values = BTreeMap::new();
+        for (name, value) in &self.overrides {
+            ensure!(
+                values.insert(name.clone(), *value).is_none(),
+                "override `{name}` is set twice"
+            );
+        }
+        Ok(values)
+    }
+}
+
+pub(crate) fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected a name, `=` and a value")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+fn override_value(text: &str) -> Result<(String, f64), &'static str> {
+    let (name, value) = assignment(text)?;
+    let number = value.parse().or_else(|_| value.parse::<bool>().map(f64::from));
+    Ok((name, number.map_err(|_| "expected a number, `true` or `false` after `=`")?))
+}

@@ -1,0 +1,151 @@
+//! The PTX and HIP source that anygpu generates: snapshots of it, and whether the vendors' real
+//! compilers accept it for every kernel of the matrix.
+//!
+//! `ANYGPU_TEST_PTXAS` is the path of `ptxas`, and `ANYGPU_TEST_HIPRTC` that of `libhiprtc`. A test
+//! whose tool is absent is ignored, unless `ANYGPU_REQUIRE` names `ptxas` or `hiprtc`.
+
+mod recorder;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use anygpu_compiler::{Options, Program, on_large_stack};
+use anygpu_vendor::{ENTRY_NAME, Signature};
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+
+/// hipRTC takes most of a second to start, so kernels share a translation unit.
+const KERNELS_PER_UNIT: usize = 100;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Generated {
+    ptx: String,
+    hip: String,
+}
+
+/// Each kernel of the matrix, with its uniforms as plain data and in memory.
+static MATRIX: LazyLock<Result<Vec<Generated>, String>> = LazyLock::new(|| {
+    let mut all = Vec::new();
+    for program in recorder::programs_of_the_matrix()? {
+        let (program, parameters) = (program.internal(), program.parameters());
+        let in_memory = Signature::new(parameters, |at| parameters[at].binding().is_none());
+        for signature in [Signature::usual(parameters), in_memory] {
+            all.push(generate(program, &signature)?);
+        }
+    }
+    all.sort();
+    all.dedup();
+    if all.is_empty() { Err("the matrix compiled no kernel".to_owned()) } else { Ok(all) }
+});
+
+fn main() -> ExitCode {
+    if let Some(library) = env::var_os("ANYGPU_TEST_HIPRTC") {
+        // SAFETY: no other thread has been started.
+        unsafe { env::set_var("ANYGPU_HIPRTC_LIBRARY", library) };
+    }
+    let mut trials = vec![Trial::test("snapshots", snapshots)];
+    trials.extend(
+        ["sm_75", "sm_90", "sm_120"]
+            .map(|card| needing("ptxas", card, move |tool| ptxas_accepts(tool, card))),
+    );
+    trials.extend(
+        ["gfx90a", "gfx942", "gfx1100"]
+            .map(|card| needing("hiprtc", card, move |_| hiprtc_accepts(card))),
+    );
+    trials.push(needing("hiprtc", "an_unknown_architecture_is_an_error", |_| {
+        unknown_architectures()
+    }));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn needing(
+    tool: &'static str,
+    name: &str,
+    test: impl FnOnce(&Path) -> Result<(), Failed> + Send + 'static,
+) -> Trial {
+    Trial::ignorable_test(format!("{tool}::{name}"), move || {
+        let variable = format!("ANYGPU_TEST_{}", tool.to_uppercase());
+        let is_required =
+            env::var("ANYGPU_REQUIRE").is_ok_and(|all| all.split(',').any(|it| it.trim() == tool));
+        match env::var_os(&variable).map(PathBuf::from) {
+            Some(path) => test(&path).map(|()| Completion::Completed),
+            None if is_required => {
+                Err(format!("{tool} is required, and {variable} is not set").into())
+            }
+            None => Ok(Completion::ignored_with(format!("{variable} is not set"))),
+        }
+    })
+}
+
+fn generate(program: &Program, signature: &Signature) -> Result<Generated, String> {
+    let generated = on_large_stack(|| {
+        program.lower().map(|function| Generated {
+            ptx: anygpu_cuda::generate_ptx(&function, signature),
+            hip: anygpu_hip::generate_source(&function, signature),
+        })
+    });
+    generated.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
+}
+
+fn sample(source: &str) -> Result<Generated, Failed> {
+    let program = Program::new(source, Options::default())?;
+    Ok(generate(&program, &Signature::usual(program.parameters()))?)
+}
+
+const TRIAD: &str = include_str!("../../../conformance/kernels/triad.wgsl");
+const HISTOGRAM: &str = include_str!("../../../conformance/kernels/histogram.wgsl");
+
+fn snapshots() -> Result<(), Failed> {
+    for (name, source) in [("triad", TRIAD), ("histogram", HISTOGRAM)] {
+        let Generated { ptx, hip } = sample(source)?;
+        insta::assert_snapshot!(format!("{name}_ptx"), ptx);
+        insta::assert_snapshot!(format!("{name}_hip"), hip);
+    }
+    Ok(())
+}
+
+fn ptxas_accepts(ptxas: &Path, card: &str) -> Result<(), Failed> {
+    let folder = tempfile::tempdir()?;
+    let [input, output] = ["kernel.ptx", "kernel.cubin"].map(|name| folder.path().join(name));
+    for Generated { ptx, .. } in MATRIX.as_ref()? {
+        fs::write(&input, ptx)?;
+        let mut command = Command::new(ptxas);
+        let run = command
+            .args(["--warning-as-error", "--gpu-name", card, "-o"])
+            .args([&output, &input])
+            .output()?;
+        if !run.status.success() {
+            return Err(format!("{}\n{ptx}", String::from_utf8_lossy(&run.stderr)).into());
+        }
+    }
+    Ok(())
+}
+
+fn hiprtc_accepts(card: &str) -> Result<(), Failed> {
+    for kernels in MATRIX.as_ref()?.chunks(KERNELS_PER_UNIT) {
+        let name = |index| format!("kernel_{index}_of_unit");
+        let renamed = kernels.iter().enumerate().map(|(index, kernel)| {
+            format!("namespace k{index} {{\n{}}}\n", kernel.hip.replace(ENTRY_NAME, &name(index)))
+        });
+        let object = anygpu_hip::compile_code_object(&renamed.collect::<String>(), card)?;
+        let (text, last) = (String::from_utf8_lossy(&object), name(kernels.len() - 1));
+        if !text.contains(card) || !text.contains(&last) {
+            return Err(format!("the code object does not name {card} and {last}").into());
+        }
+    }
+    Ok(())
+}
+
+fn unknown_architectures() -> Result<(), Failed> {
+    let source = sample(TRIAD)?.hip;
+    for card in ["gfx9999", "gfx", "gfx942:nonsense+"] {
+        match anygpu_hip::compile_code_object(&source, card) {
+            Err(error) if error.to_string().contains(card) => {}
+            other => {
+                return Err(format!("{card} gave {:?}", other.map(|object| object.len())).into());
+            }
+        }
+    }
+    Ok(())
+}
