@@ -17,8 +17,8 @@ use architectures::Architectures;
 
 pub(crate) const VARIABLE: &str = "ANYGPU_HIPRTC_LIBRARY";
 
-/// Generated code reads one memory as several types, and fuses only what the IR has fused.
-const OPTIONS: [&str; 3] = ["-O3", "-fno-strict-aliasing", "-ffp-contract=off"];
+/// An endless loop is defined in WGSL, and only what the IR has fused may be fused.
+const OPTIONS: [&str; 3] = ["-O3", "-fno-finite-loops", "-ffp-contract=off"];
 
 pub(crate) const CODES: &[Code] = &[
     (1, "HIPRTC_ERROR_OUT_OF_MEMORY", OutOfMemory, "the host has not enough memory"),
