@@ -1,0 +1,77 @@
+//! Another library in the process, which calls the simulated drivers for itself.
+
+use std::ffi::{CString, c_char, c_int};
+use std::mem::ManuallyDrop;
+
+use libloading::Library;
+
+use crate::vendor::Vendor;
+
+/// Calls a function of `$vendor`'s library, and gives its status.
+macro_rules! call {
+    ($vendor:expr, $name:expr, $($argument:expr => $ty:ty),*) => {{
+        // SAFETY: the library is the simulated driver, and is never unloaded.
+        let library = ManuallyDrop::new(unsafe { Library::new($vendor.file()) }.unwrap());
+        // SAFETY: each use gives the function's own prototype, and valid pointers.
+        unsafe {
+            library.get::<unsafe extern "C" fn($($ty),*) -> c_int>($name.as_bytes()).unwrap()($($argument),*)
+        }
+    }};
+}
+
+impl Vendor {
+    /// The file that anygpu loaded.
+    fn file(self) -> String {
+        self.detail("library").unwrap()
+    }
+
+    /// How many devices the driver itself says there are.
+    pub(crate) fn drivers_count(self) -> usize {
+        let (name, mut count) = (self.pick("cuDeviceGetCount", "hipGetDeviceCount"), 0);
+        // Where it fails, there are none.
+        call!(self, name, &raw mut count => *mut c_int);
+        count as usize
+    }
+
+    /// The thread's raw context, or its HIP device.
+    pub(crate) fn current(self) -> usize {
+        let (mut context, mut ordinal) = (0, 0);
+        let status = match self {
+            Self::Cuda => call!(self, "cuCtxGetCurrent", &raw mut context => *mut usize),
+            Self::Hip => call!(self, "hipGetDevice", &raw mut ordinal => *mut c_int),
+        };
+        assert_eq!(status, 0);
+        self.pick(context, ordinal as usize)
+    }
+
+    /// What [`current`](Self::current) gives while a card is current. It retains a CUDA context,
+    /// until [`release`](Self::release).
+    pub(crate) fn retain(self, ordinal: c_int) -> usize {
+        let mut context = ordinal as usize;
+        if self == Self::Cuda {
+            let name = "cuDevicePrimaryCtxRetain";
+            assert_eq!(call!(self, name, &raw mut context => *mut usize, ordinal => c_int), 0);
+        }
+        context
+    }
+
+    pub(crate) fn release(self, ordinal: c_int) {
+        if self == Self::Cuda {
+            assert_eq!(call!(self, "cuDevicePrimaryCtxRelease_v2", ordinal => c_int), 0);
+        }
+    }
+
+    pub(crate) fn set_current(self, current: usize) {
+        let status = match self {
+            Self::Cuda => call!(self, "cuCtxSetCurrent", current => usize),
+            Self::Hip => call!(self, "hipSetDevice", current as c_int => c_int),
+        };
+        assert_eq!(status, 0);
+    }
+
+    /// Makes the next call of `function` return `code`.
+    pub(crate) fn fail_next(self, function: &str, code: i32) {
+        let fault = CString::new(format!("{function}@1={code}")).unwrap();
+        assert_eq!(call!(self, "anygpu_sim_inject", fault.as_ptr() => *const c_char), 0);
+    }
+}

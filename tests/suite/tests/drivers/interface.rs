@@ -1,0 +1,139 @@
+//! What the backends declare of the vendors' interfaces, against the vendors' own declarations.
+//!
+//! CUDA's prototypes are compared with cudarc's when that backend's tests are compiled.
+
+use std::fmt::Write;
+use std::process::Command;
+use std::{env, fs};
+
+use anygpu_hip::declarations;
+use tempfile::TempDir;
+
+use crate::case::Case;
+use crate::need::Need;
+
+pub(crate) fn cases() -> Vec<Case> {
+    vec![
+        Case::of(hip_matches_amds_headers).needs([Need::HipHeaders, Need::Cxx]),
+        Case::of(cuda_status_codes_match_nvidias_header).needs([Need::CudaHeaders, Need::Cxx]),
+        #[cfg(feature = "hip-linked")]
+        Case::of(hip_matches_hip_sys),
+    ]
+}
+
+/// Defines `Shape<T>`: what a call depends on in the type `T`.
+const SHAPES: &str = "
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+template <size_t Bytes> struct Integer;
+template <class T> struct Pointer;
+struct Opaque;
+template <class T, class = void> struct ShapeOf { using Is = Opaque; };
+template <class T> using Shape = typename ShapeOf<std::remove_cv_t<T>>::Is;
+template <class T> struct ShapeOf<T, std::enable_if_t<std::is_integral_v<T> || std::is_enum_v<T>>> {
+    using Is = Integer<sizeof(T)>;
+};
+template <class T> struct ShapeOf<T *> { using Is = Pointer<Shape<T>>; };
+template <class R, class... A> struct ShapeOf<R(A...)> { using Is = Shape<R> *(Shape<A> *...); };
+";
+
+/// The shape of each parameter of a Rust function type, as [`SHAPES`] spells it.
+fn parameter_shapes(function: &str) -> Vec<String> {
+    fn shape(ty: &str) -> String {
+        match (ty.strip_prefix("*mut ").or_else(|| ty.strip_prefix("*const ")), ty) {
+            (Some(pointee), _) => format!("Pointer<{}>", shape(pointee)),
+            (_, "i8" | "u8") => "Integer<1>".into(),
+            (_, "i32" | "u32") => "Integer<4>".into(),
+            (_, "usize") => format!("Integer<{}>", size_of::<usize>()),
+            // The one enum that `hip-sys` takes. Its size is checked with its values.
+            _ if ty.ends_with("::hipDeviceAttribute_t") => "Integer<4>".into(),
+            _ if ty.contains("::") => "Opaque".into(),
+            _ => panic!("`{ty}` has no shape"),
+        }
+    }
+    let list = function.split(['(', ')']).nth(1).unwrap();
+    list.split(", ").map(shape).collect()
+}
+
+/// Compiles and runs `checks` after `prelude`. A check is a C++ condition.
+fn assert_in_cxx(headers: Need, prelude: &str, checks: impl IntoIterator<Item = String>) {
+    let mut source = format!("{prelude}\n#include <cstdio>\nint main() {{\n");
+    for check in checks {
+        writeln!(source, "if (!({check})) puts({check:?});").unwrap();
+    }
+    let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let (file, program) = (folder.path().join("check.cpp"), folder.path().join("check"));
+    fs::write(&file, source + "}").unwrap();
+
+    let mut compiler = Command::new(env::var("ANYGPU_SIM_CXX").unwrap_or_else(|_| "g++".into()));
+    compiler.args(["-std=c++17", "-w", "-D__HIP_PLATFORM_AMD__", "-I"]).arg(headers.folder());
+    let built = compiler.arg(file).arg("-o").arg(&program).output().unwrap();
+    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    let run = Command::new(program).output().unwrap();
+    assert!(
+        run.status.success() && run.stdout.is_empty(),
+        "{}",
+        String::from_utf8_lossy(&run.stdout)
+    );
+}
+
+fn hip_matches_amds_headers() {
+    let header = Need::HipHeaders.folder().join("hip/hip_runtime_api.h");
+    // ROCm 5's headers have all but this.
+    let has_r0600 = fs::read_to_string(header).unwrap().contains("R0600");
+    let functions = declarations::functions().into_iter();
+    let prototypes =
+        functions.filter(|(name, _)| has_r0600 || !name.ends_with("R0600")).map(|(name, ty)| {
+            let parameters = parameter_shapes(ty).join(" *, ");
+            format!("std::is_same_v<decltype(shape_of({name})), Integer<4> *(*)({parameters} *)>")
+        });
+    let constants = declarations::constants().into_iter();
+    let (bytes, offset) = declarations::PROPERTIES_LAYOUT;
+    let layout = has_r0600.then(|| {
+        let ty = "hipDeviceProp_tR0600";
+        format!("sizeof({ty}) == {bytes} && alignof({ty}) <= 8 && offsetof({ty}, gcnArchName) == {offset}")
+    });
+    let prelude = format!(
+        "#define __HIP_DISABLE_CPP_FUNCTIONS__\n#include <hip/hip_runtime_api.h>\n#include <hip/hiprtc.h>\n{SHAPES}\
+         template <class F> Shape<F> *shape_of(F *);"
+    );
+    let constants = constants.map(|(name, value)| format!("(intptr_t){name} == {value}"));
+    assert_in_cxx(Need::HipHeaders, &prelude, prototypes.chain(constants).chain(layout));
+}
+
+fn cuda_status_codes_match_nvidias_header() {
+    let codes = anygpu_cuda::CODES.iter().map(|(code, name, ..)| format!("{name} == {code}"));
+    assert_in_cxx(Need::CudaHeaders, "#include <cuda.h>", codes);
+}
+
+#[cfg(feature = "hip-linked")]
+fn hip_matches_hip_sys() {
+    use hip_sys::hiprt::hipDeviceAttribute_t::{self, *};
+    use hip_sys::hiprt::hipError_t::{self, *};
+    use hip_sys::hiprt::{hipEventDisableTiming, hipHostMallocDefault, hipStreamNonBlocking};
+
+    let ours = declarations::functions();
+    for (name, theirs) in declarations::linked_functions() {
+        let (_, ours) = ours.iter().find(|(it, _)| *it == name).unwrap();
+        assert_eq!(parameter_shapes(ours), parameter_shapes(theirs), "{name}");
+        assert!(theirs.ends_with("::hipError_t"), "{name}");
+    }
+    assert_eq!([size_of::<hipError_t>(), size_of::<hipDeviceAttribute_t>()], [4, 4]);
+
+    macro_rules! values {
+        ($($name:ident)*) => { [$((stringify!($name), $name as i64)),*] };
+    }
+    let theirs = values! {
+        hipDeviceAttributeIntegrated hipDeviceAttributeWarpSize hipDeviceAttributeMaxThreadsPerBlock
+        hipDeviceAttributeMaxBlockDimX hipDeviceAttributeMaxBlockDimY hipDeviceAttributeMaxBlockDimZ
+        hipDeviceAttributeMaxGridDimX hipDeviceAttributeMaxGridDimY hipDeviceAttributeMaxGridDimZ
+        hipDeviceAttributeMaxSharedMemoryPerBlock
+        hipEventDisableTiming hipHostMallocDefault hipStreamNonBlocking
+        hipErrorOutOfMemory hipErrorDeinitialized hipErrorNoDevice hipErrorNoBinaryForGpu
+        hipErrorNotReady hipErrorIllegalAddress hipErrorLaunchFailure hipErrorECCNotCorrectable
+        hipErrorLaunchTimeOut hipErrorAssert
+    };
+    let ours = declarations::constants();
+    theirs.iter().for_each(|constant| assert!(ours.contains(constant), "{constant:?}"));
+}

@@ -1,0 +1,52 @@
+//! The CUDA and HIP backends against simulated drivers, and against real libraries with no card.
+//!
+//! A driver reads its environment once, so each setup runs in a child process. A test whose needs
+//! are not met is ignored, unless `ANYGPU_REQUIRE` names the need.
+#![allow(clippy::unwrap_used, reason = "a helper fails its test by panicking")]
+
+cfg_if::cfg_if! {
+    if #[cfg(target_os = "linux")] {
+        mod case;
+        mod faults;
+        mod foreign;
+        mod interface;
+        mod kernels;
+        mod kmeans;
+        mod linked;
+        mod loading;
+        mod need;
+        mod nodes;
+        mod real;
+        mod scenarios;
+        mod setup;
+        mod threads;
+        mod transfers;
+        mod vendor;
+        mod visibility;
+        mod work;
+
+        fn main() -> std::process::ExitCode {
+            // A program that is linked with the runtime cannot be given another, or none.
+            let groups = if cfg!(feature = "hip-linked") {
+                vec![interface::cases(), linked::cases()]
+            } else {
+                vec![
+                    faults::cases(),
+                    interface::cases(),
+                    kernels::cases(),
+                    loading::cases(),
+                    nodes::cases(),
+                    real::cases(),
+                    scenarios::cases(),
+                    threads::cases(),
+                    transfers::cases(),
+                    visibility::cases(),
+                ]
+            };
+            case::run(groups.into_iter().flatten().collect())
+        }
+    } else {
+        /// The simulated drivers exist only on Linux.
+        fn main() {}
+    }
+}
