@@ -160,7 +160,9 @@ macro_rules! library {
 /// a name for the library's state followed by the C parameters. Its body gives an [`Outcome`].
 #[macro_export]
 macro_rules! export {
-    ($($gate:ident fn $name:ident($state:pat $(, $parameter:ident: $type:ty)* $(,)?) $body:block)*) => {$(
+    ($(
+        $gate:ident fn $name:ident($state:pat $(, $parameter:ident: $type:ty)* $(,)?) $body:block
+    )*) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($parameter: $type),*) -> $crate::Code {
             LIBRARY.call(stringify!($name), $crate::Gate::$gate, |$state| $body)

@@ -82,7 +82,7 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         let flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
-        // SAFETY: this replaces the allocation's own mapping: the pages go, the addresses stay taken.
+        // SAFETY: this replaces the allocation's own mapping. Its addresses stay taken.
         unsafe { libc::mmap(self.base(), ALIGNMENT + self.len, PROT_NONE, flags, -1, 0) };
     }
 }

@@ -52,7 +52,7 @@ fn attribute(card: &Card, number: usize) -> Outcome<u32> {
         75 => capability(card) / 10,
         76 => capability(card) % 10,
         81 | 97 => max_shared_bytes(card),
-        // Overlapped copies, mapped host memory, concurrent kernels, copy engines, unified addresses.
+        // Overlap, mapped host memory, concurrent kernels, copy engines, unified addresses.
         15 | 19 | 31 | 40 | 41 => 1,
         // No time limit, compute mode, ECC, PCI device or domain, TCC, managed memory or pools.
         17 | 20 | 32 | 34 | 50 | 35 | 83 | 115 => 0,

@@ -48,7 +48,7 @@ impl Runtime {
         let machine = &mut self.machine;
         let (to, from) =
             (machine.side(to, len, direction[0])?, machine.side(from, len, direction[1])?);
-        // SAFETY: the API's caller vouches for host memory, and a pageable destination is waited for.
+        // SAFETY: the caller vouches for host memory, and a pageable destination is waited for.
         let copy = unsafe { machine.copy((to, from, len), queue, device) }?;
         let waits = match stream {
             None => to.device().is_none() || from.device().is_none(),

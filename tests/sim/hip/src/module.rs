@@ -103,9 +103,9 @@ export! {
         let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
         let (shape, device) = (Shape { grid, block, shared_bytes }, runtime.current());
         runtime.check_launch(function, shape, stream)?;
-        let machine = &mut runtime.machine;
+        let kernel = runtime.machine.function(function)?;
         // SAFETY: the lists are the caller's, to `hipModuleLaunchKernel`.
-        let arguments = unsafe { machine.function(function)?.arguments(parameters, extra, EXTRA_END) }?;
-        machine.launch((function, shape, arguments), stream, device)
+        let arguments = unsafe { kernel.arguments(parameters, extra, EXTRA_END) }?;
+        runtime.machine.launch((function, shape, arguments), stream, device)
     }
 }

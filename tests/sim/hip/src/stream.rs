@@ -67,7 +67,8 @@ export! {
 
     Work fn hipStreamWaitEvent(runtime, stream: Handle, event: Handle, flags: u32) {
         require(flags == 0, INVALID_VALUE, "the flags are not 0")?;
-        let ((stream, device), work) = (runtime.stream(stream)?, runtime.machine.event_work(event)?);
+        let (stream, device) = runtime.stream(stream)?;
+        let work = runtime.machine.event_work(event)?;
         runtime.machine.order(stream, device, work.into_iter().collect())
     }
 

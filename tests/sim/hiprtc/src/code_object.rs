@@ -1,4 +1,4 @@
-//! The simulators' stand-in for an AMD code object: a host shared object, and what it was built for.
+//! The stand-in for an AMD code object: a host shared object, and what it was built for.
 
 use std::slice;
 

@@ -70,7 +70,9 @@ static inline void __threadfence_block() {}
 
 #define SIM_SITE unsigned site = __builtin_LINE()
 static inline unsigned __lane_id() { return sim_state.lane; }
-static inline unsigned long long __ballot(int x, SIM_SITE) { return sim::ask(sim::BALLOT, x != 0, 0, site); }
+static inline unsigned long long __ballot(int x, SIM_SITE) {
+    return sim::ask(sim::BALLOT, x != 0, 0, site);
+}
 static inline int __any(int x, SIM_SITE) { return __ballot(x, site) != 0; }
 static inline int __all(int x, SIM_SITE) { return __ballot(!x, site) == 0; }
 
@@ -102,8 +104,7 @@ template <class T> struct Same { typedef T Type; };
 
 // Threads change turns only inside a check, so what follows this one is indivisible.
 template <class T> SIM_UNCHECKED static void begin_atomic(Ask what, const T *at) {
-    if ((size_t)at % sizeof(T)) ask(UNDEFINED, (size_t)"a misaligned atomic", 0, 0);
-    check(what, at, sizeof(T));
+    check(what, at, sizeof(T), sizeof(T));
 }
 
 }  // namespace sim
@@ -127,14 +128,17 @@ SIM_UPDATE(fetch_xor, atomicXor, old ^ value)
 SIM_UPDATE(fetch_min, atomicMin, value < old ? value : old)
 SIM_UPDATE(fetch_max, atomicMax, value > old ? value : old)
 
-SIM_ATOMIC T __hip_atomic_load(const T *at, int, int) { return sim::begin_atomic(sim::READ, at), *at; }
+SIM_ATOMIC T __hip_atomic_load(const T *at, int, int) {
+    return sim::begin_atomic(sim::READ, at), *at;
+}
 SIM_ATOMIC void __hip_atomic_store(T *at, SIM_VALUE value, int, int) { atomicExch(at, value); }
 SIM_ATOMIC T atomicCAS(T *at, SIM_VALUE expected, SIM_VALUE value) {
     sim::begin_atomic(sim::WRITE, at);
     T old = *at;
     return *at = old == expected ? value : old, old;
 }
-SIM_ATOMIC bool __hip_atomic_compare_exchange_strong(T *at, T *expected, SIM_VALUE value, int, int, int) {
+SIM_ATOMIC bool __hip_atomic_compare_exchange_strong(
+    T *at, T *expected, SIM_VALUE value, int, int, int) {
     T wanted = *expected;
     return (*expected = atomicCAS(at, wanted, value)) == wanted;
 }

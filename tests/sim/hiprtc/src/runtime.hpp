@@ -61,8 +61,9 @@ SIM_UNCHECKED static size_t ask(Ask what, size_t first, size_t second, unsigned 
     return answer;
 }
 
-SIM_UNCHECKED static void check(Ask what, const void *pointer, size_t len) {
+SIM_UNCHECKED static void check(Ask what, const void *pointer, size_t len, size_t alignment = 1) {
     size_t at = (size_t)pointer, frame = (size_t)__builtin_frame_address(0);
+    if (at & (alignment - 1)) ask(UNDEFINED, (size_t)"a misaligned access", 0, 0);
     bool is_local = at >= frame && at < sim_state.stack_top && len <= sim_state.stack_top - at;
     if (!is_local && len > 0) ask(what, at, len, 0);
 }
@@ -80,7 +81,9 @@ template <class... Parameters> struct Signature {
 };
 
 template <class First, class... Rest> struct Signature<First, Rest...> {
-    SIM_UNCHECKED static size_t align(size_t at) { return (at + alignof(First) - 1) & -alignof(First); }
+    SIM_UNCHECKED static size_t align(size_t at) {
+        return (at + alignof(First) - 1) & -alignof(First);
+    }
 
     template <auto kernel, class... Given>
     SIM_UNCHECKED static void call(const char *bytes, size_t at, Given &...given) {
@@ -108,17 +111,21 @@ constexpr Kernel entry(void (*)(Parameters...), size_t max_threads, size_t = 0) 
 }  // namespace sim
 
 #define SIM_KERNEL(name, ...) \
-    extern "C" SIM_EXPORTED const sim::Kernel sim_kernel_##name = sim::entry<name>(name, __VA_ARGS__);
+    extern "C" SIM_EXPORTED const sim::Kernel sim_kernel_##name = \
+        sim::entry<name>(name, __VA_ARGS__);
 
 #define SIM_HOOK extern "C" SIM_UNCHECKED __attribute__((used))
-#define SIM_ACCESS(len) \
-    SIM_HOOK void __asan_load##len##_noabort(void *at) { sim::check(sim::READ, at, len); } \
-    SIM_HOOK void __asan_store##len##_noabort(void *at) { sim::check(sim::WRITE, at, len); }
+// The compiler calls a hook of fixed size only where it takes the address to be so aligned.
+#define SIM_ACCESS(len, align) \
+    SIM_HOOK void __asan_load##len##_noabort(void *at) { sim::check(sim::READ, at, len, align); } \
+    SIM_HOOK void __asan_store##len##_noabort(void *at) { sim::check(sim::WRITE, at, len, align); }
 #define SIM_UNDEFINED(name, what) \
     SIM_HOOK void sim_##name(sim::Report *report) __asm__("__ubsan_handle_" #name); \
-    void sim_##name(sim::Report *report) { sim::ask(sim::UNDEFINED, (size_t)what, 0, report->line); }
+    void sim_##name(sim::Report *report) { \
+        sim::ask(sim::UNDEFINED, (size_t)what, 0, report->line); \
+    }
 
-SIM_ACCESS(1) SIM_ACCESS(2) SIM_ACCESS(4) SIM_ACCESS(8) SIM_ACCESS(16)
+SIM_ACCESS(1, 1) SIM_ACCESS(2, 2) SIM_ACCESS(4, 4) SIM_ACCESS(8, 8) SIM_ACCESS(16, 8)
 SIM_HOOK void __asan_loadN_noabort(void *at, long len) { sim::check(sim::READ, at, len); }
 SIM_HOOK void __asan_storeN_noabort(void *at, long len) { sim::check(sim::WRITE, at, len); }
 SIM_HOOK void __asan_register_globals(void *variables, long count) {

@@ -140,7 +140,9 @@ impl Block<'_> {
                 Ask::Undefined => {
                     // SAFETY: the prelude passes a string literal.
                     let what = unsafe { CStr::from_ptr(question.first as *const _) };
-                    let message = format!("{} at line {}", what.to_string_lossy(), question.site);
+                    let mut message = what.to_string_lossy().into_owned();
+                    message
+                        .extend((question.site > 0).then(|| format!(" at line {}", question.site)));
                     return Err(self.fault(ILLEGAL_ADDRESS, id, &message));
                 }
                 Ask::Barrier | Ask::Ballot | Ask::Shuffle => {

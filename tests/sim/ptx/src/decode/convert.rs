@@ -127,7 +127,7 @@ impl<'a> Body<'a> {
         };
         let holds_for = it.choose(&comparisons).ok_or(UNKNOWN)?;
         let format = Format { flushes: of.is_float() && it.flag("ftz"), ..Format::plain(of.bits) };
-        // Truth tables, indexed by the comparison and twice the third input, which is zero if absent.
+        // Truth tables, indexed by the comparison plus twice the third input, if there is one.
         let combination = it.choose(&[("and", 0b1000u64), ("or", 0b1110), ("xor", 0b0110)]);
         let inputs = &[of, of, Type::PREDICATE][..if combination.is_some() { 3 } else { 2 }];
         let table = combination.unwrap_or(0b1110);

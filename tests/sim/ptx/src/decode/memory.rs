@@ -12,7 +12,7 @@ const SCOPES: [&str; 3] = ["cta", "gpu", "sys"];
 const ADDRESS: Type = Type { class: Class::Unsigned, bits: 64 };
 
 impl<'a> Body<'a> {
-    /// Memory is sequentially consistent here, so orderings and scopes are checked and then dropped.
+    /// Memory is sequentially consistent here, so orderings and scopes are only checked.
     pub(super) fn memory(&mut self, it: &mut Statement<'a>) -> Parsed {
         match it.opcode {
             "membar" => ensure(it.one_of(&["cta", "gl", "sys"]).is_some(), UNKNOWN),
