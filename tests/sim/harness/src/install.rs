@@ -1,5 +1,6 @@
 //! Finding the built libraries, and laying them out under the vendors' names.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
@@ -32,7 +33,7 @@ impl Installation {
                 let mut image = fs::read(built.join(format!("libanygpu_sim_{source}.so")))?;
                 let exact = driver.hidden_symbols.iter().map(|symbol| format!("{symbol}\0"));
                 for prefix in exact.chain(prefixes.into_iter().map(String::from)) {
-                    hide_symbols(&mut image, &prefix);
+                    hide_symbols(&mut image, &prefix)?;
                 }
                 fs::write(folder.path().join(name), image)?;
             }
@@ -86,15 +87,32 @@ fn libraries(driver: &Driver) -> Vec<(&'static str, String, Vec<&'static str>)> 
     libraries
 }
 
-/// Renames the symbols that start with `prefix` in an ELF string table, so that lookups miss them.
-fn hide_symbols(image: &mut [u8], prefix: &str) {
-    // The dynamic string table comes before the code, within the first pages.
-    const HEAD: usize = 64 << 10;
-    for at in 1..image.len().min(HEAD) {
-        if image[at - 1] == 0 && image[at..].starts_with(prefix.as_bytes()) {
-            image[at] = b'_';
+/// Renames the exported symbols that start with `prefix`, so that lookups miss them.
+fn hide_symbols(image: &mut [u8], prefix: &str) -> io::Result<()> {
+    let names = dynamic_strings(image).and_then(|range| image.get_mut(range));
+    let names = names.ok_or_else(|| io::Error::other("a simulated library is not 64-bit ELF"))?;
+    for at in 1..names.len() {
+        if names[at - 1] == 0 && names[at..].starts_with(prefix.as_bytes()) {
+            names[at] = b'_';
         }
     }
+    Ok(())
+}
+
+/// The bytes of `.dynstr`, the one string table that is loaded, in a little-endian ELF64 file.
+fn dynamic_strings(image: &[u8]) -> Option<Range<usize>> {
+    const STRING_TABLE: usize = 3;
+    const LOADED: usize = 2;
+    let field = |at: usize, len| {
+        let bytes = image.get(at..)?.get(..len)?.iter().rev();
+        Some(bytes.fold(0, |high, low| high << 8 | usize::from(*low)))
+    };
+    let (first, size, count) = (field(0x28, 8)?, field(0x3a, 2)?, field(0x3c, 2)?);
+    (0..count).map(|index| first + index * size).find_map(|header| {
+        let (kind, flags) = (field(header + 4, 4)?, field(header + 8, 8)?);
+        let (start, len) = (field(header + 0x18, 8)?, field(header + 0x20, 8)?);
+        (kind == STRING_TABLE && flags & LOADED != 0).then_some(start..start + len)
+    })
 }
 
 /// Where Cargo put the libraries. They are dependencies of this crate, so whatever builds it builds
