@@ -51,12 +51,12 @@ impl Backend {
     }
 
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        match self.devices.len() {
-            0 => writeln!(out, "{}: no device", self.kind)?,
-            1 => writeln!(out, "{}: 1 device", self.kind)?,
-            count => writeln!(out, "{}: {count} devices", self.kind)?,
-        }
         let absence = self.diagnosis.absence();
+        match (absence, self.devices.len()) {
+            (Some(absence), _) => writeln!(out, "{}: no device ({})", self.kind, absence.kind())?,
+            (None, 1) => writeln!(out, "{}: 1 device", self.kind)?,
+            (None, count) => writeln!(out, "{}: {count} devices", self.kind)?,
+        }
         let reason = absence.map(|absence| ("reason", absence.reason()));
         let remedy = absence.and_then(Absence::remedy).map(|remedy| ("remedy", remedy));
         for (name, value) in reason.into_iter().chain(remedy).chain(self.diagnosis.details()) {
@@ -72,6 +72,7 @@ impl Backend {
         json!({
             "name": self.kind.name(),
             "device_count": self.devices.len(),
+            "cause": absence.map(|absence| absence.kind().to_string()),
             "reason": absence.map(Absence::reason),
             "remedy": absence.and_then(Absence::remedy),
             "details": details.collect::<Map<_, _>>(),

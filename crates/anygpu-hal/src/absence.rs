@@ -10,7 +10,7 @@ pub struct Absence {
     remedy: Option<String>,
 }
 
-/// The cause of an [`Absence`].
+/// The cause of an [`Absence`]. It prints as `no-library`, and so on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum AbsenceKind {
@@ -46,6 +46,29 @@ pub enum AbsenceKind {
     Forked,
     /// Anything else.
     Other,
+}
+
+impl fmt::Display for AbsenceKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::CompiledOut => "compiled-out",
+            Self::NoLibrary => "no-library",
+            Self::BrokenLibrary => "broken-library",
+            Self::Stub => "stub",
+            Self::TooOld => "too-old",
+            Self::DriverMismatch => "driver-mismatch",
+            Self::UnsupportedCompatibility => "unsupported-compatibility",
+            Self::SystemNotReady => "system-not-ready",
+            Self::DriverFailed => "driver-failed",
+            Self::NoDevice => "no-device",
+            Self::Hidden => "hidden",
+            Self::MissingNode => "missing-node",
+            Self::ForbiddenNode => "forbidden-node",
+            Self::Misconfigured => "misconfigured",
+            Self::Forked => "forked",
+            Self::Other => "other",
+        })
+    }
 }
 
 impl Absence {

@@ -32,8 +32,29 @@ fn doctor_gives_a_reason_exactly_where_there_is_no_device() {
 fn doctor_succeeds_when_no_device_can_be_chosen() {
     let output = Folder::new().command("doctor").env("ANYGPU_CPU_DEVICES", "many").output();
     let text = Outcome(output.unwrap()).text();
-    assert!(text.contains("cpu: no device\n  reason: ANYGPU_CPU_DEVICES"), "{text}");
+    assert!(
+        text.contains("cpu: no device (misconfigured)\n  reason: ANYGPU_CPU_DEVICES"),
+        "{text}"
+    );
     assert!(text.contains("best: none: ANYGPU_DEVICE is set"), "{text}");
+}
+
+#[test]
+fn doctor_and_run_give_one_reason_for_a_library_that_is_not_there() {
+    let folder = Folder::with_buffer("", "array<u32>", "");
+    for (name, variable) in [("cuda", "ANYGPU_CUDA_LIBRARY"), ("hip", "ANYGPU_HIP_LIBRARY")] {
+        let run = |arguments: &str| folder.command(arguments).env(variable, "./gone").output();
+        let report = Outcome(run("doctor --json").unwrap()).json();
+        let backend = find(&report["backends"], "name", name);
+        assert_eq!(backend["cause"], "misconfigured");
+        assert_eq!(backend["details"][variable], "./gone");
+
+        let failed = run(&format!("run k.wgsl --groups 1 --arg a=1 --device {name}")).unwrap();
+        let stderr = String::from_utf8(failed.stderr).unwrap();
+        for key in ["reason", "remedy"] {
+            assert!(stderr.contains(backend[key].as_str().unwrap()), "{stderr}");
+        }
+    }
 }
 
 #[test]
