@@ -113,7 +113,7 @@ fn a_failed_wait_is_an_error_and_no_change_of_backend(vendor: Vendor) {
     Setup::cards(vendor, 1).run(|| {
         let device = Device::best().unwrap();
         let (_kernel, data) = busy(&device);
-        vendor.fail_next(vendor.pick("cuStreamSynchronize", "hipStreamSynchronize"), 999);
+        vendor.fail_next(vendor.finish_function(), 999);
         assert_lost(data.to_vec(), Operation::Download, 999);
         assert_lost(data.to_vec(), Operation::Download, 999);
         assert_eq!(Device::best().unwrap(), device);

@@ -12,14 +12,18 @@ pub(crate) fn cases() -> Vec<Case> {
 }
 
 fn an_upload_of_any_size_is_done_with_its_source(vendor: Vendor) {
-    Setup::cards(vendor, 1).run(|| {
+    let ran = Setup::cards(vendor, 1).run(|| {
+        let device = vendor.open(0);
         for len in [1, 65_536, 65_537, 1 << 20, 3 << 20] {
             let mut source = vec![1u8; len];
-            let uploaded = vendor.open(0).upload(&source).unwrap();
+            let uploaded = device.upload(&source).unwrap();
             source.fill(2);
             assert!(uploaded.to_vec().unwrap() == vec![1; len], "with {len} bytes");
         }
     });
+    // The simulator reads pageable memory at once, which no vendor promises. So the three large
+    // uploads must be seen to wait, beside the five downloads and the last drop.
+    ran.then(|report| assert_eq!(report.calls_of(vendor.finish_function()), 3 + 5 + 1));
 }
 
 fn small_uploads_wait_only_when_their_staging_is_full(vendor: Vendor) {
@@ -34,6 +38,5 @@ fn small_uploads_wait_only_when_their_staging_is_full(vendor: Vendor) {
         assert!(all.iter().enumerate().all(|(at, &byte)| usize::from(byte) == at / PIECE));
     });
     // The pieces fill 1 MiB twice over. The download waits too, and so does the last drop.
-    let wait = vendor.pick("cuStreamSynchronize", "hipStreamSynchronize");
-    ran.then(|report| assert_eq!(report.calls_of(wait), 4));
+    ran.then(|report| assert_eq!(report.calls_of(vendor.finish_function()), 4));
 }

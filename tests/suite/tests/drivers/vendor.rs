@@ -41,6 +41,10 @@ impl Vendor {
         self.pick("cuEventSynchronize", "hipEventSynchronize")
     }
 
+    pub(crate) fn finish_function(self) -> &'static str {
+        self.pick("cuStreamSynchronize", "hipStreamSynchronize")
+    }
+
     pub(crate) fn open(self, ordinal: u32) -> Device {
         Device::open(self.kind().device(ordinal)).unwrap()
     }
