@@ -40,7 +40,7 @@ pub(crate) fn failed(library: &Library, failure: Failure) -> Absence {
             "take the cuda-compat folder off the library path, or upgrade the host's driver",
         ),
         (status::UNKNOWN, _) => unexplained(
-            "after a suspend, reload the module: `sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm`",
+            "after a suspend, reload a module: `sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm`",
         ),
         _ => unexplained("see what `nvidia-smi` and the system's log say"),
     }

@@ -48,7 +48,8 @@ fn hidden(library: &Library) -> Option<Absence> {
             let (first_name, second_name) = (first.name(), second.name());
             let reason = format!(
                 "{first} and {second}, and with those {library} finds no card: {first_name} \
-                 applies first and renumbers what it keeps from 0, and {second_name} picks from that"
+                 applies first and renumbers what it keeps from 0, and {second_name} picks from \
+                 that"
             );
             (reason, format!("set only one of them, or count from 0 in {second_name}"))
         }

@@ -81,7 +81,8 @@ cfg_if::cfg_if! {
                 // ROCm 6.0 and 6.1 still have the name of ROCm 5.
                 (["amdhip64_7.dll", "amdhip64_6.dll"], &["amdhip64.dll"][..])
             } else {
-                (["libamdhip64.so.7", "libamdhip64.so.6"], &["libamdhip64.so", "libamdhip64.so.5"][..])
+                let names = ["libamdhip64.so.7", "libamdhip64.so.6"];
+                (names, &["libamdhip64.so", "libamdhip64.so.5"][..])
             };
             let search = anygpu_vendor::Search {
                 title: "AMD's HIP runtime",

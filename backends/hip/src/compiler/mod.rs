@@ -114,7 +114,7 @@ fn search(home: Option<&Path>, version: Option<Version>) -> Search {
     let majors = version.map_or(MAJOR_VERSIONS.into(), |version| vec![version.major()]);
     let names = majors.into_iter().flat_map(|major| {
         if cfg!(windows) {
-            // The runtime comes with the display driver, so the SDK may be of another minor version.
+            // The runtime comes with the display driver, so the SDK's minor version may differ.
             let minors = version.map(Version::minor).into_iter().chain((0..10).rev());
             minors.map(|minor| format!("hiprtc{major:02}{minor:02}.dll")).collect()
         } else {

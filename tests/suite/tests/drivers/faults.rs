@@ -82,7 +82,8 @@ fn out_of_memory_is_not_fatal(vendor: Vendor) {
         let most = device.zeros::<u8>(700_000).unwrap();
         let more = device.zeros::<u8>(700_000);
         let name = vendor.pick("CUDA_ERROR_OUT_OF_MEMORY", "hipErrorOutOfMemory");
-        let is_named = matches!(&more, Err(Error::OutOfMemory { cause, .. }) if cause.vendor_code() == Some((2, name)));
+        let is_named = matches!(&more, Err(Error::OutOfMemory { cause, .. })
+            if cause.vendor_code() == Some((2, name)));
         assert!(is_named, "{more:?}");
         drop(most);
         device.zeros::<u8>(700_000).unwrap();

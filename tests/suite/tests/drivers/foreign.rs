@@ -14,7 +14,8 @@ macro_rules! call {
         let library = ManuallyDrop::new(unsafe { Library::new($vendor.file()) }.unwrap());
         // SAFETY: each use gives the function's own prototype, and valid pointers.
         unsafe {
-            library.get::<unsafe extern "C" fn($($ty),*) -> c_int>($name.as_bytes()).unwrap()($($argument),*)
+            let function = library.get::<unsafe extern "C" fn($($ty),*) -> c_int>($name.as_bytes());
+            function.unwrap()($($argument),*)
         }
     }};
 }

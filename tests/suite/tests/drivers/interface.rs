@@ -92,10 +92,16 @@ fn hip_matches_amds_headers() {
     let (bytes, offset) = declarations::PROPERTIES_LAYOUT;
     let layout = has_r0600.then(|| {
         let ty = "hipDeviceProp_tR0600";
-        format!("sizeof({ty}) == {bytes} && alignof({ty}) <= 8 && offsetof({ty}, gcnArchName) == {offset}")
+        format!(
+            "sizeof({ty}) == {bytes} && alignof({ty}) <= 8 \
+                 && offsetof({ty}, gcnArchName) == {offset}"
+        )
     });
     let prelude = format!(
-        "#define __HIP_DISABLE_CPP_FUNCTIONS__\n#include <hip/hip_runtime_api.h>\n#include <hip/hiprtc.h>\n{SHAPES}\
+        "#define __HIP_DISABLE_CPP_FUNCTIONS__
+         #include <hip/hip_runtime_api.h>
+         #include <hip/hiprtc.h>
+         {SHAPES}
          template <class F> Shape<F> *shape_of(F *);"
     );
     let constants = constants.map(|(name, value)| format!("(intptr_t){name} == {value}"));

@@ -101,7 +101,7 @@ fn hip_is_never_asked_for_2_to_the_32_invocations_on_an_axis() {
             "{beyond:?}"
         );
         device.launch(&kernel, Grid::groups(1 << 24), ()).unwrap();
-        // The simulator has checked both pieces, and would take minutes to run them. So shut it down.
+        // The simulator has checked both pieces, and is stopped before it runs them.
         Hip.fail_next("*", 4);
     });
     ran.then(|report| assert_eq!(report.calls_of(Hip.launch_function()), 2));

@@ -114,10 +114,8 @@ fn cards_before_volta_are_too_old_and_keep_their_ordinals() {
         .run(|| _ = Cuda.assert_absent(AbsenceKind::TooOld, &["sm_61", "sm_70"]));
     Setup::of(Cuda, Driver::cuda(0).cards(["sm_61", "sm_70"].map(Card::new))).run(|| {
         let refusal = Device::open(Cuda.kind().device(0));
-        assert!(
-            matches!(&refusal, Err(Error::Backend { cause, .. }) if cause.kind() == ErrorKind::Unsupported),
-            "{refusal:?}"
-        );
+        let Err(Error::Backend { cause, .. }) = refusal else { panic!("{refusal:?}") };
+        assert_eq!(cause.kind(), ErrorKind::Unsupported);
         assert_eq!(Device::best().unwrap(), Cuda.open(1));
     });
 }
