@@ -54,10 +54,12 @@ fn open_all() -> (Vec<Device>, Vec<Trial>) {
     }
 
     let required = env::var("ANYGPU_REQUIRE").unwrap_or_default().to_lowercase();
-    for name in required.split(',').map(str::trim).filter(|name| !name.is_empty()) {
-        let is_tested = devices.iter().any(|device| device.id().kind().name() == name);
-        let complaint = format!("ANYGPU_REQUIRE names `{name}`, which has no usable device");
-        trials.push(Trial::test(format!("{name}::is_present"), move || {
+    let is_required =
+        |kind: &DeviceKind| required.split(',').any(|name| name.trim() == kind.name());
+    for kind in DeviceKind::all().filter(is_required) {
+        let is_tested = devices.iter().any(|device| device.id().kind() == kind);
+        let complaint = format!("ANYGPU_REQUIRE names `{kind}`, which has no usable device");
+        trials.push(Trial::test(format!("{kind}::is_present"), move || {
             if is_tested { Ok(()) } else { Err(complaint.into()) }
         }));
     }

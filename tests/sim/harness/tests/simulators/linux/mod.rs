@@ -41,7 +41,7 @@ impl Need {
     fn absence(self) -> Option<(&'static str, String)> {
         match self {
             Self::Nothing => None,
-            Self::Compiler => anygpu_sim::missing_hip_compiler().map(|why| ("hip", why)),
+            Self::Compiler => anygpu_sim::missing_hip_compiler().map(|why| ("cxx", why)),
             Self::Nvrtc => env::var_os(calibration::NVRTC).is_none().then(|| {
                 ("nvrtc", format!("{} does not give the path of libnvrtc", calibration::NVRTC))
             }),
