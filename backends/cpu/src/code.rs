@@ -15,12 +15,15 @@ use parking_lot::Mutex;
 
 use crate::abi::Entry;
 use crate::emit;
+use crate::memory::Block;
 use crate::plan::Plan;
 
 pub(crate) struct Code {
     program: hal::Program,
     entry: Entry,
     scratch_bytes: u64,
+    /// For a thread that cannot get scratch of its own, so that a queued launch never fails.
+    pub(crate) spare_scratch: Mutex<Block>,
     /// What the last launch took. Until there is one, a workgroup is assumed to be slow.
     pub(crate) nanoseconds_per_group: AtomicU64,
     /// The code points into the constant tables here.
@@ -58,6 +61,7 @@ impl Code {
             program: program.clone(),
             entry,
             scratch_bytes: plan.scratch.bytes,
+            spare_scratch: Mutex::new(Block::uninitialised(plan.scratch.bytes)?),
             nanoseconds_per_group: AtomicU64::new(u64::MAX),
             _memories: function,
             _module: Mutex::new(module),

@@ -37,7 +37,8 @@ unsafe impl hal::Device for CpuDevice {
         pattern: [u8; 4],
     ) -> hal::Result<()> {
         // SAFETY: the caller's promises are the command's.
-        unsafe { queue.get::<Queue>()?.push(Command::Fill(Span::of(target)?, pattern)) }
+        unsafe { queue.get::<Queue>()?.push(Command::Fill(Span::of(target)?, pattern)) };
+        Ok(())
     }
 
     unsafe fn upload(
@@ -48,11 +49,12 @@ unsafe impl hal::Device for CpuDevice {
     ) -> hal::Result<()> {
         let (queue, target) = (queue.get::<Queue>()?, Span::of(target)?);
         let fence = queue.record();
-        if source.len() <= MOST_QUEUED_BYTES && !fence.query()? {
+        if source.len() <= MOST_QUEUED_BYTES && !fence.query() {
             // SAFETY: the caller's promises are the command's.
-            return unsafe { queue.push(Command::Upload(target, source.into())) };
+            unsafe { queue.push(Command::Upload(target, source.into())) };
+            return Ok(());
         }
-        fence.wait()?;
+        fence.wait();
         // SAFETY: earlier work is done, and the caller orders any other. The lengths are equal.
         unsafe { target.copy_from(source.as_ptr()) };
         Ok(())
@@ -64,7 +66,7 @@ unsafe impl hal::Device for CpuDevice {
         target: &mut [u8],
         source: Region<'_>,
     ) -> hal::Result<()> {
-        queue.get::<Queue>()?.record().wait()?;
+        queue.get::<Queue>()?.record().wait();
         let target = Span { start: target.as_mut_ptr(), len: target.len() };
         // SAFETY: earlier work is done, and the caller orders any other. The lengths are equal.
         unsafe { target.copy_from(Span::of(source)?.start) };
@@ -79,7 +81,8 @@ unsafe impl hal::Device for CpuDevice {
     ) -> hal::Result<()> {
         let command = Command::Copy { target: Span::of(target)?, source: Span::of(source)? };
         // SAFETY: the caller's promises are the command's.
-        unsafe { queue.get::<Queue>()?.push(command) }
+        unsafe { queue.get::<Queue>()?.push(command) };
+        Ok(())
     }
 
     unsafe fn launch(
@@ -90,7 +93,8 @@ unsafe impl hal::Device for CpuDevice {
     ) -> hal::Result<()> {
         let command = Command::Launch(Launch::new(code.get()?, launch)?);
         // SAFETY: the caller's promises are the command's.
-        unsafe { queue.get::<Queue>()?.push(command) }
+        unsafe { queue.get::<Queue>()?.push(command) };
+        Ok(())
     }
 
     unsafe fn record(&self, queue: &hal::Queue) -> hal::Result<hal::Fence> {
@@ -98,11 +102,11 @@ unsafe impl hal::Device for CpuDevice {
     }
 
     unsafe fn query(&self, fence: &hal::Fence) -> hal::Result<bool> {
-        fence.get::<Fence>()?.query()
+        fence.get().map(Fence::query)
     }
 
     unsafe fn wait(&self, fence: &hal::Fence) -> hal::Result<()> {
-        fence.get::<Fence>()?.wait()
+        fence.get().map(Fence::wait)
     }
 
     fn free_bytes(&self) -> Option<u64> {

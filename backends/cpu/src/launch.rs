@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use anygpu_hal::{self as hal, Argument, ErrorKind};
@@ -29,7 +29,6 @@ pub(crate) struct Launch {
     first_group: [u32; 3],
     groups: [u32; 3],
     grid: [u32; 3],
-    failure: OnceLock<hal::Error>,
 }
 
 // SAFETY: the pointers are to blocks, which are `Send` and `Sync`, and only kernels follow them.
@@ -71,8 +70,7 @@ impl Launch {
             bindings.push(Binding { start, elements, len: len as u32 });
         }
         let &hal::Launch { first_group, groups, grid, .. } = launch;
-        let (code, failure) = (Arc::clone(code), OnceLock::new());
-        Ok(Self { code, bindings, _owned: owned, first_group, groups, grid, failure })
+        Ok(Self { code: Arc::clone(code), bindings, _owned: owned, first_group, groups, grid })
     }
 
     /// Runs every workgroup, and returns when all are done.
@@ -80,7 +78,7 @@ impl Launch {
     /// # Safety
     ///
     /// The arguments' memory must be alive, and no other work may write it or read what this does.
-    pub(crate) unsafe fn run(self) -> hal::Result<()> {
+    pub(crate) unsafe fn run(self) {
         let count: u64 = self.groups.into_iter().map(u64::from).product();
         let (launch, started) = (Arc::new(self), Instant::now());
         let last_cost = &launch.code.nanoseconds_per_group;
@@ -91,7 +89,18 @@ impl Launch {
             pool::share(Arc::clone(&launch) as Arc<dyn pool::Work>, count);
         }
         last_cost.store((started.elapsed().as_nanos() as u64).div_ceil(count), Relaxed);
-        launch.failure.get().cloned().map_or(Ok(()), Err)
+    }
+
+    fn run_with(&self, scratch: &Block, next: &mut dyn FnMut() -> Option<Range<u64>>) {
+        while let Some(mut groups) = next() {
+            while !groups.is_empty() {
+                let row = self.first_row(&groups);
+                groups.start += u64::from(row.end - row.first[0]);
+                // SAFETY: the bindings and the scratch are as `Entry` asks, and `Launch::run`, the
+                // only way here, was promised that the memory is alive.
+                unsafe { self.code.entry()(self.bindings.as_ptr(), scratch.start(), &row) };
+            }
+        }
     }
 
     /// The longest row that starts `groups`, which are numbered in x, then y, then z.
@@ -112,19 +121,12 @@ impl pool::Work for Launch {
         // A thread that waits from a destructor may have lost its locals already.
         let kept =
             SCRATCH.try_with(Cell::take).ok().flatten().filter(|it| it.len() as u64 >= needed);
-        let scratch = match kept.map_or_else(|| Block::zeroed(needed), Ok) {
-            Ok(scratch) => scratch,
-            Err(cause) => return drop(self.failure.set(cause)),
-        };
-        while let Some(mut groups) = next() {
-            while !groups.is_empty() {
-                let row = self.first_row(&groups);
-                groups.start += u64::from(row.end - row.first[0]);
-                // SAFETY: the bindings and the scratch are as `Entry` asks, and `Launch::run`, the
-                // only way here, was promised that the memory is alive.
-                unsafe { self.code.entry()(self.bindings.as_ptr(), scratch.start(), &row) };
+        match kept.map_or_else(|| Block::zeroed(needed), Ok) {
+            Ok(scratch) => {
+                self.run_with(&scratch, next);
+                let _ = SCRATCH.try_with(|kept| kept.set(Some(scratch)));
             }
+            Err(_) => self.run_with(&self.code.spare_scratch.lock(), next),
         }
-        let _ = SCRATCH.try_with(|kept| kept.set(Some(scratch)));
     }
 }

@@ -21,17 +21,16 @@ impl Command {
     /// # Safety
     ///
     /// As for [`Queue::push`].
-    unsafe fn run(self) -> hal::Result<()> {
+    unsafe fn run(self) {
         // SAFETY: the memory is live, and this command alone is using what it writes.
         unsafe {
             match self {
                 Self::Fill(target, pattern) => target.fill(pattern),
                 Self::Upload(target, source) => target.copy_from(source.as_ptr()),
                 Self::Copy { target, source } => target.copy_from(source.start),
-                Self::Launch(launch) => return launch.run(),
+                Self::Launch(launch) => launch.run(),
             }
         }
-        Ok(())
     }
 }
 
@@ -42,7 +41,6 @@ struct State {
     finished: u64,
     running: bool,
     closed: bool,
-    lost: Option<hal::Error>,
 }
 
 #[derive(Default)]
@@ -62,14 +60,9 @@ impl Shared {
         };
         state.running = true;
         // SAFETY: whoever pushed it made the promises, and `running` keeps commands apart.
-        let outcome = MutexGuard::unlocked(state, || unsafe { command.run() });
+        MutexGuard::unlocked(state, || unsafe { command.run() });
         state.running = false;
         state.finished += 1;
-        if let Err(cause) = outcome {
-            state.lost =
-                Some(hal::Error::new(ErrorKind::Lost, format!("a launch failed: {cause}")));
-            state.waiting.clear();
-        }
         self.progressed.notify_all();
         true
     }
@@ -105,14 +98,12 @@ impl Queue {
     ///
     /// The command's memory must stay alive until it has run, and be as the method of
     /// [`hal::Device`] with the same name requires.
-    pub(crate) unsafe fn push(&self, command: Command) -> hal::Result<()> {
+    pub(crate) unsafe fn push(&self, command: Command) {
         let mut state = self.shared.state.lock();
-        state.lost.clone().map_or(Ok(()), Err)?;
         state.waiting.push_back(command);
         state.pushed += 1;
         drop(state);
         self.shared.has_work.notify_one();
-        Ok(())
     }
 
     pub(crate) fn record(&self) -> Fence {
@@ -135,18 +126,14 @@ pub(crate) struct Fence {
 }
 
 impl Fence {
-    fn is_reached(&self, state: &State) -> hal::Result<bool> {
-        state.lost.clone().map_or(Ok(state.finished >= self.after), Err)
-    }
-
-    pub(crate) fn query(&self) -> hal::Result<bool> {
-        self.is_reached(&self.shared.state.lock())
+    pub(crate) fn query(&self) -> bool {
+        self.shared.state.lock().finished >= self.after
     }
 
     /// Runs the commands here where it can, which spares two thread switches.
-    pub(crate) fn wait(&self) -> hal::Result<()> {
+    pub(crate) fn wait(&self) {
         let mut state = self.shared.state.lock();
-        while !self.is_reached(&state)? {
+        while state.finished < self.after {
             if !self.shared.step(&mut state) {
                 self.shared.progressed.wait(&mut state);
             }
@@ -154,6 +141,5 @@ impl Fence {
         if !state.waiting.is_empty() {
             self.shared.has_work.notify_one();
         }
-        Ok(())
     }
 }

@@ -14,7 +14,12 @@ pub const STATEMENT_DEPTH: usize = 512;
 pub const TYPE_DEPTH: usize = 32;
 /// Scalar operations once every call is inlined.
 pub const INLINED_OPERATIONS: u64 = 250_000;
-/// Bytes of `function` and `private` variables that one invocation holds at once.
+/// Elements of array and struct constants, counted at each use.
+pub const EXPANDED_CONSTANTS: u64 = 4_000_000;
+/// Bytes of the `function` and `private` variables that a kernel declares.
 pub const LOCAL_BYTES: u64 = 64 << 10;
+/// Bytes of local memory once calls are inlined and values that are indexed have been copied.
+/// AMD's cards allow just under 128 KiB.
+pub const INLINED_LOCAL_BYTES: u64 = 120 << 10;
 /// Bytes of the `var<immediate>`.
 pub const IMMEDIATE_BYTES: u64 = 1 << 10;

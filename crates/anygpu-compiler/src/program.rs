@@ -6,6 +6,7 @@ use naga::valid::ModuleInfo;
 
 use crate::error::Diagnostic;
 use crate::front::{self, Checked};
+use crate::limits::INLINED_LOCAL_BYTES;
 use crate::{
     CompileError, CompileErrorKind, Features, Parameter, ir, lower, on_large_stack, passes,
 };
@@ -97,6 +98,7 @@ impl Program {
         (lower::lower(&self.checked).and_then(verified))
             .map(passes::optimise)
             .and_then(verified)
+            .and_then(within_local_memory)
             .map_err(|diagnostic| self.options.render(diagnostic, &self.source))
     }
 
@@ -105,5 +107,20 @@ impl Program {
     /// A parameter that only an overridden expression used may have no variable here.
     pub fn module(&self) -> (&naga::Module, &ModuleInfo) {
         (&self.checked.module, &self.checked.info)
+    }
+}
+
+/// Only optimisation shows which variables and copies stay in memory.
+fn within_local_memory(function: ir::Function) -> Result<ir::Function, Diagnostic> {
+    let accessed = function.accessed_memories().into_iter().map(|id| function.memory(id));
+    let private = accessed.filter(|memory| memory.space == ir::Space::Private);
+    match private.map(|memory| u64::from(memory.size)).sum() {
+        ..=INLINED_LOCAL_BYTES => Ok(function),
+        bytes => {
+            let message = format!(
+                "inlining needs {bytes} bytes of local memory; the limit is {INLINED_LOCAL_BYTES}"
+            );
+            Err(Diagnostic::new(CompileErrorKind::Limit, message))
+        }
     }
 }

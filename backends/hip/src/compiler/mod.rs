@@ -17,8 +17,10 @@ use architectures::Architectures;
 
 pub(crate) const VARIABLE: &str = "ANYGPU_HIPRTC_LIBRARY";
 
-/// An endless loop is defined in WGSL, and only what the IR has fused may be fused.
-const OPTIONS: [&str; 3] = ["-O3", "-fno-finite-loops", "-ffp-contract=off"];
+/// An endless loop is defined in WGSL, only what the IR has fused may be fused, and statements may
+/// be nested deeper than clang allows by default.
+const OPTIONS: [&str; 4] =
+    ["-O3", "-fno-finite-loops", "-ffp-contract=off", "-fbracket-depth=2048"];
 
 pub(crate) const CODES: &[Code] = &[
     (1, "HIPRTC_ERROR_OUT_OF_MEMORY", OutOfMemory, "the host has not enough memory"),

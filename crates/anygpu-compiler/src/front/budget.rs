@@ -4,17 +4,18 @@ use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{AddressSpace, Block, Expression, Function, Handle, Module, Span, Statement};
 
 use super::TypeTable;
-use super::syntax::blocks;
+use super::syntax::{blocks, functions};
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 use crate::limits::{INLINED_OPERATIONS, LOCAL_BYTES, STATEMENT_DEPTH};
+use crate::lower::zeroing_cost;
+use crate::types::Type;
 
 /// The cost of some code, with everything that it calls.
 #[derive(Clone, Copy, Default)]
 struct Cost {
     operations: u64,
     depth: usize,
-    local_bytes: u64,
 }
 
 impl Cost {
@@ -22,7 +23,10 @@ impl Cost {
     fn follow_with(&mut self, next: Self) {
         self.operations = self.operations.saturating_add(next.operations);
         self.depth = self.depth.max(next.depth);
-        self.local_bytes = self.local_bytes.max(next.local_bytes);
+    }
+
+    fn plus(self, operations: u64) -> Self {
+        Self { operations: self.operations.saturating_add(operations), ..self }
     }
 
     fn within_limits(self, span: Span) -> Result<Self, Diagnostic> {
@@ -30,9 +34,6 @@ impl Cost {
             format!("inlining gives more than the limit of {INLINED_OPERATIONS} scalar operations")
         } else if self.depth > STATEMENT_DEPTH {
             format!("statements and calls are nested past the nesting limit of {STATEMENT_DEPTH}")
-        } else if self.local_bytes > LOCAL_BYTES {
-            let bytes = self.local_bytes;
-            format!("an invocation needs {bytes} bytes of local memory; the limit is {LOCAL_BYTES}")
         } else {
             return Ok(self);
         };
@@ -45,6 +46,7 @@ pub(super) fn check(
     info: &ModuleInfo,
     types: &TypeTable,
 ) -> Result<(), Diagnostic> {
+    check_local_bytes(module, types)?;
     let mut callees = Vec::with_capacity(module.functions.len());
     for (handle, function) in module.functions.iter() {
         let meter = Meter { module, types, callees: &callees, function, info: &info[handle] };
@@ -52,10 +54,30 @@ pub(super) fn check(
     }
     let function = &module.entry_points[0].function;
     let meter = Meter { module, types, callees: &callees, function, info: info.get_entry_point(0) };
-    let mut cost = meter.function()?;
-    for (handle, global) in module.global_variables.iter() {
-        if global.space == AddressSpace::Private {
-            cost = meter.hold(cost, global.ty, module.global_variables.get_span(handle))?;
+    // A constant is taken apart once, however often it is used.
+    module.constants.iter().try_fold(meter.function()?, |cost, (handle, constant)| {
+        let scalars = types.get(constant.ty).map_or(1, Type::scalar_count);
+        cost.plus(scalars).within_limits(module.constants.get_span(handle))
+    })?;
+    Ok(())
+}
+
+/// No two variables share memory, so they all count.
+fn check_local_bytes(module: &Module, types: &TypeTable) -> Result<(), Diagnostic> {
+    let locals = functions(module).flat_map(|function| {
+        let locals = &function.local_variables;
+        locals.iter().map(|(handle, local)| (local.ty, locals.get_span(handle)))
+    });
+    let globals = &module.global_variables;
+    let privates = globals.iter().filter(|(_, global)| global.space == AddressSpace::Private);
+    let mut bytes = 0_u64;
+    for (ty, span) in locals.chain(privates.map(|(handle, it)| (it.ty, globals.get_span(handle)))) {
+        bytes = bytes.saturating_add(types.get(ty).map_or(0, Type::size));
+        if bytes > LOCAL_BYTES {
+            let message = format!(
+                "an invocation needs {bytes} bytes of local memory; the limit is {LOCAL_BYTES}"
+            );
+            return Err(Diagnostic::new(CompileErrorKind::Limit, message).at(span, ""));
         }
     }
     Ok(())
@@ -78,16 +100,20 @@ impl Meter<'_> {
         }
         let locals = &self.function.local_variables;
         locals.iter().try_fold(self.block(&self.function.body)?, |cost, (handle, local)| {
-            self.hold(cost, local.ty, locals.get_span(handle))
+            let stores = match local.init {
+                Some(init) => self.stores(init),
+                None => self.types.get(local.ty).map_or(1, zeroing_cost),
+            };
+            cost.plus(stores).within_limits(locals.get_span(handle))
         })
     }
 
-    /// Adds a variable that lives as long as the code runs.
-    fn hold(&self, mut cost: Cost, ty: Handle<naga::Type>, span: Span) -> Result<Cost, Diagnostic> {
-        let bytes = self.types.get(ty).map_or(0, |ty| ty.size());
-        cost.local_bytes = cost.local_bytes.saturating_add(bytes);
-        cost.operations += 1;
-        cost.within_limits(span)
+    /// What it takes to store `value`.
+    fn stores(&self, value: Handle<Expression>) -> u64 {
+        match self.function.expressions[value] {
+            Expression::ZeroValue(ty) => self.types.get(ty).map_or(1, zeroing_cost),
+            _ => self.scalars(value),
+        }
     }
 
     fn block(&self, block: &Block) -> Result<Cost, Diagnostic> {
@@ -113,11 +139,18 @@ impl Meter<'_> {
             Statement::Emit(ref range) => {
                 range.clone().map(|e| self.expression(e)).fold(0, u64::saturating_add)
             }
-            Statement::Store { value, .. } => match self.function.expressions[value] {
-                // Zeroing a large value takes a loop.
-                Expression::ZeroValue(_) => 1,
-                _ => self.scalars(value),
-            },
+            Statement::Store { value, .. } => self.stores(value),
+            // Other arguments were counted where they were made.
+            Statement::Call { ref arguments, .. } => {
+                let is_zero = |it: &&Handle<_>| {
+                    matches!(self.function.expressions[**it], Expression::ZeroValue(_))
+                };
+                arguments
+                    .iter()
+                    .filter(is_zero)
+                    .map(|&zero| self.scalars(zero))
+                    .fold(1, u64::saturating_add)
+            }
             Statement::Return { value: Some(value) }
             | Statement::WorkGroupUniformLoad { result: value, .. } => self.scalars(value),
             _ => 1,

@@ -1,8 +1,10 @@
 //! From source text to a naga module that every backend may run.
 
+mod aliasing;
 mod budget;
 mod continuing;
 mod entry_point;
+mod expansion;
 mod interface;
 mod overrides;
 mod parse;
@@ -37,6 +39,7 @@ impl Checked {
 
 pub(crate) fn check(source: &str, options: &Options) -> Result<Checked, Diagnostic> {
     scan::check(source)?;
+    expansion::check(source)?;
     let mut module = parse::parse(source)?;
     type_table::check_depth(&module)?;
     parse::validate(&module)?;
@@ -44,6 +47,7 @@ pub(crate) fn check(source: &str, options: &Options) -> Result<Checked, Diagnost
     entry_point::isolate(&mut module, options.entry_point.as_deref())?;
     let features = usage::features(&module)?;
     let parameters = interface::parameters(&module)?;
+    aliasing::check(&module)?;
     continuing::check(&module)?;
     uniformity::check(&module)?;
 

@@ -66,7 +66,7 @@ pub(super) fn check(source: &str) -> Result<(), Diagnostic> {
 }
 
 /// Words, numbers and single punctuation marks, with their offsets. Comments are left out.
-fn tokens(source: &str) -> impl Iterator<Item = (usize, &str)> {
+pub(super) fn tokens(source: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut rest = source;
     std::iter::from_fn(move || {
         loop {

@@ -57,3 +57,13 @@ pub(crate) fn continues(statement: &Statement) -> bool {
         _ => blocks(statement).into_iter().flatten().any(continues),
     }
 }
+
+/// The variable or argument that `pointer` points into.
+pub(crate) fn root(function: &Function, mut pointer: Handle<Expression>) -> Handle<Expression> {
+    while let Expression::Access { base, .. } | Expression::AccessIndex { base, .. } =
+        function.expressions[pointer]
+    {
+        pointer = base;
+    }
+    pointer
+}

@@ -17,6 +17,8 @@ mod print;
 mod range;
 mod verify;
 
+use std::collections::BTreeSet;
+
 pub(crate) use builder::Builder;
 pub use memory::{Address, Bound, Index, Memory, Space};
 pub use op::{AtomicOp, BinaryOp, Builtin, Op, UnaryOp};
@@ -108,6 +110,13 @@ impl Function {
     /// Every memory, in order. Some may be unused.
     pub fn memories(&self) -> impl ExactSizeIterator<Item = (MemoryId, &Memory)> {
         self.memories.iter().enumerate().map(|(index, memory)| (MemoryId::new(index), memory))
+    }
+
+    /// The memories that some instruction accesses.
+    pub fn accessed_memories(&self) -> BTreeSet<MemoryId> {
+        let mut accessed = BTreeSet::new();
+        self.body.walk(&mut |inst| accessed.extend(self.address(inst).map(|at| at.memory)));
+        accessed
     }
 
     /// Whether `op` has no effect, and gives a result that depends only on its operands.

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{
     Address, AtomicOp, Bound, Builtin, Construct, Form, Function, Inst, Jump, Label, MemoryId, Op,
@@ -11,8 +11,7 @@ use super::{
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let mut used = FxHashSet::default();
-        self.body.walk(&mut |inst| used.extend(self.address(inst).map(|address| address.memory)));
+        let used = self.accessed_memories();
         let mut printer =
             Printer { function: self, out: f, values: <_>::default(), labels: <_>::default() };
 

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use super::Lowering;
-use super::datum::{Datum, Place};
+use super::datum::{Datum, Place, ir_type};
 use crate::ir::{self, Address, BinaryOp, Bound, MemoryId, Op, Space, Value};
+use crate::passes::MOST_PROMOTED_BYTES;
 use crate::types::{Sequence, Type};
 
 /// A value with up to this many scalars is indexed by selects, and a larger one through memory.
@@ -61,13 +62,14 @@ impl Lowering<'_> {
         if ty.scalar_count() <= MOST_SELECTED {
             return self.select_element(parts, all, index);
         }
-        let memory = self.table(parts, ty).unwrap_or_else(|| {
-            let memory = self.add_memory(None, Space::Private, ty);
-            self.store(&Address::of(memory), ty, &Datum::Parts(Rc::clone(parts)));
-            memory
+        // The copy is packed, since `@size` can make a value mostly padding.
+        let memory = self.table(parts).unwrap_or_else(|| self.temporary(parts));
+        let stride = 4 * all.element.scalar_count();
+        let element = Address::of(memory).indexed(index, stride, Bound::Clamped(last as u32));
+        let mut scalars = (0..).zip(all.element.scalars()).map(|(word, (_, scalar))| {
+            self.builder.define(ir_type(scalar), Op::Load(element.plus(4 * word)))
         });
-        let element = Address::of(memory).indexed(index, all.stride, Bound::Clamped(last as u32));
-        Some(self.load(&element, &all.element))
+        Datum::assemble(&all.element, &mut scalars)
     }
 
     fn select_element(&mut self, parts: &[Datum], all: &Sequence, index: Value) -> Option<Datum> {
@@ -84,16 +86,31 @@ impl Lowering<'_> {
     }
 
     /// Constant memory that holds `parts`, if they are all constant.
-    fn table(&mut self, parts: &Rc<[Datum]>, ty: &Type) -> Option<MemoryId> {
+    fn table(&mut self, parts: &Rc<[Datum]>) -> Option<MemoryId> {
         if let Some((_, memory)) = self.tables.get(&parts.as_ptr()) {
             return Some(*memory);
         }
-        let mut words = vec![0; ty.size() as usize / 4];
-        for ((offset, _), scalar) in ty.scalars().zip(Datum::Parts(Rc::clone(parts)).scalars()) {
-            words[offset as usize / 4] = self.builder.function().constant(scalar)?;
-        }
-        let memory = self.add_memory(Some("table"), Space::Constant(words), ty);
+        let scalars = parts.iter().flat_map(Datum::scalars);
+        let words: Vec<_> =
+            scalars.map(|it| self.builder.function().constant(it)).collect::<Option<_>>()?;
+        let bytes = 4 * words.len() as u64;
+        let memory = self.add_memory(Some("table"), Space::Constant(words), bytes);
         self.tables.insert(parts.as_ptr(), (Rc::clone(parts), memory));
         Some(memory)
+    }
+
+    /// Private memory that holds `parts`, until the next call.
+    fn temporary(&mut self, parts: &[Datum]) -> MemoryId {
+        let scalars: Vec<_> = parts.iter().flat_map(Datum::scalars).collect();
+        let bytes = 4 * scalars.len() as u64;
+        let memory = self.large_temporaries.get(&bytes).copied();
+        let memory = memory.unwrap_or_else(|| self.add_memory(None, Space::Private, bytes));
+        if bytes > MOST_PROMOTED_BYTES.into() {
+            self.large_temporaries.insert(bytes, memory);
+        }
+        for (word, scalar) in (0..).zip(scalars) {
+            self.builder.store(Address::of(memory).plus(4 * word), scalar);
+        }
+        memory
     }
 }

@@ -23,6 +23,7 @@ use crate::front::{Checked, TypeTable};
 use crate::ir::{Builder, Function, Label, MemoryId};
 use crate::types::Type;
 use datum::{Datum, Place};
+pub(crate) use variable::zeroing_cost;
 
 type Lowered<T> = Result<T, Diagnostic>;
 
@@ -42,6 +43,7 @@ pub(crate) fn lower(checked: &Checked) -> Lowered<Function> {
         constants: FxHashMap::default(),
         tables: FxHashMap::default(),
         large_locals: FxHashMap::default(),
+        large_temporaries: FxHashMap::default(),
     };
     lowering.declare_globals()?;
     let inputs = entry.function.arguments.iter().map(|it| lowering.input(it.ty, &it.binding));
@@ -61,6 +63,8 @@ struct Lowering<'a> {
     tables: FxHashMap<*const Datum, (Rc<[Datum]>, MemoryId)>,
     /// Locals too large to promote, which every call of their function shares.
     large_locals: FxHashMap<(Callee, usize), MemoryId>,
+    /// Memory, by size, that a large value is copied to while it is indexed.
+    large_temporaries: FxHashMap<u64, MemoryId>,
 }
 
 /// A function of the module, or `None` for the entry point.

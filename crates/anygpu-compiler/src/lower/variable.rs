@@ -21,7 +21,7 @@ impl<'a> Lowering<'a> {
             if u32::try_from(ty.size()).is_err() {
                 return Err(Diagnostic::unsupported("a variable of 4 GiB or more", span));
             }
-            let memory = self.add_memory(global.name.as_deref(), space, &ty);
+            let memory = self.add_memory(global.name.as_deref(), space, ty.size());
             let place = Place { address: Address::of(memory), ty };
             match (global.space, global.init) {
                 (AddressSpace::WorkGroup, _) => shared.push(memory),
@@ -61,8 +61,9 @@ impl<'a> Lowering<'a> {
         for (handle, local) in frame.function.local_variables.iter() {
             let (ty, key) = (self.layout(local.ty)?, (callee, handle.index()));
             let memory = self.large_locals.get(&key).copied();
-            let memory = memory
-                .unwrap_or_else(|| self.add_memory(local.name.as_deref(), Space::Private, &ty));
+            let memory = memory.unwrap_or_else(|| {
+                self.add_memory(local.name.as_deref(), Space::Private, ty.size())
+            });
             if ty.size() > MOST_PROMOTED_BYTES.into() {
                 self.large_locals.insert(key, memory);
             }
@@ -76,9 +77,9 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    pub(super) fn add_memory(&mut self, name: Option<&str>, space: Space, ty: &Type) -> MemoryId {
+    pub(super) fn add_memory(&mut self, name: Option<&str>, space: Space, bytes: u64) -> MemoryId {
         let name = name.unwrap_or("temporary").to_owned();
-        self.builder.add_memory(Memory { name, space, size: ty.size() as u32 })
+        self.builder.add_memory(Memory { name, space, size: bytes as u32 })
     }
 
     /// An argument of the entry point: a built-in value, or a struct of them.
@@ -216,5 +217,14 @@ impl<'a> Lowering<'a> {
         let next = self.builder.binary(BinaryOp::Add, carried[0], one);
         self.builder.repeat(vec![next]);
         self.builder.end();
+    }
+}
+
+/// How many stores [`Lowering::store_zero`] makes.
+pub(crate) fn zeroing_cost(ty: &Type) -> u64 {
+    match ty {
+        _ if ty.size() <= MOST_PROMOTED_BYTES.into() => ty.scalar_count(),
+        Type::Sequence(all) => zeroing_cost(&all.element),
+        _ => ty.parts().map(|(_, part)| zeroing_cost(part)).sum(),
     }
 }

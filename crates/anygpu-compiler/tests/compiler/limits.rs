@@ -124,3 +124,50 @@ fn comments_and_long_tables_are_not_nesting() {
     let comments = format!("/* /* {0} */ {0} */ // {0}", "(+".repeat(5000));
     ir_of(&kernel(&format!("{table} {comments}"), "out[t] = u32(-table[out[0]]);")).unwrap();
 }
+
+#[test]
+fn locals_of_different_functions_add_up() {
+    straddles(1, 2, "local memory", |n| {
+        let helpers =
+            lines(n, |i| format!("fn f{i}() {{ var a: array<u32, 12000>; out[0] = a[out[1]]; }}"));
+        kernel(&helpers, &lines(n, |i| format!("f{i}();")))
+    });
+}
+
+#[test]
+fn locals_that_inlining_multiplies() {
+    let helper = "fn f() { var a: array<u32, 128>; a[out[0]] = 1u; out[0] = a[out[1]]; }";
+    let refusal = ir_of(&kernel(helper, &"f();".repeat(300))).unwrap_err().to_string();
+    assert!(refusal.contains("local memory"), "{refusal}");
+}
+
+#[test]
+fn zeroing_counts_as_work() {
+    straddles(2, 20, "inlining", |n| {
+        let members = lines(100, |i| format!("m{i}: array<u32, 128>,"));
+        kernel(
+            &format!("struct S {{ {members} }} fn f() {{ var s: S; out[0] = s.m0[1]; }}"),
+            &"f();".repeat(n),
+        )
+    });
+}
+
+#[test]
+fn constants_that_double() {
+    straddles(8, 26, "constants", |n| {
+        let chain = lines(n, |i| format!("const c{} = array(c{i}, c{i});", i + 1));
+        kernel(&format!("const c0 = 1u; {chain}"), &format!("out[0] = c{n}{};", "[t]".repeat(n)))
+    });
+}
+
+#[test]
+fn indexing_a_value_copies_neither_padding_nor_repeatedly() {
+    let padded = "struct P { @size(60000000) x: u32 } alias A = array<P, 17>; const table = A();";
+    let body = format!("let a = A({}); out[t] = a[t].x + table[t].x;", "P(t),".repeat(17));
+    assert!(ir_of(&kernel(padded, &body)).unwrap().contains("private, 68 bytes"));
+    let body = format!(
+        "var v: array<u32, 200>; v[t] = t; let a = v; {}",
+        "out[t] += a[out[0]];".repeat(3)
+    );
+    assert_eq!(ir_of(&kernel("", &body)).unwrap().matches("private, 800 bytes").count(), 2);
+}

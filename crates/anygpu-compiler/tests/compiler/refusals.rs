@@ -83,3 +83,17 @@ fn parameters_are_what_is_statically_used_in_binding_order() {
     let names: Vec<_> = program.parameters().iter().map(|parameter| parameter.name()).collect();
     assert_eq!(names, ["out", "touched", "late", "last"]);
 }
+
+#[test]
+fn a_call_may_not_write_through_an_alias() {
+    let helpers = "var<private> g: u32; \
+        fn copy(to: ptr<function, u32>, source: ptr<function, u32>) { *to = *source; } \
+        fn relay(a: ptr<function, u32>, b: ptr<function, u32>) { copy(a, b); } \
+        fn sum(a: ptr<function, u32>, b: ptr<function, u32>) -> u32 { return *a + *b; } \
+        fn add_g(p: ptr<private, u32>) { *p += g; }";
+    check(&kernel(helpers, "var x = t; var y = t; relay(&x, &y); out[0] = sum(&x, &x);")).unwrap();
+    for body in ["var x = t; copy(&x, &x);", "var x = t; relay(&x, &x);", "add_g(&g);"] {
+        let text = refusal(&kernel(helpers, body), Options::default(), CompileErrorKind::Invalid);
+        assert!(text.contains("another name"), "{text}");
+    }
+}

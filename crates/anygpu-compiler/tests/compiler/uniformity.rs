@@ -14,6 +14,7 @@ const DECLARATIONS: &str = "@group(0) @binding(1) var<uniform> n: u32; \
     fn wait_if_pointee(p: ptr<function, u32>) { if *p > 0u { storageBarrier(); } } \
     fn second(a: u32, b: u32) -> u32 { return b; } \
     fn sign_of(x: u32) -> u32 { if x > 0u { return 1u; } return 0u; } \
+    fn assign_first(p: ptr<function, u32>, unused: ptr<function, u32>, x: u32) { *p = x; } \
     fn assign(p: ptr<function, u32>, x: u32) { *p = x; }";
 
 fn outcome(body: &str) -> Result<(), CompileErrorKind> {
@@ -66,6 +67,7 @@ fn divergent_barriers_are_refused() {
         "var x = vec2(t); x.y = 0u; wait_if(x.y);",
         "var x: array<u32, 2>; x[t] = 1u; wait_if(x[0]);",
         "var x = n; assign(&x, t); wait_if_pointee(&x);",
+        "var x = n; assign_first(&x, &x, t); wait_if(x);",
         "var x = n; if t > 0u { assign(&x, n); } wait_if(x);",
         "let loaded = t > 0u && workgroupUniformLoad(&common_word) > 0u;",
         "let loaded = workgroupUniformLoad(&words[t]);",

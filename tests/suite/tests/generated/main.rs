@@ -11,6 +11,7 @@ use std::process::{Command, ExitCode};
 use std::sync::LazyLock;
 use std::{env, fs};
 
+use anygpu_compiler::limits::STATEMENT_DEPTH;
 use anygpu_compiler::{Options, Program, on_large_stack};
 use anygpu_vendor::{ENTRY_NAME, Signature};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
@@ -56,6 +57,7 @@ fn main() -> ExitCode {
     trials.push(needing("hiprtc", "an_unknown_architecture_is_an_error", |_| {
         unknown_architectures()
     }));
+    trials.push(needing("hiprtc", "the_deepest_nesting", |_| deepest_nesting()));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
@@ -147,5 +149,18 @@ fn unknown_architectures() -> Result<(), Failed> {
             }
         }
     }
+    Ok(())
+}
+
+fn deepest_nesting() -> Result<(), Failed> {
+    let arms =
+        (1..STATEMENT_DEPTH - 10).map(|arm| format!("else if a[0] == {arm} {{ a[{arm}] = 1; }}"));
+    let declaration = "@group(0) @binding(0) var<storage, read_write> a: array<u32>;";
+    let arms: String = arms.collect();
+    let source = sample(&format!(
+        "{declaration} @compute @workgroup_size(1) fn main() {{ if a[0] == 0 {{}} {arms} }}"
+    ))?
+    .hip;
+    on_large_stack(|| anygpu_hip::compile_code_object(&source, "gfx942"))??;
     Ok(())
 }

@@ -9,7 +9,7 @@ use naga::{
 
 use super::Summary;
 use super::graph::{Cause, Graph, Node, Origin};
-use crate::front::syntax::{blocks, operands};
+use crate::front::syntax::{blocks, operands, root};
 
 /// What is known at a point that control can reach.
 #[derive(Clone)]
@@ -241,7 +241,13 @@ impl Walk<'_> {
             self.values[result.index()] = Some(here(self, &callee.returned));
         }
         for (position, origins) in &callee.written {
-            let contents = here(self, origins);
+            // An alias that the callee never touches is allowed, and must not hide a write.
+            let mut contents = here(self, origins);
+            if let Root::Tracked { variable, .. } = self.root(arguments[*position])
+                && state.variables[variable] != before.variables[variable]
+            {
+                contents = self.graph.join([contents, state.variables[variable]]);
+            }
             self.write(arguments[*position], contents, state);
         }
     }
@@ -293,14 +299,9 @@ impl Walk<'_> {
     }
 
     fn root(&self, pointer: Handle<Expression>) -> Root {
-        let (mut root, expressions) = (pointer, &self.function.expressions);
-        while let Expression::Access { base, .. } | Expression::AccessIndex { base, .. } =
-            expressions[root]
-        {
-            root = base;
-        }
+        let root = root(self.function, pointer);
         let tracked = |variable| Root::Tracked { variable, whole: root == pointer };
-        match expressions[root] {
+        match self.function.expressions[root] {
             Expression::LocalVariable(local) => tracked(local.index()),
             Expression::FunctionArgument(position) if self.points_at_local(position as usize) => {
                 tracked(self.function.local_variables.len() + position as usize)
