@@ -26,8 +26,8 @@ pub(crate) struct Code {
     pub(crate) spare_scratch: Mutex<Block>,
     /// What the last launch took. Until there is one, a workgroup is assumed to be slow.
     pub(crate) nanoseconds_per_group: AtomicU64,
-    /// The code points into the constant tables here.
-    _memories: ir::Function,
+    /// The code points into its constant tables.
+    _function: ir::Function,
     _module: Mutex<Executable>,
 }
 
@@ -63,7 +63,7 @@ impl Code {
             scratch_bytes: plan.scratch.bytes,
             spare_scratch: Mutex::new(Block::uninitialised(plan.scratch.bytes)?),
             nanoseconds_per_group: AtomicU64::new(u64::MAX),
-            _memories: function,
+            _function: function,
             _module: Mutex::new(module),
         }))
     }
