@@ -42,8 +42,7 @@ impl Program {
         let source = source.strip_prefix('\u{feff}').unwrap_or(source);
         let checked = on_large_stack(|| front::check(source, &options))
             .unwrap_or_else(|cause| {
-                let message = format!("cannot start the compiler's thread: {cause}");
-                Err(Diagnostic::new(CompileErrorKind::Internal, message))
+                Err(Diagnostic::new(CompileErrorKind::Internal, cause.to_string()))
             })
             .map_err(|diagnostic| options.render(diagnostic, source))?;
         Ok(Self { source: source.to_owned(), options, checked })

@@ -11,7 +11,9 @@ const STACK_BYTES: usize = 256 << 20;
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> io::Result<T> {
     thread::scope(|scope| {
         let builder = thread::Builder::new().name("anygpu-compile".into()).stack_size(STACK_BYTES);
-        let outcome = builder.spawn_scoped(scope, work)?.join();
-        Ok(outcome.unwrap_or_else(|bug| panic::resume_unwind(bug)))
+        let thread = builder.spawn_scoped(scope, work).map_err(|cause| {
+            io::Error::new(cause.kind(), format!("cannot start the compiler's thread: {cause}"))
+        })?;
+        Ok(thread.join().unwrap_or_else(|bug| panic::resume_unwind(bug)))
     })
 }

@@ -53,10 +53,7 @@ fn open_all() -> (Vec<Device>, Vec<Trial>) {
         trials.extend(diagnosis.absence().map(|why| ignored(kind.to_string(), why.to_string())));
     }
 
-    let required = env::var("ANYGPU_REQUIRE").unwrap_or_default().to_lowercase();
-    let is_required =
-        |kind: &DeviceKind| required.split(',').any(|name| name.trim() == kind.name());
-    for kind in DeviceKind::all().filter(is_required) {
+    for kind in DeviceKind::all().filter(|kind| anygpu_suite::is_required(kind.name())) {
         let is_tested = devices.iter().any(|device| device.id().kind() == kind);
         let complaint = format!("ANYGPU_REQUIRE names `{kind}`, which has no usable device");
         trials.push(Trial::test(format!("{kind}::is_present"), move || {

@@ -37,20 +37,15 @@ impl Scratch {
                 if in_vectors { (4 * lanes, VECTOR_BYTES.into()) } else { (4, 4) };
             scratch.saved.insert(value, reserve(&mut frame, bytes, alignment));
         }
-        function.body.walk(&mut |inst| {
-            let Some(address) = function.address(inst) else { return };
-            let memory = function.memory(address.memory);
+        for id in function.accessed_memories() {
+            let memory = function.memory(id);
             let (end, copies) = match memory.space {
                 Space::Workgroup => (&mut shared, 1),
                 Space::Private => (&mut frame, lanes),
-                Space::Argument { .. } | Space::Constant(_) => return,
+                Space::Argument { .. } | Space::Constant(_) => continue,
             };
-            let bytes = u64::from(memory.size) * copies;
-            scratch
-                .memories
-                .entry(address.memory)
-                .or_insert_with(|| reserve(end, bytes, CACHE_LINE));
-        });
+            scratch.memories.insert(id, reserve(end, u64::from(memory.size) * copies, CACHE_LINE));
+        }
         let frame = frame.next_multiple_of(CACHE_LINE);
         scratch.first_frame = shared.next_multiple_of(CACHE_LINE);
         scratch.frame_stride = if phases.has_barriers { frame } else { 0 };

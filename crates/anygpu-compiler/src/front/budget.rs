@@ -126,9 +126,8 @@ impl Meter<'_> {
             for inner in blocks(statement) {
                 cost.follow_with(self.block(inner)?);
             }
-            cost.operations = cost.operations.saturating_add(self.own_operations(statement));
             cost.depth += 1;
-            total.follow_with(cost);
+            total.follow_with(cost.plus(self.own_operations(statement)));
             total.within_limits(span)?;
         }
         Ok(total)

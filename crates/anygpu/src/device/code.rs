@@ -28,10 +28,8 @@ impl Device {
         launch::check_fit(self, kernel)?;
         tracing::debug!(device = %self.id(), kernel = kernel.name(), "compiling");
         self.0.call(Operation::Compile, |raw, _| {
-            anygpu_compiler::on_large_stack(|| raw.compile(kernel.program())).map_err(|cause| {
-                let message = format!("cannot start the compiler's thread: {cause}");
-                hal::Error::new(hal::ErrorKind::Other, message)
-            })?
+            anygpu_compiler::on_large_stack(|| raw.compile(kernel.program()))
+                .map_err(|cause| hal::Error::new(hal::ErrorKind::Other, cause.to_string()))?
         })
     }
 

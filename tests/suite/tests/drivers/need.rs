@@ -46,8 +46,7 @@ impl Need {
     }
 
     pub(crate) fn is_required(self) -> bool {
-        let required = env::var("ANYGPU_REQUIRE").unwrap_or_default();
-        required.split(',').any(|name| name.trim().eq_ignore_ascii_case(self.name()))
+        anygpu_suite::is_required(self.name())
     }
 
     /// Why the host does not meet it, if it does not.

@@ -68,11 +68,9 @@ fn needing(
 ) -> Trial {
     Trial::ignorable_test(format!("{tool}::{name}"), move || {
         let variable = format!("ANYGPU_TEST_{}", tool.to_uppercase());
-        let is_required =
-            env::var("ANYGPU_REQUIRE").is_ok_and(|all| all.split(',').any(|it| it.trim() == tool));
         match env::var_os(&variable).map(PathBuf::from) {
             Some(path) => test(&path).map(|()| Completion::Completed),
-            None if is_required => {
+            None if anygpu_suite::is_required(tool) => {
                 Err(format!("{tool} is required, and {variable} is not set").into())
             }
             None => Ok(Completion::ignored_with(format!("{variable} is not set"))),
