@@ -11,7 +11,7 @@ pub const MAX_DATA_BYTES: u64 = 2048;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Allocation {
-    /// Never zero, and within [`Limits::max_buffer_bytes`](crate::Limits::max_buffer_bytes).
+    /// Never zero. Device memory is within [`max_buffer_bytes`](crate::Limits::max_buffer_bytes).
     pub bytes: u64,
     /// Where it lives. A backend answers a kind that it does not know as unsupported.
     pub kind: MemoryKind,
@@ -22,6 +22,11 @@ impl Allocation {
     pub fn new(bytes: u64) -> Self {
         Self { bytes, kind: MemoryKind::Device }
     }
+
+    /// A request for pinned host memory.
+    pub fn pinned(bytes: u64) -> Self {
+        Self { bytes, kind: MemoryKind::Pinned }
+    }
 }
 
 /// Where memory lives.
@@ -30,6 +35,9 @@ impl Allocation {
 pub enum MemoryKind {
     /// Where kernels reach it fastest.
     Device,
+    /// In the host's memory, page-locked for every device of the backend, and aligned to 256. It
+    /// is asked only of a device that [pins memory](crate::DeviceInfo::pins_memory).
+    Pinned,
 }
 
 /// A range of bytes in an allocation.
@@ -41,6 +49,39 @@ pub struct Region<'a> {
     pub offset: u64,
     /// The length in bytes.
     pub len: u64,
+}
+
+/// A copy of at least two evenly spaced rows, between two regions that do not overlap.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Rows<'a> {
+    /// The first row written. It is not empty.
+    pub target: Region<'a>,
+    /// Bytes from the start of one written row to the next: at least a row's length.
+    pub target_pitch: u64,
+    /// The first row read, which has the same length.
+    pub source: Region<'a>,
+    /// Bytes from the start of one read row to the next: at least a row's length.
+    pub source_pitch: u64,
+    /// How many rows there are. All lie within their memory.
+    pub count: u64,
+}
+
+impl<'a> Rows<'a> {
+    /// `count` rows, from the first row and the pitch of each side.
+    pub fn new(target: (Region<'a>, u64), source: (Region<'a>, u64), count: u64) -> Self {
+        let ((target, target_pitch), (source, source_pitch)) = (target, source);
+        Self { target, target_pitch, source, source_pitch, count }
+    }
+
+    /// Each row's target and source.
+    pub fn each(&self) -> impl Iterator<Item = (Region<'a>, Region<'a>)> {
+        let moved = |first: Region<'a>, by| Region { offset: first.offset + by, ..first };
+        (0..self.count).map(move |row| {
+            let (down_target, down_source) = (row * self.target_pitch, row * self.source_pitch);
+            (moved(self.target, down_target), moved(self.source, down_source))
+        })
+    }
 }
 
 /// The value of one [`Parameter`](crate::Parameter).

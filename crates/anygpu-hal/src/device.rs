@@ -1,19 +1,28 @@
 //! One open device.
 
-use crate::{Allocation, Ambient, Code, Fence, Launch, Memory, Program, Queue, Region, Result};
+use std::any::Any;
+use std::ffi::c_void;
+use std::slice;
+use std::time::Duration;
+
+use crate::{
+    Allocation, Ambient, Code, Error, Fence, Launch, Memory, Program, Queue, Region, Result, Rows,
+};
 
 /// One open device.
 ///
-/// Resources are freed by dropping their handles.
+/// Resources are freed by dropping their handles. The methods that have defaults are faster or
+/// richer ways to do what the others can, and a backend may leave them all out.
 ///
 /// # What the caller promises
 ///
 /// Every `unsafe` method here requires that:
 ///
-/// 1. Each handle came from this device.
-/// 2. Each [`Region`] lies within its memory.
+/// 1. Each handle came from this device, unless the method says otherwise.
+/// 2. Each [`Region`] lies within its memory, which is not [pinned](crate::MemoryKind::Pinned).
 /// 3. The [`Memory`] and [`Code`] that queued work uses are not dropped until the work is done or
-///    the device is lost, and every handle is dropped before the device.
+///    the device is lost, nor is its [`Queue`], and every handle is dropped before the device. A
+///    [`Fence`] may be dropped at any time, also while a queue waits for it.
 /// 4. Work that writes some bytes is ordered, by one queue or by fences, against all other work
 ///    on those bytes.
 ///
@@ -27,13 +36,14 @@ use crate::{Allocation, Ambient, Code, Fence, Launch, Memory, Program, Queue, Re
 ///    others. Only [`enter`](Self::enter) and [`restore`](Self::restore) depend on the thread's
 ///    current device or leave it changed.
 /// 3. Work that fails after its method returned `Ok` makes the device [lost]: every later wait,
-///    query and download that covers the work fails. A lost device does no more work.
+///    query and download that covers the work fails. Once a method has said that the device is
+///    lost, no work runs on it, so none touches the host's memory.
 /// 4. Nothing panics or prints, `Drop` included.
 ///
 /// [lost]: crate::ErrorKind::Lost
 #[expect(clippy::missing_safety_doc, reason = "the contract is stated once, on the trait")]
-pub unsafe trait Device: Send + Sync + 'static {
-    /// Allocates memory, whose contents are arbitrary.
+pub unsafe trait Device: Any + Send + Sync {
+    /// Allocates memory, whose contents are arbitrary. It is aligned for any WGSL type.
     fn allocate(&self, allocation: &Allocation) -> Result<Memory>;
 
     /// Makes a queue, whose work is not ordered against any other's.
@@ -83,6 +93,81 @@ pub unsafe trait Device: Send + Sync + 'static {
     /// Blocks until `fence` is reached.
     unsafe fn wait(&self, fence: &Fence) -> Result<()>;
 
+    /// Blocks until all work now on `queue` is done.
+    unsafe fn finish(&self, queue: &Queue) -> Result<()> {
+        // SAFETY: the caller vouches for the queue, and the fence is this device's.
+        unsafe { self.wait(&self.record(queue)?) }
+    }
+
+    /// As [`record`](Self::record), for a fence that notes the device's time when it is reached.
+    unsafe fn record_timed(&self, _queue: &Queue) -> Result<Fence> {
+        Err(Error::lacks("a clock"))
+    }
+
+    /// The time from one timed fence to another, or zero if `end` came first. Both are reached.
+    unsafe fn elapsed(&self, _start: &Fence, _end: &Fence) -> Result<Duration> {
+        Err(Error::lacks("a clock"))
+    }
+
+    /// As [`upload`](Self::upload), but it may read `source` until the work is done.
+    ///
+    /// Until then `source` is valid for `target.len` bytes, and nothing writes them. It is any
+    /// memory of the host's, pinned or not.
+    unsafe fn queue_upload(
+        &self,
+        queue: &Queue,
+        target: Region<'_>,
+        source: *const u8,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the bytes, and for all that `upload` needs.
+        unsafe { self.upload(queue, target, slice::from_raw_parts(source, target.len as usize)) }
+    }
+
+    /// As [`download`](Self::download), but it need not wait. The bytes are in `target` once any
+    /// wait, query or download has shown that the work is done.
+    ///
+    /// Until then `target` is valid for `source.len` initialised bytes, and nothing else touches
+    /// them. It is any memory of the host's, pinned or not.
+    unsafe fn queue_download(
+        &self,
+        queue: &Queue,
+        target: *mut u8,
+        source: Region<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the bytes, and for all that `download` needs.
+        unsafe {
+            self.download(queue, slice::from_raw_parts_mut(target, source.len as usize), source)
+        }
+    }
+
+    /// Queues a copy of evenly spaced rows within the device. The bytes between them do not change.
+    unsafe fn copy_rows(&self, queue: &Queue, rows: &Rows<'_>) -> Result<()> {
+        // SAFETY: each row lies within the regions that the caller vouches for.
+        rows.each().try_for_each(|(target, source)| unsafe { self.copy(queue, target, source) })
+    }
+
+    /// Lets this device [copy from](Self::copy_from_peer) `peer`, another of the same backend,
+    /// without the host. It may be called again. The caller tests the path before it trusts it.
+    fn connect(&self, _peer: &dyn Device) -> Result<()> {
+        Err(Error::lacks("direct copies between devices"))
+    }
+
+    /// As [`copy`](Self::copy), with `source` on a [connected](Self::connect) device.
+    unsafe fn copy_from_peer(
+        &self,
+        _queue: &Queue,
+        _target: Region<'_>,
+        _source: Region<'_>,
+    ) -> Result<()> {
+        Err(Error::lacks("direct copies between devices"))
+    }
+
+    /// As [`queue_wait`](Self::queue_wait), with a fence of another device of the same backend,
+    /// connected or not. Where that is unsupported, the caller has the host wait.
+    unsafe fn queue_wait_for_peer(&self, _queue: &Queue, _fence: &Fence) -> Result<()> {
+        Err(Error::lacks("waits between devices"))
+    }
+
     /// Holds later work on `queue` back until `fence` is reached.
     ///
     /// By default the host waits instead.
@@ -103,6 +188,29 @@ pub unsafe trait Device: Send + Sync + 'static {
     /// `previous` came from `enter` on this thread, on any device of the same backend.
     unsafe fn restore(&self, previous: Ambient) {
         let _ = previous;
+    }
+
+    /// Where `memory` starts, for foreign code. Pinned memory always has an address, the host's.
+    fn address(&self, _memory: &Memory) -> Result<*mut c_void> {
+        Err(Error::lacks("pointers"))
+    }
+
+    /// A handle to memory that foreign code owns. Dropping it frees nothing.
+    ///
+    /// The range is not empty, and stays valid on this device until the handle is dropped. It may
+    /// start anywhere: what other methods say of an offset's alignment then holds of the address.
+    unsafe fn adopt(&self, _address: *mut c_void, _bytes: u64) -> Result<Memory> {
+        Err(Error::lacks("pointers"))
+    }
+
+    /// The vendor's own stream behind `queue`, where foreign code can add work to it.
+    fn raw_queue(&self, _queue: &Queue) -> Option<*mut c_void> {
+        None
+    }
+
+    /// The vendor's own context, where it has such a thing.
+    fn raw_context(&self) -> Option<*mut c_void> {
+        None
     }
 
     /// Bytes that could be allocated now, where the driver says.

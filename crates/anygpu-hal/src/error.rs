@@ -36,6 +36,11 @@ impl Error {
         Self(Arc::new(Details { kind, message: message.into(), vendor: None }))
     }
 
+    /// What a method that a backend leaves out answers.
+    pub(crate) fn lacks(what: &str) -> Self {
+        Self::new(ErrorKind::Unsupported, format!("this backend lacks {what}"))
+    }
+
     /// Adds the driver's own code, and its name for it.
     #[must_use]
     pub fn with_vendor_code(mut self, code: i64, name: impl Into<String>) -> Self {

@@ -20,6 +20,8 @@ pub struct DeviceInfo {
     pub driver: String,
     /// Its memory in bytes, where that is known.
     pub memory_bytes: Option<u64>,
+    /// Whether it has page-locked host memory, which it copies faster than any other.
+    pub pins_memory: bool,
     /// How much it can take.
     pub limits: Limits,
     /// The optional parts of WGSL that it runs.
@@ -36,6 +38,7 @@ impl DeviceInfo {
             pci_address: None,
             driver: String::new(),
             memory_bytes: None,
+            pins_memory: false,
             limits: Limits::default(),
             features: Features::default(),
         }

@@ -18,7 +18,7 @@ mod program;
 pub use absence::{Absence, AbsenceKind};
 pub use anygpu_compiler::{Feature, Features, Parameter, ParameterKind};
 pub use backend::Backend;
-pub use descriptor::{Allocation, Argument, Launch, MAX_DATA_BYTES, MemoryKind, Region};
+pub use descriptor::{Allocation, Argument, Launch, MAX_DATA_BYTES, MemoryKind, Region, Rows};
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
 pub use handle::{Ambient, Code, Fence, Memory, Queue};
