@@ -6,8 +6,8 @@
 use std::ffi::{c_char, c_int, c_uchar, c_uint, c_void};
 
 use cudarc::driver::sys::{
-    CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction, CUjit_option,
-    CUmodule, CUstream,
+    CUDA_MEMCPY2D, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
+    CUjit_option, CUmodule, CUpointer_attribute, CUstream,
 };
 
 /// Declares the table, and has tests compile a call of each of cudarc's with the same arguments.
@@ -17,6 +17,8 @@ macro_rules! driver_functions {
             /// Every one is in every driver from CUDA 12.0 on.
             struct Api, judged by crate::status::CODES;
             $(fn $name($($argument: $ty),*);)*
+            // Drivers keep it, but CUDA 13's bindings have only a `_v2` that came with 12.8.
+            fn cuEventElapsedTime(milliseconds: *mut f32, start: CUevent, end: CUevent);
         }
 
         $(#[cfg(test)]
@@ -46,6 +48,7 @@ driver_functions! {
     fn cuDevicePrimaryCtxRelease_v2(device: CUdevice);
     fn cuCtxGetCurrent(context: *mut CUcontext);
     fn cuCtxSetCurrent(context: CUcontext);
+    fn cuCtxEnablePeerAccess(peer: CUcontext, flags: c_uint);
 
     fn cuMemAlloc_v2(address: *mut CUdeviceptr, bytes: usize);
     fn cuMemFree_v2(address: CUdeviceptr);
@@ -59,6 +62,14 @@ driver_functions! {
     );
     fn cuMemcpyDtoHAsync_v2(target: *mut c_void, source: CUdeviceptr, len: usize, stream: CUstream);
     fn cuMemcpyDtoDAsync_v2(target: CUdeviceptr, source: CUdeviceptr, len: usize, stream: CUstream);
+    fn cuMemcpy2DAsync_v2(copy: *const CUDA_MEMCPY2D, stream: CUstream);
+    fn cuMemcpyPeerAsync(
+        target: CUdeviceptr, target_context: CUcontext,
+        source: CUdeviceptr, source_context: CUcontext, len: usize, stream: CUstream,
+    );
+    fn cuPointerGetAttribute(
+        value: *mut c_void, attribute: CUpointer_attribute, address: CUdeviceptr,
+    );
 
     fn cuStreamCreate(stream: *mut CUstream, flags: c_uint);
     fn cuStreamDestroy_v2(stream: CUstream);

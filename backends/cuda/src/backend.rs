@@ -121,6 +121,7 @@ impl Card {
         info.pci_address = address.ok().and_then(|text| PciAddress::parse(&text));
         info.driver = format!("{version}, sm_{architecture}");
         info.memory_bytes = Some(memory);
+        info.pins_memory = true;
         info.limits = anygpu_vendor::limits(memory);
         let limits = &mut info.limits;
         limits.max_workgroup_invocations = get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;

@@ -13,8 +13,8 @@ use crate::library::{Driver, Version};
 
 pub(crate) struct Context {
     driver: Arc<Driver>,
-    device: CUdevice,
-    primary: Handle,
+    pub(crate) device: CUdevice,
+    pub(crate) primary: Handle,
 }
 
 impl Context {
@@ -51,6 +51,10 @@ unsafe impl Card for Context {
         // SAFETY: the driver gave this context. It replaces the top of the thread's stack, and
         // null pops what an earlier call put on an empty one.
         unsafe { self.api().cuCtxSetCurrent(ptr::with_exposed_provenance_mut(context)) }
+    }
+
+    fn raw_context(&self) -> Option<Handle> {
+        Some(self.primary)
     }
 }
 

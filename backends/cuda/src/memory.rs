@@ -2,10 +2,18 @@
 //!
 //! Each goes through a stream: the plain forms use the default one, for which ours do not wait.
 
-use anygpu_vendor::driver::{Handle, Memories};
+use std::ptr;
+
+use anygpu_vendor::driver::{Handle, Memories, Place, Rows};
 use anygpu_vendor::ffi::{Status, output};
+use cudarc::driver::sys::CUmemorytype::CU_MEMORYTYPE_DEVICE;
+use cudarc::driver::sys::CUpointer_attribute::{
+    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+};
+use cudarc::driver::sys::{CU_MEMHOSTALLOC_PORTABLE, CUDA_MEMCPY2D};
 
 use crate::device::Context;
+use crate::status;
 
 // SAFETY: each method is the driver's function of that meaning.
 unsafe impl Memories for Context {
@@ -20,8 +28,9 @@ unsafe impl Memories for Context {
     }
 
     unsafe fn allocate_pinned(&self, bytes: usize) -> Status<Handle> {
+        let flags = CU_MEMHOSTALLOC_PORTABLE;
         // SAFETY: the pointer is valid to write.
-        output(|memory| unsafe { self.api().cuMemHostAlloc(memory, bytes, 0) }).map(Handle::new)
+        output(|memory| unsafe { self.api().cuMemHostAlloc(memory, bytes, flags) }).map(Handle::new)
     }
 
     unsafe fn free_pinned(&self, memory: Handle) -> Status {
@@ -57,5 +66,70 @@ unsafe impl Memories for Context {
     unsafe fn copy(&self, stream: Handle, target: u64, source: u64, len: usize) -> Status {
         // SAFETY: the caller vouches for the stream and both ranges.
         unsafe { self.api().cuMemcpyDtoDAsync_v2(target, source, len, stream.get()) }
+    }
+
+    unsafe fn copy_rows(&self, stream: Handle, rows: Rows) -> Status<bool> {
+        let copy = CUDA_MEMCPY2D {
+            srcXInBytes: 0,
+            srcY: 0,
+            srcMemoryType: CU_MEMORYTYPE_DEVICE,
+            srcHost: ptr::null(),
+            srcDevice: rows.source,
+            srcArray: ptr::null_mut(),
+            srcPitch: rows.source_pitch,
+            dstXInBytes: 0,
+            dstY: 0,
+            dstMemoryType: CU_MEMORYTYPE_DEVICE,
+            dstHost: ptr::null_mut(),
+            dstDevice: rows.target,
+            dstArray: ptr::null_mut(),
+            dstPitch: rows.target_pitch,
+            WidthInBytes: rows.len,
+            Height: rows.count,
+        };
+        // SAFETY: the caller vouches for the stream and the rows.
+        match unsafe { self.api().cuMemcpy2DAsync_v2(&raw const copy, stream.get()) } {
+            // It may refuse any pitch that it did not choose itself.
+            Err(failure) if failure.code == status::INVALID_VALUE => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
+    unsafe fn connect(&self, peer: &Self) -> Status<bool> {
+        // SAFETY: the peer's context is retained, and the flags must be zero.
+        let enabled = unsafe { self.api().cuCtxEnablePeerAccess(peer.primary.get(), 0) };
+        enabled.map(|()| true).or_else(|failure| match failure.code {
+            status::PEER_ACCESS_ENABLED => Ok(true),
+            status::NO_PEER_ACCESS | status::TOO_MANY_PEERS => Ok(false),
+            _ => Err(failure),
+        })
+    }
+
+    unsafe fn copy_from_peer(
+        &self,
+        stream: Handle,
+        target: u64,
+        (peer, source): (&Self, u64),
+        len: usize,
+    ) -> Status {
+        let (here, there) = (self.primary.get(), peer.primary.get());
+        // SAFETY: the caller vouches for the stream and both ranges.
+        unsafe { self.api().cuMemcpyPeerAsync(target, here, source, there, len, stream.get()) }
+    }
+
+    unsafe fn locate(&self, address: u64) -> Status<Place> {
+        let get = |attribute| {
+            // SAFETY: both attributes are 32-bit integers.
+            output::<i32>(|it| unsafe {
+                self.api().cuPointerGetAttribute(it.cast(), attribute, address)
+            })
+        };
+        match get(CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
+            Ok(sort) if sort == CU_MEMORYTYPE_DEVICE as i32 => {
+                Ok(Place::on_card(get(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)?, self.device))
+            }
+            Err(failure) if failure.code != status::INVALID_VALUE => Err(failure),
+            _ => Ok(Place::Elsewhere),
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Streams and events.
 
-use anygpu_vendor::driver::{Handle, Streams};
+use anygpu_vendor::driver::{Handle, Streams, Timing};
 use anygpu_vendor::ffi::{Status, output};
 use cudarc::driver::sys::{CUevent_flags, CUstream_flags};
 
@@ -30,8 +30,11 @@ unsafe impl Streams for Context {
         unsafe { self.api().cuStreamWaitEvent(stream.get(), event.get(), 0) }
     }
 
-    unsafe fn create_event(&self) -> Status<Handle> {
-        let flags = CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
+    unsafe fn create_event(&self, timing: Timing) -> Status<Handle> {
+        let flags = match timing {
+            Timing::Timed => CUevent_flags::CU_EVENT_DEFAULT,
+            Timing::Untimed => CUevent_flags::CU_EVENT_DISABLE_TIMING,
+        } as u32;
         // SAFETY: the pointer is valid to write.
         output(|event| unsafe { self.api().cuEventCreate(event, flags) }).map(Handle::new)
     }
@@ -57,5 +60,10 @@ unsafe impl Streams for Context {
     unsafe fn wait(&self, event: Handle) -> Status {
         // SAFETY: the caller vouches for the event.
         unsafe { self.api().cuEventSynchronize(event.get()) }
+    }
+
+    unsafe fn elapsed(&self, start: Handle, end: Handle) -> Status<f32> {
+        // SAFETY: the pointer is valid to write, and the caller vouches for the events.
+        output(|time| unsafe { self.api().cuEventElapsedTime(time, start.get(), end.get()) })
     }
 }

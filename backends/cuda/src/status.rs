@@ -6,9 +6,14 @@ use anygpu_hal::ErrorKind::{Lost, Other, OutOfMemory, Unsupported};
 use anygpu_vendor::ffi::Code;
 use cudarc::driver::sys::CUresult;
 
+pub(crate) const INVALID_VALUE: c_int = CUresult::CUDA_ERROR_INVALID_VALUE as c_int;
 pub(crate) const STUB_LIBRARY: c_int = CUresult::CUDA_ERROR_STUB_LIBRARY as c_int;
 pub(crate) const NO_DEVICE: c_int = CUresult::CUDA_ERROR_NO_DEVICE as c_int;
 pub(crate) const INVALID_DEVICE: c_int = CUresult::CUDA_ERROR_INVALID_DEVICE as c_int;
+pub(crate) const NO_PEER_ACCESS: c_int = CUresult::CUDA_ERROR_PEER_ACCESS_UNSUPPORTED as c_int;
+pub(crate) const PEER_ACCESS_ENABLED: c_int =
+    CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED as c_int;
+pub(crate) const TOO_MANY_PEERS: c_int = CUresult::CUDA_ERROR_TOO_MANY_PEERS as c_int;
 pub(crate) const PTX_TOO_NEW: c_int = CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION as c_int;
 pub(crate) const NOT_READY: c_int = CUresult::CUDA_ERROR_NOT_READY as c_int;
 pub(crate) const SYSTEM_NOT_READY: c_int = CUresult::CUDA_ERROR_SYSTEM_NOT_READY as c_int;

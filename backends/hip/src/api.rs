@@ -21,6 +21,7 @@ macro_rules! with_runtime_functions {
             fn hipDeviceTotalMem(bytes: *mut usize, device: c_int);
             fn hipGetDevice(device: *mut c_int);
             fn hipSetDevice(device: c_int);
+            fn hipDeviceEnablePeerAccess(peer: c_int, flags: c_uint);
 
             fn hipMalloc(memory: *mut Pointer, bytes: usize);
             fn hipFree(memory: Pointer);
@@ -32,6 +33,15 @@ macro_rules! with_runtime_functions {
             fn hipMemcpyHtoDAsync(target: Pointer, source: Pointer, len: usize, stream: Pointer);
             fn hipMemcpyDtoHAsync(target: Pointer, source: Pointer, len: usize, stream: Pointer);
             fn hipMemcpyDtoDAsync(target: Pointer, source: Pointer, len: usize, stream: Pointer);
+            fn hipMemcpy2DAsync(
+                target: Pointer, target_pitch: usize, source: *const c_void, source_pitch: usize,
+                len: usize, count: usize, direction: c_uint, stream: Pointer,
+            );
+            fn hipMemcpyPeerAsync(
+                target: Pointer, target_device: c_int, source: *const c_void, source_device: c_int,
+                len: usize, stream: Pointer,
+            );
+            fn hipPointerGetAttribute(value: Pointer, attribute: c_uint, address: Pointer);
 
             fn hipStreamCreateWithFlags(stream: *mut Pointer, flags: c_uint);
             fn hipStreamDestroy(stream: Pointer);
@@ -42,6 +52,7 @@ macro_rules! with_runtime_functions {
             fn hipEventRecord(event: Pointer, stream: Pointer);
             fn hipEventQuery(event: Pointer);
             fn hipEventSynchronize(event: Pointer);
+            fn hipEventElapsedTime(milliseconds: *mut f32, start: Pointer, end: Pointer);
 
             fn hipModuleLoadData(module: *mut Pointer, image: *const c_void);
             fn hipModuleUnload(module: Pointer);
@@ -96,13 +107,20 @@ constants! {
     MAX_BLOCK_THREADS: c_uint = 56, "hipDeviceAttributeMaxThreadsPerBlock";
     MAX_SHARED_BYTES: c_uint = 74, "hipDeviceAttributeMaxSharedMemoryPerBlock";
     LANES: c_uint = 87, "hipDeviceAttributeWarpSize";
-    HOST_MALLOC_DEFAULT: c_uint = 0, "hipHostMallocDefault";
+    POINTER_MEMORY_TYPE: c_uint = 2, "HIP_POINTER_ATTRIBUTE_MEMORY_TYPE";
+    POINTER_ORDINAL: c_uint = 9, "HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL";
+    DEVICE_TO_DEVICE: c_uint = 3, "hipMemcpyDeviceToDevice";
+    HOST_MALLOC_PORTABLE: c_uint = 1, "hipHostMallocPortable";
     STREAM_NON_BLOCKING: c_uint = 1, "hipStreamNonBlocking";
+    EVENT_DEFAULT: c_uint = 0, "hipEventDefault";
     EVENT_DISABLE_TIMING: c_uint = 2, "hipEventDisableTiming";
     LAUNCH_BUFFER_POINTER: usize = 1, "HIP_LAUNCH_PARAM_BUFFER_POINTER";
     LAUNCH_BUFFER_SIZE: usize = 2, "HIP_LAUNCH_PARAM_BUFFER_SIZE";
     LAUNCH_END: usize = 3, "HIP_LAUNCH_PARAM_END";
 }
+
+/// `hipMemoryTypeDevice` from ROCm 6 on. It was 1 in the headers that tests can compare with.
+pub(crate) const MEMORY_TYPE_DEVICE: c_int = 2;
 
 /// `hipDeviceProp_tR0600`, which is read only for the one fact that no attribute gives.
 ///

@@ -127,6 +127,7 @@ fn describe(Runtime { api, version }: &Runtime, device: c_int) -> Status<(String
     info.pci_address = address.ok().and_then(|text| PciAddress::parse(&text));
     info.driver = format!("{version}, {architecture}, {} lanes", get(api::LANES)?);
     info.memory_bytes = Some(memory);
+    info.pins_memory = true;
     info.limits = anygpu_vendor::limits(memory);
     let limits = &mut info.limits;
     limits.max_workgroup_invocations = get(api::MAX_BLOCK_THREADS)?;

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::sync::Arc;
 
 use anygpu_hal::Ambient;
-use anygpu_vendor::driver::Card;
+use anygpu_vendor::driver::{Card, Handle};
 use anygpu_vendor::ffi::{Status, output};
 
 use crate::api::Api;
@@ -39,5 +39,9 @@ unsafe impl Card for Gpu {
     unsafe fn make_current(&self, Ambient(ordinal): Ambient) -> Status {
         // SAFETY: it only sets a thread-local, and checks the ordinal.
         unsafe { self.api().hipSetDevice(ordinal as c_int) }
+    }
+
+    fn raw_context(&self) -> Option<Handle> {
+        None
     }
 }

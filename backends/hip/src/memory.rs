@@ -5,11 +5,11 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use anygpu_vendor::driver::{Handle, Memories};
+use anygpu_vendor::driver::{Handle, Memories, Place, Rows};
 use anygpu_vendor::ffi::{Status, output};
 
-use crate::api;
 use crate::device::Gpu;
+use crate::{api, status};
 
 /// HIP spells a device's address as a pointer.
 fn pointer(address: u64) -> *mut c_void {
@@ -30,7 +30,7 @@ unsafe impl Memories for Gpu {
     }
 
     unsafe fn allocate_pinned(&self, bytes: usize) -> Status<Handle> {
-        let flags = api::HOST_MALLOC_DEFAULT;
+        let flags = api::HOST_MALLOC_PORTABLE;
         // SAFETY: the pointer is valid to write.
         output(|memory| unsafe { self.api().hipHostMalloc(memory, bytes, flags) }).map(Handle::new)
     }
@@ -72,6 +72,67 @@ unsafe impl Memories for Gpu {
         // SAFETY: the caller vouches for the stream and both ranges.
         unsafe {
             self.api().hipMemcpyDtoDAsync(pointer(target), pointer(source), len, stream.get())
+        }
+    }
+
+    unsafe fn copy_rows(&self, stream: Handle, rows: Rows) -> Status<bool> {
+        // SAFETY: the caller vouches for the stream and the rows.
+        let copied = unsafe {
+            self.api().hipMemcpy2DAsync(
+                pointer(rows.target),
+                rows.target_pitch,
+                pointer(rows.source),
+                rows.source_pitch,
+                rows.len,
+                rows.count,
+                api::DEVICE_TO_DEVICE,
+                stream.get(),
+            )
+        };
+        copied.map(|()| true).or_else(|failure| match failure.code {
+            status::INVALID_VALUE | status::INVALID_PITCH => Ok(false),
+            _ => Err(failure),
+        })
+    }
+
+    unsafe fn connect(&self, peer: &Self) -> Status<bool> {
+        // SAFETY: the flags must be zero.
+        let enabled = unsafe { self.api().hipDeviceEnablePeerAccess(peer.ordinal, 0) };
+        enabled.map(|()| true).or_else(|failure| match failure.code {
+            status::PEER_ACCESS_ENABLED => Ok(true),
+            // The first is what the runtime gives, and the second what its header has for this.
+            status::INVALID_DEVICE | status::NO_PEER_ACCESS => Ok(false),
+            _ => Err(failure),
+        })
+    }
+
+    unsafe fn copy_from_peer(
+        &self,
+        stream: Handle,
+        target: u64,
+        (peer, source): (&Self, u64),
+        len: usize,
+    ) -> Status {
+        let (target, source, stream) = (pointer(target), pointer(source), stream.get());
+        // SAFETY: the caller vouches for the stream and both ranges.
+        unsafe {
+            self.api().hipMemcpyPeerAsync(target, self.ordinal, source, peer.ordinal, len, stream)
+        }
+    }
+
+    unsafe fn locate(&self, address: u64) -> Status<Place> {
+        let get = |attribute| {
+            // SAFETY: both attributes are 32-bit integers.
+            output::<i32>(|it| unsafe {
+                self.api().hipPointerGetAttribute(it.cast(), attribute, pointer(address))
+            })
+        };
+        match get(api::POINTER_MEMORY_TYPE) {
+            Ok(api::MEMORY_TYPE_DEVICE) => {
+                Ok(Place::on_card(get(api::POINTER_ORDINAL)?, self.ordinal))
+            }
+            Err(failure) if failure.code != status::INVALID_VALUE => Err(failure),
+            _ => Ok(Place::Elsewhere),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Streams and events.
 
-use anygpu_vendor::driver::{Handle, Streams};
+use anygpu_vendor::driver::{Handle, Streams, Timing};
 use anygpu_vendor::ffi::{Status, output};
 
 use crate::device::Gpu;
@@ -30,8 +30,11 @@ unsafe impl Streams for Gpu {
         unsafe { self.api().hipStreamWaitEvent(stream.get(), event.get(), 0) }
     }
 
-    unsafe fn create_event(&self) -> Status<Handle> {
-        let flags = api::EVENT_DISABLE_TIMING;
+    unsafe fn create_event(&self, timing: Timing) -> Status<Handle> {
+        let flags = match timing {
+            Timing::Timed => api::EVENT_DEFAULT,
+            Timing::Untimed => api::EVENT_DISABLE_TIMING,
+        };
         // SAFETY: the pointer is valid to write.
         output(|event| unsafe { self.api().hipEventCreateWithFlags(event, flags) }).map(Handle::new)
     }
@@ -57,5 +60,10 @@ unsafe impl Streams for Gpu {
     unsafe fn wait(&self, event: Handle) -> Status {
         // SAFETY: the caller vouches for the event.
         unsafe { self.api().hipEventSynchronize(event.get()) }
+    }
+
+    unsafe fn elapsed(&self, start: Handle, end: Handle) -> Status<f32> {
+        // SAFETY: the pointer is valid to write, and the caller vouches for the events.
+        output(|time| unsafe { self.api().hipEventElapsedTime(time, start.get(), end.get()) })
     }
 }

@@ -29,4 +29,4 @@ pub use library::{Front, Gate, Library};
 pub use machine::Machine;
 pub use memory::{Residence, View};
 pub use queue::Ticket;
-pub use transfer::Side;
+pub use transfer::{Pitched, Side};

@@ -102,6 +102,18 @@ impl Machine {
         }
     }
 
+    /// A pointer attribute, which both vendors number alike: the sort of memory, or its device.
+    pub fn pointer_attribute(&self, address: usize, number: u32) -> Outcome<u32> {
+        // Asking is how a caller learns that an address is unknown, so that is no violation.
+        let (_, residence) = self.memory.find(address).ok_or(INVALID_VALUE)?;
+        match (number, residence) {
+            (2, Residence::Pinned(_)) => Ok(1),
+            (2, Residence::Device(_)) => Ok(2),
+            (9, _) => Ok(residence.device() as u32),
+            _ => Err(journal::violation(INVALID_VALUE, format!("{number} is not simulated"))),
+        }
+    }
+
     /// Frees an allocation without waiting. Queued work that still uses it will fault.
     pub fn free(&mut self, address: usize, kind: fn(usize) -> Residence) -> Outcome {
         self.owner(address, kind).map(|_| self.memory.free(address))

@@ -36,6 +36,9 @@ impl Side {
     }
 }
 
+/// One end of a copy of rows: the address of the first, and the bytes from one to the next.
+pub type Pitched = (usize, usize);
+
 pub(crate) struct Transfer {
     to: Side,
     len: usize,
@@ -122,6 +125,27 @@ impl Machine {
             Source::Memory(from)
         };
         Ok(self.submit(queue, Work::Transfer(Transfer { to, len, source }), Vec::new()))
+    }
+
+    /// Queues a copy of `count` rows of `len` bytes within device memory, the last row first.
+    pub fn copy_rows(
+        &mut self,
+        (to, from, len, count): (Pitched, Pitched, usize, usize),
+        stream: Handle,
+        current: usize,
+    ) -> Outcome {
+        require(len <= to.1.min(from.1), INVALID_VALUE, "a row is longer than its pitch")?;
+        for row in (0..count).rev().filter(|_| len > 0) {
+            let side = |(start, pitch): Pitched| {
+                // All the rows so far are in one allocation.
+                self.side(start, row.saturating_mul(pitch).saturating_add(len), Some(true))?;
+                self.side(start + row * pitch, len, Some(true))
+            };
+            let copy = (side(to)?, side(from)?, len);
+            // SAFETY: both were classified with `len`, and neither is pageable.
+            unsafe { self.copy(copy, stream, current) }?;
+        }
+        Ok(())
     }
 
     /// Queues a fill of `count` elements with `element`.

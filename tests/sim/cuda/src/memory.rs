@@ -1,8 +1,8 @@
 //! Allocation, copies and fills, each with the least synchronisation that CUDA promises.
 
-use anygpu_sim_core::code::INVALID_VALUE;
+use anygpu_sim_core::code::{INVALID_VALUE, NOT_SUPPORTED};
 use anygpu_sim_core::journal::require;
-use anygpu_sim_core::{Handle, Out, Outcome, Residence, export};
+use anygpu_sim_core::{Handle, Out, Outcome, Pitched, Residence, export};
 
 use crate::{Driver, LIBRARY};
 
@@ -11,6 +11,43 @@ type End = (usize, Option<bool>);
 
 const DEVICE: Option<bool> = Some(true);
 const HOST: Option<bool> = Some(false);
+
+const MEMORY_TYPE_DEVICE: u32 = 2;
+/// The pitches that the driver itself chooses are multiples of this.
+const PITCH_ALIGNMENT: usize = 512;
+
+/// One half of `CUDA_MEMCPY2D`.
+#[repr(C)]
+struct End2d {
+    x: usize,
+    y: usize,
+    memory_type: u32,
+    _host: usize,
+    device: usize,
+    _array: usize,
+    pitch: usize,
+}
+
+#[repr(C)]
+struct Copy2d {
+    from: End2d,
+    to: End2d,
+    len: usize,
+    count: usize,
+}
+
+impl End2d {
+    fn rows(&self) -> Outcome<Pitched> {
+        let is_known = self.memory_type == MEMORY_TYPE_DEVICE;
+        require(is_known, NOT_SUPPORTED, "2D copies are simulated only for device memory")?;
+        require(self.pitch <= i32::MAX as usize, INVALID_VALUE, "the pitch is over the maximum")?;
+        // The driver may refuse a pitch that is not its own, so a caller must be ready for that.
+        if !self.pitch.is_multiple_of(PITCH_ALIGNMENT) {
+            return Err(INVALID_VALUE);
+        }
+        Ok((self.device + self.y * self.pitch + self.x, self.pitch))
+    }
+}
 
 impl Driver {
     fn allocate(&mut self, out: Out<usize>, len: usize, kind: fn(usize) -> Residence) -> Outcome {
@@ -134,6 +171,16 @@ export! {
 
     Work fn cuMemcpyDtoDAsync_v2(driver, to: usize, from: usize, len: usize, stream: Handle) {
         driver.copy((to, DEVICE), (from, DEVICE), len, Some(stream))
+    }
+
+    Work fn cuMemcpy2DAsync_v2(driver, copy: &Copy2d, stream: Handle) {
+        let device = driver.current()?;
+        let rows = (copy.to.rows()?, copy.from.rows()?, copy.len, copy.count);
+        driver.machine.copy_rows(rows, stream, device)
+    }
+
+    Work fn cuPointerGetAttribute(driver, value: Out<u32>, number: u32, address: usize) {
+        value.set(driver.machine.pointer_attribute(address, number)?)
     }
 
     Work fn cuMemcpyPeer(

@@ -7,6 +7,7 @@ use anygpu_sim_core::{Code, Gate};
 use crate::LIBRARY;
 
 pub(crate) const INVALID_CONFIGURATION: Code = 9;
+pub(crate) const INVALID_PITCH_VALUE: Code = 12;
 pub(crate) const INVALID_MEMCPY_DIRECTION: Code = 21;
 
 const ERRORS: &[(Code, &CStr, &CStr)] = &[

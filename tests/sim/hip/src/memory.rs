@@ -1,8 +1,10 @@
 //! Allocation, copies and fills.
 
+use anygpu_sim_core::code::NOT_SUPPORTED;
+use anygpu_sim_core::journal::require;
 use anygpu_sim_core::{Handle, Out, Outcome, Residence, export};
 
-use crate::error::INVALID_MEMCPY_DIRECTION;
+use crate::error::{INVALID_MEMCPY_DIRECTION, INVALID_PITCH_VALUE};
 use crate::{LIBRARY, Runtime};
 
 /// Whether the destination and the source must be on a device. `None` leaves it to the address.
@@ -127,6 +129,24 @@ export! {
 
     Work fn hipMemcpyDtoDAsync(runtime, to: usize, from: usize, len: usize, stream: Handle) {
         runtime.copy((to, from, len), WITHIN, Some(stream))
+    }
+
+    Work fn hipMemcpy2DAsync(
+        runtime, to: usize, to_pitch: usize, from: usize, from_pitch: usize, len: usize,
+        count: usize, kind: u32, stream: Handle,
+    ) {
+        let is_known = direction(kind)? == WITHIN;
+        require(is_known, NOT_SUPPORTED, "2D copies are simulated only for device memory")?;
+        let fits = to_pitch.max(from_pitch) <= i32::MAX as usize;
+        require(fits, INVALID_PITCH_VALUE, "a pitch is over the maximum")?;
+        let (stream, device) = runtime.stream(stream)?;
+        runtime.machine.copy_rows(((to, to_pitch), (from, from_pitch), len, count), stream, device)
+    }
+
+    Work fn hipPointerGetAttribute(runtime, value: Out<u32>, number: u32, address: usize) {
+        let is_known = runtime.config.version.0 >= 6;
+        require(is_known, NOT_SUPPORTED, "ROCm 5's sorts of memory are not simulated")?;
+        value.set(runtime.machine.pointer_attribute(address, number)?)
     }
 
     Work fn hipMemcpyPeer(

@@ -38,6 +38,9 @@ template <class T> struct ShapeOf<T *> { using Is = Pointer<Shape<T>>; };
 template <class R, class... A> struct ShapeOf<R(A...)> { using Is = Shape<R> *(Shape<A> *...); };
 ";
 
+/// Those that `hip-sys` takes. Their sizes are checked with their values.
+const ENUMS: [&str; 3] = ["::hipDeviceAttribute_t", "::hipMemcpyKind", "::hipPointer_attribute"];
+
 /// The shape of each parameter of a Rust function type, as [`SHAPES`] spells it.
 fn parameter_shapes(function: &str) -> Vec<String> {
     fn shape(ty: &str) -> String {
@@ -46,9 +49,8 @@ fn parameter_shapes(function: &str) -> Vec<String> {
             (_, "i8" | "u8") => "Integer<1>".into(),
             (_, "i32" | "u32") => "Integer<4>".into(),
             (_, "usize") => format!("Integer<{}>", size_of::<usize>()),
-            // The one enum that `hip-sys` takes. Its size is checked with its values.
-            _ if ty.ends_with("::hipDeviceAttribute_t") => "Integer<4>".into(),
-            _ if ty.contains("::") => "Opaque".into(),
+            _ if ENUMS.iter().any(|name| ty.ends_with(name)) => "Integer<4>".into(),
+            _ if ty.contains("::") || ty == "f32" => "Opaque".into(),
             _ => panic!("`{ty}` has no shape"),
         }
     }
@@ -117,7 +119,8 @@ fn cuda_status_codes_match_nvidias_header() {
 fn hip_matches_hip_sys() {
     use hip_sys::hiprt::hipDeviceAttribute_t::{self, *};
     use hip_sys::hiprt::hipError_t::{self, *};
-    use hip_sys::hiprt::{hipEventDisableTiming, hipHostMallocDefault, hipStreamNonBlocking};
+    use hip_sys::hiprt::{hipEventDisableTiming, hipHostMallocPortable, hipStreamNonBlocking};
+    use hip_sys::hiprt::{hipMemcpyKind, hipPointer_attribute};
 
     let ours = declarations::functions();
     for (name, theirs) in declarations::linked_functions() {
@@ -126,6 +129,7 @@ fn hip_matches_hip_sys() {
         assert!(theirs.ends_with("::hipError_t"), "{name}");
     }
     assert_eq!([size_of::<hipError_t>(), size_of::<hipDeviceAttribute_t>()], [4, 4]);
+    assert_eq!([size_of::<hipMemcpyKind>(), size_of::<hipPointer_attribute>()], [4, 4]);
 
     macro_rules! values {
         ($($name:ident)*) => { [$((stringify!($name), $name as i64)),*] };
@@ -135,7 +139,7 @@ fn hip_matches_hip_sys() {
         hipDeviceAttributeMaxBlockDimX hipDeviceAttributeMaxBlockDimY hipDeviceAttributeMaxBlockDimZ
         hipDeviceAttributeMaxGridDimX hipDeviceAttributeMaxGridDimY hipDeviceAttributeMaxGridDimZ
         hipDeviceAttributeMaxSharedMemoryPerBlock
-        hipEventDisableTiming hipHostMallocDefault hipStreamNonBlocking
+        hipEventDisableTiming hipHostMallocPortable hipStreamNonBlocking
         hipErrorOutOfMemory hipErrorDeinitialized hipErrorNoDevice hipErrorNoBinaryForGpu
         hipErrorNotReady hipErrorIllegalAddress hipErrorLaunchFailure hipErrorECCNotCorrectable
         hipErrorLaunchTimeOut hipErrorAssert
