@@ -7,7 +7,7 @@ use std::ffi::{c_char, c_int, c_uchar, c_uint, c_void};
 
 use cudarc::driver::sys::{
     CUDA_MEMCPY2D, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
-    CUjit_option, CUmodule, CUpointer_attribute, CUstream,
+    CUfunction_attribute, CUjit_option, CUmodule, CUpointer_attribute, CUstream,
 };
 
 /// Declares the table, and has tests compile a call of each of cudarc's with the same arguments.
@@ -87,6 +87,8 @@ driver_functions! {
     );
     fn cuModuleUnload(module: CUmodule);
     fn cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
+    fn cuFuncGetAttribute(value: *mut c_int, attribute: CUfunction_attribute, function: CUfunction);
+    fn cuFuncSetAttribute(function: CUfunction, attribute: CUfunction_attribute, value: c_int);
     fn cuLaunchKernel(
         function: CUfunction,
         grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,

@@ -12,8 +12,8 @@ use cudarc::driver::sys::CUdevice;
 use cudarc::driver::sys::CUdevice_attribute::{self, *};
 
 use crate::device::Context;
-use crate::diagnosis;
 use crate::library::{self, Driver};
+use crate::{compiler, diagnosis};
 
 /// The target of the generated PTX.
 const OLDEST_ARCHITECTURE: u32 = 70;
@@ -74,13 +74,15 @@ unsafe impl hal::Backend for CudaBackend {
         if let Some(complaint) = card.too_old() {
             return Err(hal::Error::new(ErrorKind::Unsupported, complaint));
         }
-        Ok(Box::new(anygpu_vendor::Device::new(Context::retain(driver, card.device)?)))
+        let context = Context::retain(driver, card.device, card.architecture)?;
+        Ok(Box::new(anygpu_vendor::Device::new(context)))
     }
 
     fn details(&self) -> Vec<(String, String)> {
         let library = self.library.get().map(|it| ("library".to_owned(), it.to_string()));
         let version = self.driver.get().map(|it| ("version".to_owned(), it.version.to_string()));
-        let names = &[library::VARIABLE, diagnosis::FILTER, "CUDA_DEVICE_ORDER"];
+        let names =
+            &[library::VARIABLE, compiler::VARIABLE, diagnosis::FILTER, "CUDA_DEVICE_ORDER"];
         library.into_iter().chain(version).chain(anygpu_vendor::variables(names)).collect()
     }
 }
@@ -94,7 +96,7 @@ fn list(driver: &Driver) -> Status<Vec<Card>> {
 }
 
 impl Card {
-    fn describe(Driver { api, version }: &Driver, ordinal: c_int) -> Status<Self> {
+    fn describe(Driver { api, version, .. }: &Driver, ordinal: c_int) -> Status<Self> {
         // SAFETY: the pointer is valid to write.
         let device = output(|device| unsafe { api.cuDeviceGet(device, ordinal) })?;
         let get = |attribute: CUdevice_attribute| {

@@ -1,21 +1,28 @@
-//! Modules, which the driver compiles from PTX.
+//! Modules, which the driver compiles from PTX or takes as machine code.
 
-use std::ffi::c_void;
+use std::ffi::CStr;
 use std::ptr;
 
 use anygpu_compiler::ir;
-use anygpu_hal as hal;
-use anygpu_vendor::driver::{Handle, Launch, Modules};
+use anygpu_hal::{self as hal, Image};
+use anygpu_vendor::driver::{Handle, Launch, Modules, Prepared, Room};
 use anygpu_vendor::ffi::{self, Status, output};
-use anygpu_vendor::{ENTRY_NAME, Signature};
+use anygpu_vendor::{Signature, unsupported};
+use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN;
+use cudarc::driver::sys::CUfunction_attribute_enum::{
+    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+    CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+};
 use cudarc::driver::sys::CUjit_option::{
     CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
 };
 
 use crate::device::Context;
-use crate::{generate_ptx, status};
+use crate::{generate_ptx, image, status};
 
 const LOG_BYTES: usize = 4 << 10;
+/// `CU_LAUNCH_PARAM_BUFFER_POINTER`, `_BUFFER_SIZE` and `_END`.
+const EXTRA_KEYS: [usize; 3] = [1, 2, 0];
 
 // SAFETY: each method is the driver's function of that meaning.
 unsafe impl Modules for Context {
@@ -23,17 +30,33 @@ unsafe impl Modules for Context {
         Ok((generate_ptx(function, signature) + "\0").into_bytes())
     }
 
-    unsafe fn load(&self, ptx: &[u8]) -> hal::Result<Handle> {
+    fn prepare(&self, image: &Image) -> Option<hal::Result<Prepared>> {
+        Some(match image {
+            Image::Ptx(text) => image::ptx(text, self.architecture),
+            Image::Cubin(bytes) => image::binary(bytes, self.architecture),
+            Image::Cuda(source, options) => match self.driver.compiler() {
+                Ok(compiler) => compiler.compile(source, options, self.architecture),
+                Err(absence) => Err(unsupported(format!("CUDA C++ ({absence})"))),
+            },
+            _ => return None,
+        })
+    }
+
+    fn architecture(&self) -> String {
+        format!("sm_{}", self.architecture)
+    }
+
+    unsafe fn load(&self, image: &[u8]) -> hal::Result<Handle> {
         let mut log = vec![0u8; LOG_BYTES];
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         // A number is passed in place of its pointer.
         let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(LOG_BYTES)];
         let (count, options) = (options.len() as u32, options.as_mut_ptr());
-        // SAFETY: the text ends in a NUL, each option has its value, and the log has that size.
+        // SAFETY: the image is whole, each option has its value, and the log has that size.
         let loaded = output(|module| unsafe {
             self.api().cuModuleLoadDataEx(
                 module,
-                ptx.as_ptr().cast(),
+                image.as_ptr().cast(),
                 count,
                 options,
                 values.as_mut_ptr(),
@@ -41,11 +64,13 @@ unsafe impl Modules for Context {
         });
         loaded.map(Handle::new).map_err(|failure| match ffi::text(&log) {
             _ if failure.code == status::PTX_TOO_NEW => {
-                let ptx = ffi::text(ptx);
-                let version = ptx.lines().find_map(|line| line.strip_prefix(".version "));
-                let (version, driver) = (version.unwrap_or("?"), self.driver_version());
-                failure
-                    .explained(format_args!("it is PTX {version}, and the driver is for {driver}"))
+                let (text, driver) = (ffi::text(image), self.driver.version);
+                failure.explained(match image::ptx_header(&text) {
+                    Some((version, _)) => {
+                        format!("it is PTX {version}, and the driver is for {driver}")
+                    }
+                    None => format!("the driver is for {driver}"),
+                })
             }
             log if log.is_empty() => failure.into(),
             log => failure.explained(log),
@@ -57,24 +82,34 @@ unsafe impl Modules for Context {
         unsafe { self.api().cuModuleUnload(module.get()) }
     }
 
-    unsafe fn kernel(&self, module: Handle) -> Status<Handle> {
-        let name = format!("{ENTRY_NAME}\0");
-        // SAFETY: the caller vouches for the module, and the name ends in a NUL.
-        output(|it| unsafe {
-            self.api().cuModuleGetFunction(it, module.get(), name.as_ptr().cast())
-        })
-        .map(Handle::new)
+    unsafe fn kernel(&self, module: Handle, name: &CStr) -> Status<Handle> {
+        // SAFETY: the caller vouches for the module.
+        output(|it| unsafe { self.api().cuModuleGetFunction(it, module.get(), name.as_ptr()) })
+            .map(Handle::new)
+    }
+
+    unsafe fn make_room(&self, kernel: Handle) -> Status<Room> {
+        let (api, kernel) = (self.api(), kernel.get());
+        // SAFETY: the pointer is valid to write, and the caller vouches for the kernel.
+        let get = |attribute| output(|it| unsafe { api.cuFuncGetAttribute(it, attribute, kernel) });
+        let most = CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN;
+        // SAFETY: the pointer is valid to write.
+        let most = output(|it| unsafe { api.cuDeviceGetAttribute(it, most, self.device) })?;
+        let shared_bytes = (most - get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?).max(0);
+        // Without this, a block has at most 48 KiB.
+        let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the caller vouches for the kernel.
+        unsafe { api.cuFuncSetAttribute(kernel, limit, shared_bytes) }?;
+        let threads = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
+        Ok(Room { threads: threads as u32, shared_bytes: shared_bytes as u32 })
     }
 
     unsafe fn launch(&self, stream: Handle, kernel: Handle, launch: Launch<'_>) -> Status {
-        let Launch { groups: [gx, gy, gz], workgroup_size: [x, y, z], shared_bytes, block } =
-            launch;
-        let mut parameters = [block.as_mut_ptr().cast::<c_void>()];
-        let (kernel, stream) = (kernel.get(), stream.get());
-        let (parameters, extra) = (parameters.as_mut_ptr(), ptr::null_mut());
-        // SAFETY: the kernel has one parameter, of the block's size, which the driver copies
-        // before it returns. The caller vouches for the rest.
-        unsafe {
+        let Launch { groups: [gx, gy, gz], workgroup_size: [x, y, z], shared_bytes, .. } = launch;
+        let (kernel, stream, parameters) = (kernel.get(), stream.get(), ptr::null_mut());
+        // SAFETY: the block is all of the kernel's parameters, which are copied before the call
+        // returns. The caller vouches for the rest.
+        launch.with_extra(EXTRA_KEYS, |extra| unsafe {
             self.api().cuLaunchKernel(
                 kernel,
                 gx,
@@ -88,6 +123,6 @@ unsafe impl Modules for Context {
                 parameters,
                 extra,
             )
-        }
+        })
     }
 }

@@ -9,28 +9,30 @@ use anygpu_vendor::ffi::{Status, output};
 use cudarc::driver::sys::{CUctx_st, CUdevice};
 
 use crate::api::Api;
-use crate::library::{Driver, Version};
+use crate::library::Driver;
 
 pub(crate) struct Context {
-    driver: Arc<Driver>,
+    pub(crate) driver: Arc<Driver>,
+    /// The 86 of `sm_86`.
+    pub(crate) architecture: u32,
     pub(crate) device: CUdevice,
     pub(crate) primary: Handle,
 }
 
 impl Context {
     /// Retaining a context does not make it current.
-    pub(crate) fn retain(driver: &Arc<Driver>, device: CUdevice) -> Status<Self> {
+    pub(crate) fn retain(
+        driver: &Arc<Driver>,
+        device: CUdevice,
+        architecture: u32,
+    ) -> Status<Self> {
         // SAFETY: the pointer is valid to write.
         let primary = output(|it| unsafe { driver.api.cuDevicePrimaryCtxRetain(it, device) })?;
-        Ok(Self { driver: Arc::clone(driver), device, primary: Handle::new(primary) })
+        Ok(Self { driver: Arc::clone(driver), architecture, device, primary: Handle::new(primary) })
     }
 
     pub(crate) fn api(&self) -> &Api {
         &self.driver.api
-    }
-
-    pub(crate) fn driver_version(&self) -> Version {
-        self.driver.version
     }
 }
 

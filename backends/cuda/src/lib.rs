@@ -9,9 +9,11 @@
 mod api;
 mod backend;
 mod code;
+mod compiler;
 mod device;
 mod diagnosis;
 mod generate;
+mod image;
 mod library;
 mod memory;
 mod queue;

@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::{env, fmt, fs};
 
 use anygpu_hal::{Absence, AbsenceKind};
@@ -9,6 +10,7 @@ use anygpu_vendor::ffi::output;
 use anygpu_vendor::{Library, Search};
 
 use crate::api::{Api, VersionApi};
+use crate::compiler::Compiler;
 use crate::diagnosis;
 
 pub(crate) const VARIABLE: &str = "ANYGPU_CUDA_LIBRARY";
@@ -32,9 +34,19 @@ const SYSTEM_FOLDERS: &[&str] =
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Version(c_int);
 
+impl Version {
+    pub(crate) fn new(major: c_int, minor: c_int) -> Self {
+        Self(1000 * major + 10 * minor)
+    }
+
+    pub(crate) fn major(self) -> c_int {
+        self.0 / 1000
+    }
+}
+
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "CUDA {}.{}", self.0 / 1000, self.0 % 1000 / 10)
+        write!(f, "CUDA {}.{}", self.major(), self.0 % 1000 / 10)
     }
 }
 
@@ -43,6 +55,7 @@ impl fmt::Display for Version {
 pub(crate) struct Driver {
     pub(crate) api: Api,
     pub(crate) version: Version,
+    compiler: OnceLock<Result<Compiler, Absence>>,
 }
 
 impl Driver {
@@ -62,7 +75,12 @@ impl Driver {
         // SAFETY: as for the first table.
         let api =
             unsafe { Api::bind(find) }.map_err(|function| library.lacks(function, version))?;
-        Ok(Self { api, version })
+        Ok(Self { api, version, compiler: OnceLock::new() })
+    }
+
+    /// NVRTC, which the first call looks for.
+    pub(crate) fn compiler(&self) -> Result<&Compiler, &Absence> {
+        self.compiler.get_or_init(|| Compiler::load(self.version)).as_ref()
     }
 }
 

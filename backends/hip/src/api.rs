@@ -57,6 +57,7 @@ macro_rules! with_runtime_functions {
             fn hipModuleLoadData(module: *mut Pointer, image: *const c_void);
             fn hipModuleUnload(module: Pointer);
             fn hipModuleGetFunction(function: *mut Pointer, module: Pointer, name: *const c_char);
+            fn hipFuncGetAttribute(value: *mut c_int, attribute: c_uint, function: Pointer);
             fn hipModuleLaunchKernel(
                 function: Pointer,
                 grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,
@@ -107,6 +108,8 @@ constants! {
     MAX_BLOCK_THREADS: c_uint = 56, "hipDeviceAttributeMaxThreadsPerBlock";
     MAX_SHARED_BYTES: c_uint = 74, "hipDeviceAttributeMaxSharedMemoryPerBlock";
     LANES: c_uint = 87, "hipDeviceAttributeWarpSize";
+    KERNEL_MAX_THREADS: c_uint = 0, "HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK";
+    KERNEL_SHARED_BYTES: c_uint = 1, "HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES";
     POINTER_MEMORY_TYPE: c_uint = 2, "HIP_POINTER_ATTRIBUTE_MEMORY_TYPE";
     POINTER_ORDINAL: c_uint = 9, "HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL";
     DEVICE_TO_DEVICE: c_uint = 3, "hipMemcpyDeviceToDevice";

@@ -1,21 +1,40 @@
-//! Modules, which hipRTC compiles for each card's own architecture.
+//! Modules, which hipRTC compiles for each card's own architecture, or which come compiled.
 
-use std::ffi::c_void;
+use std::ffi::CStr;
 use std::ptr;
 
 use anygpu_compiler::ir;
-use anygpu_hal as hal;
-use anygpu_vendor::driver::{Handle, Launch, Modules};
+use anygpu_hal::{self as hal, Image};
+use anygpu_vendor::Signature;
+use anygpu_vendor::driver::{Handle, Launch, Modules, Prepared, Room};
 use anygpu_vendor::ffi::{Status, output};
-use anygpu_vendor::{ENTRY_NAME, Signature};
 
 use crate::device::Gpu;
-use crate::{api, generate_source, status};
+use crate::{api, compiler, generate_source, image, status};
+
+const EXTRA_KEYS: [usize; 3] =
+    [api::LAUNCH_BUFFER_POINTER, api::LAUNCH_BUFFER_SIZE, api::LAUNCH_END];
 
 // SAFETY: each method is the runtime's function of that meaning.
 unsafe impl Modules for Gpu {
     fn generate(&self, function: &ir::Function, signature: &Signature) -> hal::Result<Vec<u8>> {
         self.compiler.compile(&generate_source(function, signature), &self.architecture)
+    }
+
+    fn prepare(&self, image: &Image) -> Option<hal::Result<Prepared>> {
+        Some(match image {
+            Image::CodeObject(bytes) => image::binary(bytes, &self.architecture),
+            Image::Hip(source, options) => {
+                let options = ["-O3"].into_iter().chain(options.iter().map(String::as_str));
+                let code = self.compiler.compile_with(source, options, &self.architecture);
+                code.map(|code| (code, "HIP C++".to_owned()))
+            }
+            _ => return None,
+        })
+    }
+
+    fn architecture(&self) -> String {
+        format!("`{}`{}", self.architecture, compiler::overrides())
     }
 
     unsafe fn load(&self, image: &[u8]) -> hal::Result<Handle> {
@@ -25,7 +44,7 @@ unsafe impl Modules for Gpu {
             output(|it| unsafe { self.api().hipModuleLoadData(it, image.as_ptr().cast()) });
         loaded.map(Handle::new).map_err(|failure| match failure.code {
             status::NO_BINARY_FOR_GPU => failure.explained(format_args!(
-                "{} compiled it for `{architecture}`, and {}",
+                "the card is `{architecture}`; as for {}, {}",
                 compiler.library,
                 compiler.known()
             )),
@@ -38,32 +57,33 @@ unsafe impl Modules for Gpu {
         unsafe { self.api().hipModuleUnload(module.get()) }
     }
 
-    unsafe fn kernel(&self, module: Handle) -> Status<Handle> {
-        let name = format!("{ENTRY_NAME}\0");
-        // SAFETY: the name ends in a NUL. The module's card is current, or ROCm 6 would abort.
-        output(|it| unsafe {
-            self.api().hipModuleGetFunction(it, module.get(), name.as_ptr().cast())
+    unsafe fn kernel(&self, module: Handle, name: &CStr) -> Status<Handle> {
+        // SAFETY: the module's card is current, or ROCm 6 would abort.
+        output(|it| unsafe { self.api().hipModuleGetFunction(it, module.get(), name.as_ptr()) })
+            .map(Handle::new)
+    }
+
+    /// HIP needs no opting in, and refuses to be asked for a module's kernel.
+    unsafe fn make_room(&self, kernel: Handle) -> Status<Room> {
+        let (hip, kernel, card) = (self.api(), kernel.get(), self.ordinal);
+        // SAFETY: the pointer is valid to write, and the caller vouches for the kernel.
+        let get =
+            |attribute| output(|it| unsafe { hip.hipFuncGetAttribute(it, attribute, kernel) });
+        // SAFETY: the pointer is valid to write.
+        let most =
+            output(|it| unsafe { hip.hipDeviceGetAttribute(it, api::MAX_SHARED_BYTES, card) });
+        Ok(Room {
+            threads: get(api::KERNEL_MAX_THREADS)? as u32,
+            shared_bytes: (most? - get(api::KERNEL_SHARED_BYTES)?).max(0) as u32,
         })
-        .map(Handle::new)
     }
 
     unsafe fn launch(&self, stream: Handle, kernel: Handle, launch: Launch<'_>) -> Status {
-        let Launch { groups: [gx, gy, gz], workgroup_size: [x, y, z], shared_bytes, block } =
-            launch;
-        let mut bytes = block.len();
-        // The one way that AMD documents for a module's kernel. The order is fixed.
-        let mut extra: [*mut c_void; 5] = [
-            ptr::without_provenance_mut(api::LAUNCH_BUFFER_POINTER),
-            block.as_mut_ptr().cast(),
-            ptr::without_provenance_mut(api::LAUNCH_BUFFER_SIZE),
-            (&raw mut bytes).cast(),
-            ptr::without_provenance_mut(api::LAUNCH_END),
-        ];
-        let (kernel, stream) = (kernel.get(), stream.get());
-        let (parameters, extra) = (ptr::null_mut(), extra.as_mut_ptr());
-        // SAFETY: the block is all of the kernel's parameters, which the runtime copies before it
+        let Launch { groups: [gx, gy, gz], workgroup_size: [x, y, z], shared_bytes, .. } = launch;
+        let (kernel, stream, parameters) = (kernel.get(), stream.get(), ptr::null_mut());
+        // SAFETY: the block is all of the kernel's parameters, which are copied before the call
         // returns. The caller vouches for the rest.
-        unsafe {
+        launch.with_extra(EXTRA_KEYS, |extra| unsafe {
             self.api().hipModuleLaunchKernel(
                 kernel,
                 gx,
@@ -77,6 +97,6 @@ unsafe impl Modules for Gpu {
                 parameters,
                 extra,
             )
-        }
+        })
     }
 }

@@ -16,6 +16,7 @@ pub mod declarations;
 mod device;
 mod diagnosis;
 mod generate;
+mod image;
 mod library;
 #[cfg(feature = "linked")]
 mod linked;

@@ -6,7 +6,8 @@ use std::slice;
 use std::time::Duration;
 
 use crate::{
-    Allocation, Ambient, Code, Error, Fence, Launch, Memory, Program, Queue, Region, Result, Rows,
+    Allocation, Ambient, Code, Error, Fence, Launch, Memory, NativeCode, NativeProgram, Program,
+    Queue, Region, Result, Rows,
 };
 
 /// One open device.
@@ -53,6 +54,21 @@ pub unsafe trait Device: Any + Send + Sync {
     ///
     /// The program is within the device's limits, and needs no feature that it lacks.
     fn compile(&self, program: &Program) -> Result<Code>;
+
+    /// Loads the first version of a native program that suits this device, on a thread with a
+    /// large stack. The error is [unsupported] exactly where none does.
+    ///
+    /// The workgroup is within the device's limits. Loading and running the code is sound as far as
+    /// the caller goes, but a binary image may be cut short or of another format.
+    ///
+    /// The code's [launches](Self::launch) are never split, and have an argument for each of the
+    /// function's parameters: memory for a pointer, and else data of at most the parameter's size.
+    /// What the code does with them is for the caller to vouch for.
+    ///
+    /// [unsupported]: crate::ErrorKind::Unsupported
+    unsafe fn compile_native(&self, _program: &NativeProgram) -> Result<NativeCode> {
+        Err(Error::lacks("native kernels"))
+    }
 
     /// Queues the filling of `target`, which is not empty, with copies of `pattern`.
     ///

@@ -13,6 +13,7 @@ mod device;
 mod error;
 mod handle;
 mod info;
+mod native;
 mod program;
 
 pub use absence::{Absence, AbsenceKind};
@@ -23,4 +24,5 @@ pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
 pub use handle::{Ambient, Code, Fence, Memory, Queue};
 pub use info::{DeviceClass, DeviceInfo, Limits, PciAddress, Vendor};
+pub use native::{Image, NativeCode, NativeProgram};
 pub use program::Program;

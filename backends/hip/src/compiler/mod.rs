@@ -9,7 +9,7 @@ use std::{env, ptr};
 
 use anygpu_hal::ErrorKind::{Other, OutOfMemory, Unsupported};
 use anygpu_hal::{self as hal, Absence};
-use anygpu_vendor::ffi::{self, Code, Status, output};
+use anygpu_vendor::ffi::{self, Code, Status, c_string, output, output_bytes};
 use anygpu_vendor::{Library, Search};
 
 use crate::library::{self, MAJOR_VERSIONS, Version};
@@ -17,8 +17,8 @@ use architectures::Architectures;
 
 pub(crate) const VARIABLE: &str = "ANYGPU_HIPRTC_LIBRARY";
 
-/// An endless loop is defined in WGSL, only what the IR has fused may be fused, and statements may
-/// be nested deeper than clang allows by default.
+/// For generated source. An endless loop is defined in WGSL, only what the IR has fused may be
+/// fused, and statements may be nested deeper than clang allows by default.
 const OPTIONS: [&str; 4] =
     ["-O3", "-fno-finite-loops", "-ffp-contract=off", "-fbracket-depth=2048"];
 
@@ -88,28 +88,39 @@ impl Compiler {
 
     /// What someone whose card has no code needs to be told.
     pub(crate) fn known(&self) -> String {
-        let overrides = env::vars_os().filter_map(|(name, value)| {
-            // There is also a form with a suffix, for one card.
-            let name = name.into_string().ok().filter(|it| it.starts_with(crate::OVERRIDE))?;
-            Some(format!("; {name} is `{}`, which changes what cards claim to be", value.display()))
-        });
-        format!(
-            "it knows {}{}",
-            self.architectures.list().join(", "),
-            overrides.collect::<String>()
-        )
+        format!("it knows {}{}", self.architectures.list().join(", "), overrides())
     }
 
+    /// Compiles generated source.
     pub(crate) fn compile(&self, source: &str, architecture: &str) -> hal::Result<Vec<u8>> {
+        self.compile_with(source, OPTIONS, architecture)
+    }
+
+    pub(crate) fn compile_with<'a>(
+        &self,
+        source: &str,
+        options: impl IntoIterator<Item = &'a str>,
+        architecture: &str,
+    ) -> hal::Result<Vec<u8>> {
         self.check(architecture)?;
-        let target = format!("--offload-arch={architecture}");
-        let options = OPTIONS.into_iter().chain([target.as_str()]).map(c_string);
+        let target = c_string(&format!("--offload-arch={architecture}"));
+        let options = options.into_iter().map(c_string).chain([target]);
         let program = Program::new(&self.api, &c_string(source)?)?;
         match program.compile(&options.collect::<hal::Result<Vec<_>>>()?) {
             Ok(()) => Ok(program.code()?),
             Err(failure) => Err(failure.explained(program.log().unwrap_or_default())),
         }
     }
+}
+
+/// A clause for each variable that changes what cards claim to be.
+pub(crate) fn overrides() -> String {
+    let clauses = env::vars_os().filter_map(|(name, value)| {
+        // There is also a form with a suffix, for one card.
+        let name = name.into_string().ok().filter(|it| it.starts_with(crate::OVERRIDE))?;
+        Some(format!("; {name} is `{}`, which changes what cards claim to be", value.display()))
+    });
+    clauses.collect()
 }
 
 fn search(home: Option<&Path>, version: Option<Version>) -> Search {
@@ -140,10 +151,6 @@ fn search(home: Option<&Path>, version: Option<Version>) -> Search {
     }
 }
 
-fn c_string(text: &str) -> hal::Result<CString> {
-    CString::new(text).map_err(|cause| hal::Error::new(Other, cause.to_string()))
-}
-
 /// One source, and what compiling it made.
 struct Program<'a> {
     api: &'a Api,
@@ -165,20 +172,23 @@ impl<'a> Program<'a> {
     }
 
     fn code(&self) -> Status<Vec<u8>> {
-        // SAFETY: the pointer is valid to write.
-        let mut code = vec![0; output(|it| unsafe { self.api.hiprtcGetCodeSize(self.raw, it) })?];
+        let Self { api, raw } = *self;
         // SAFETY: the buffer has the size that was asked for.
-        unsafe { self.api.hiprtcGetCode(self.raw, code.as_mut_ptr().cast()) }.map(|()| code)
+        unsafe {
+            output_bytes(|it| api.hiprtcGetCodeSize(raw, it), |it| api.hiprtcGetCode(raw, it))
+        }
     }
 
     fn log(&self) -> Status<String> {
-        // SAFETY: the pointer is valid to write.
-        let bytes = output(|bytes| unsafe { self.api.hiprtcGetProgramLogSize(self.raw, bytes) })?;
-        // The size does not always count a NUL.
-        let mut log = vec![0u8; bytes + 1];
+        let Self { api, raw } = *self;
         // SAFETY: the buffer has the size that was asked for.
-        unsafe { self.api.hiprtcGetProgramLog(self.raw, log.as_mut_ptr().cast()) }?;
-        Ok(ffi::text(&log))
+        let log = unsafe {
+            output_bytes(
+                |size| api.hiprtcGetProgramLogSize(raw, size),
+                |log| api.hiprtcGetProgramLog(raw, log),
+            )
+        };
+        Ok(ffi::text(&log?))
     }
 }
 

@@ -68,6 +68,11 @@ impl OutText {
 pub struct Text(Option<NonNull<c_char>>);
 
 impl Text {
+    /// Where it starts, for a parameter that may be a binary instead.
+    pub fn start(self) -> *const u8 {
+        self.0.map_or(ptr::null(), |start| start.as_ptr().cast())
+    }
+
     /// Copies it, with a replacement character for what is not UTF-8.
     pub fn read(self) -> Outcome<String> {
         let pointer = present(self.0)?;

@@ -8,6 +8,7 @@
 
 pub mod code;
 mod config;
+mod elf;
 mod event;
 mod ffi;
 mod handle;
@@ -22,6 +23,7 @@ mod transfer;
 
 pub use code::{Code, Outcome};
 pub use config::{Card, Config, Peers};
+pub use elf::Elf;
 pub use ffi::{Out, OutText, Text, thread_number};
 pub use handle::Handle;
 pub use kernel::{Fault, Function, Kernel, Parameter, Shape};

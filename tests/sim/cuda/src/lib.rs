@@ -2,6 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod binary;
 mod context;
 mod device;
 mod error;

@@ -7,8 +7,8 @@ use anygpu_sim_core::code::{INVALID_HANDLE, INVALID_IMAGE, INVALID_VALUE, NOT_SU
 use anygpu_sim_core::journal::{require, violation};
 use anygpu_sim_core::{Handle, Out, Outcome, Shape, Text, export};
 
-use crate::device::{MAX_BLOCK, MAX_GRID, max_shared_bytes};
-use crate::{Driver, LIBRARY, ptx};
+use crate::device::{MAX_BLOCK, MAX_GRID, capability, max_shared_bytes};
+use crate::{Driver, LIBRARY, binary, ptx};
 
 /// The JIT options that give a log's buffer. The option after each gives its size.
 const INFO_LOG: u32 = 3;
@@ -18,14 +18,20 @@ const MAX_DYNAMIC_SHARED_BYTES: u32 = 8;
 const EXTRA_END: usize = 0;
 
 impl Driver {
-    /// Loads PTX into the current context. `log` gets the compiler's complaint.
+    /// Loads PTX or a binary into the current context. `log` gets the compiler's complaint.
     fn load(&mut self, module: Out<Handle>, image: Text, log: &mut String) -> Outcome {
-        let (device, text) = (self.current()?, image.read()?);
+        let device = self.current()?;
+        // SAFETY: the C caller gave a whole image.
+        let binary =
+            unsafe { binary::read(image.start(), capability(&self.machine.cards[device])) };
+        // Machine code needs no compiler, so the driver's age does not matter.
+        let version = if binary.is_some() { (u32::MAX, 0) } else { self.config.version };
+        let text = binary.unwrap_or_else(|| image.read())?;
         if !text.contains(".version") {
             return Err(INVALID_IMAGE);
         }
         let card = (device, &self.machine.cards[device]);
-        let functions = ptx::compile(&text, self.config.version, card).map_err(|(code, why)| {
+        let functions = ptx::compile(&text, version, card).map_err(|(code, why)| {
             *log = format!("simulated ptxas: {why}");
             code
         })?;

@@ -13,6 +13,8 @@
 //!
 //! The drivers exist on Linux only. `docs/simulators.md` says what they model.
 
+#[cfg(target_os = "linux")]
+mod binary;
 mod driver;
 mod install;
 mod report;
@@ -20,6 +22,8 @@ mod report;
 use std::io;
 use std::process::{Command, Output};
 
+#[cfg(target_os = "linux")]
+pub use binary::{cubin, fatbin};
 pub use driver::{Card, Driver, Fault, Peers};
 pub use install::Installation;
 pub use report::Report;

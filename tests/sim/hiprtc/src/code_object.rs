@@ -1,10 +1,10 @@
 //! The stand-in for an AMD code object: a host shared object, and what it was built for.
 
-use std::slice;
+use anygpu_sim_core::Elf;
 
-/// It starts as any ELF file does, since a caller may check that.
-const MAGIC: &[u8; 16] = b"\x7fELF(simulated)\0";
-const HEADER: usize = MAGIC.len() + size_of::<usize>();
+const AMDGPU: u16 = 224;
+/// A real code object's metadata has this before its architecture too.
+const TRIPLE: &str = "amdgcn-amd-amdhsa--";
 
 /// A compiled program.
 pub struct CodeObject<'a> {
@@ -18,9 +18,9 @@ pub struct CodeObject<'a> {
 
 impl<'a> CodeObject<'a> {
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
-        let names = format!("{} {}\n", self.target, self.kernels.join(" "));
-        let len = names.len() + self.library.len();
-        [MAGIC, &len.to_le_bytes()[..], names.as_bytes(), self.library].concat()
+        let names = format!("{TRIPLE}{} {}\n", self.target, self.kernels.join(" "));
+        let contents = &[names.as_bytes(), self.library].concat();
+        Elf { machine: AMDGPU, flags: 0, contents }.to_bytes()
     }
 
     /// Reads the image at `start`, if it is a code object.
@@ -29,17 +29,10 @@ impl<'a> CodeObject<'a> {
     /// `start` points at a whole code object that outlives `'a`, or at bytes that differ from one
     /// before they end.
     pub unsafe fn read(start: *const u8) -> Option<Self> {
-        // SAFETY: each byte is read only if those before it begin a code object.
-        if start.is_null() || (0..MAGIC.len()).any(|at| unsafe { *start.add(at) } != MAGIC[at]) {
-            return None;
-        }
-        // SAFETY: it is a code object, whose header states the length of the rest.
-        let body = unsafe {
-            let len = usize::from_le_bytes(*start.add(MAGIC.len()).cast());
-            slice::from_raw_parts(start.add(HEADER), len)
-        };
+        // SAFETY: the caller's promise is the same.
+        let body = unsafe { Elf::read(start) }.filter(|elf| elf.machine == AMDGPU)?.contents;
         let end = body.iter().position(|byte| *byte == b'\n')?;
-        let mut names = str::from_utf8(&body[..end]).ok()?.split_whitespace();
+        let mut names = str::from_utf8(&body[..end]).ok()?.strip_prefix(TRIPLE)?.split_whitespace();
         Some(Self { target: names.next()?, kernels: names.collect(), library: &body[end + 1..] })
     }
 }

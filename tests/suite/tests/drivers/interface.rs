@@ -39,7 +39,12 @@ template <class R, class... A> struct ShapeOf<R(A...)> { using Is = Shape<R> *(S
 ";
 
 /// Those that `hip-sys` takes. Their sizes are checked with their values.
-const ENUMS: [&str; 3] = ["::hipDeviceAttribute_t", "::hipMemcpyKind", "::hipPointer_attribute"];
+const ENUMS: [&str; 4] = [
+    "::hipFunction_attribute",
+    "::hipDeviceAttribute_t",
+    "::hipMemcpyKind",
+    "::hipPointer_attribute",
+];
 
 /// The shape of each parameter of a Rust function type, as [`SHAPES`] spells it.
 fn parameter_shapes(function: &str) -> Vec<String> {
@@ -120,7 +125,7 @@ fn hip_matches_hip_sys() {
     use hip_sys::hiprt::hipDeviceAttribute_t::{self, *};
     use hip_sys::hiprt::hipError_t::{self, *};
     use hip_sys::hiprt::{hipEventDisableTiming, hipHostMallocPortable, hipStreamNonBlocking};
-    use hip_sys::hiprt::{hipMemcpyKind, hipPointer_attribute};
+    use hip_sys::hiprt::{hipFunction_attribute, hipMemcpyKind, hipPointer_attribute};
 
     let ours = declarations::functions();
     for (name, theirs) in declarations::linked_functions() {
@@ -130,6 +135,7 @@ fn hip_matches_hip_sys() {
     }
     assert_eq!([size_of::<hipError_t>(), size_of::<hipDeviceAttribute_t>()], [4, 4]);
     assert_eq!([size_of::<hipMemcpyKind>(), size_of::<hipPointer_attribute>()], [4, 4]);
+    assert_eq!(size_of::<hipFunction_attribute>(), 4);
 
     macro_rules! values {
         ($($name:ident)*) => { [$((stringify!($name), $name as i64)),*] };

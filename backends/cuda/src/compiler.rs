@@ -1,0 +1,173 @@
+//! NVRTC, which compiles CUDA C++. It comes with the toolkit, and is loaded only for such source.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::path::PathBuf;
+use std::{env, ptr};
+
+use anygpu_hal::ErrorKind::{Other, OutOfMemory};
+use anygpu_hal::{self as hal, Absence};
+use anygpu_vendor::driver::Prepared;
+use anygpu_vendor::ffi::{self, Code, Status, output, output_bytes};
+use anygpu_vendor::{Search, unsupported};
+
+use crate::library::Version;
+
+pub(crate) const VARIABLE: &str = "ANYGPU_NVRTC_LIBRARY";
+
+const CODES: &[Code] = &[
+    (1, "NVRTC_ERROR_OUT_OF_MEMORY", OutOfMemory, "the host has not enough memory"),
+    (5, "NVRTC_ERROR_INVALID_OPTION", Other, "an option is not valid"),
+    (6, "NVRTC_ERROR_COMPILATION", Other, "the source did not compile"),
+    (7, "NVRTC_ERROR_BUILTIN_OPERATION_FAILURE", Other, "`nvrtc-builtins` is missing"),
+];
+
+anygpu_vendor::functions! {
+    /// Every one is in NVRTC from 11.2 on.
+    struct Api, judged by CODES;
+    fn nvrtcVersion(major: *mut c_int, minor: *mut c_int);
+    fn nvrtcGetNumSupportedArchs(count: *mut c_int);
+    fn nvrtcGetSupportedArchs(architectures: *mut u32);
+    fn nvrtcCreateProgram(
+        program: *mut *mut c_void, source: *const c_char, name: *const c_char,
+        header_count: c_int, headers: *const *const c_char, header_names: *const *const c_char,
+    );
+    fn nvrtcDestroyProgram(program: *mut *mut c_void);
+    fn nvrtcCompileProgram(program: *mut c_void, count: c_int, options: *const *const c_char);
+    fn nvrtcGetProgramLogSize(program: *mut c_void, bytes: *mut usize);
+    fn nvrtcGetProgramLog(program: *mut c_void, log: *mut c_char);
+    fn nvrtcGetPTXSize(program: *mut c_void, bytes: *mut usize);
+    fn nvrtcGetPTX(program: *mut c_void, ptx: *mut c_char);
+    fn nvrtcGetCUBINSize(program: *mut c_void, bytes: *mut usize);
+    fn nvrtcGetCUBIN(program: *mut c_void, cubin: *mut c_char);
+}
+
+#[derive(Clone, Copy)]
+enum Product {
+    Ptx,
+    Cubin,
+}
+
+#[derive(Debug)]
+pub(crate) struct Compiler {
+    api: Api,
+    driver: Version,
+}
+
+impl Compiler {
+    /// Loads one whose code a driver of this version can run.
+    pub(crate) fn load(driver: Version) -> Result<Self, Absence> {
+        let library = search(driver).load()?;
+        // SAFETY: the library is NVRTC, and is never unloaded.
+        let api = unsafe { Api::bind(|name| library.find(name)) }
+            .map_err(|function| library.lacks(function, "NVRTC"))?;
+        Ok(Self { api, driver })
+    }
+
+    pub(crate) fn compile(
+        &self,
+        source: &str,
+        options: &[String],
+        card: u32,
+    ) -> hal::Result<Prepared> {
+        let (version, known) = (self.version()?, self.architectures()?);
+        let compiler = format!("the NVRTC of {version}");
+        let Some(number) = known.into_iter().filter(|&known| known <= card).max() else {
+            return Err(unsupported(format!("CUDA C++ ({compiler} is too new for the card)")));
+        };
+        // PTX suits any later card, but no older driver. A cubin is the reverse.
+        let (product, target) = if version <= self.driver {
+            (Product::Ptx, format!("compute_{number}"))
+        } else {
+            (Product::Cubin, format!("sm_{number}"))
+        };
+        let choice = format!("--gpu-architecture={target}");
+        let options = options.iter().chain([&choice]).map(|option| ffi::c_string(option));
+        let options = options.collect::<hal::Result<Vec<_>>>()?;
+        let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
+
+        let mut program = self.create(&ffi::c_string(source)?)?;
+        // SAFETY: the program is live, and each option ends in a NUL.
+        let code = unsafe { self.build(program, &options, product) };
+        // SAFETY: the program is not used again.
+        let _ = unsafe { self.api.nvrtcDestroyProgram(&raw mut program) };
+        Ok((code?, format!("CUDA C++, compiled for {target} by {compiler}")))
+    }
+
+    fn create(&self, source: &CStr) -> Status<*mut c_void> {
+        let (source, name, none) = (source.as_ptr(), c"kernel.cu".as_ptr(), ptr::null());
+        // SAFETY: both strings end in a NUL and are copied, and there are no headers.
+        output(|it| unsafe { self.api.nvrtcCreateProgram(it, source, name, 0, none, none) })
+    }
+
+    /// # Safety
+    ///
+    /// `program` is live, and each option is a C string.
+    unsafe fn build(
+        &self,
+        program: *mut c_void,
+        options: &[*const c_char],
+        product: Product,
+    ) -> hal::Result<Vec<u8>> {
+        let api = &self.api;
+        // SAFETY: the caller vouches for both, and each buffer has the size that was asked for.
+        unsafe {
+            let (count, options) = (options.len() as c_int, options.as_ptr());
+            api.nvrtcCompileProgram(program, count, options).map_err(|failure| {
+                let log = output_bytes(
+                    |size| api.nvrtcGetProgramLogSize(program, size),
+                    |log| api.nvrtcGetProgramLog(program, log),
+                );
+                failure.explained(ffi::text(&log.unwrap_or_default()))
+            })?;
+            Ok(match product {
+                Product::Ptx => output_bytes(
+                    |size| api.nvrtcGetPTXSize(program, size),
+                    |ptx| api.nvrtcGetPTX(program, ptx),
+                ),
+                Product::Cubin => output_bytes(
+                    |size| api.nvrtcGetCUBINSize(program, size),
+                    |cubin| api.nvrtcGetCUBIN(program, cubin),
+                ),
+            }?)
+        }
+    }
+
+    fn version(&self) -> Status<Version> {
+        let mut minor = 0;
+        // SAFETY: both pointers are valid to write.
+        let major = output(|major| unsafe { self.api.nvrtcVersion(major, &raw mut minor) })?;
+        Ok(Version::new(major, minor))
+    }
+
+    fn architectures(&self) -> Status<Vec<u32>> {
+        // SAFETY: the pointer is valid to write.
+        let count = output(|count| unsafe { self.api.nvrtcGetNumSupportedArchs(count) })?;
+        let mut known = vec![0; count.max(0) as usize];
+        // SAFETY: there is room for that many.
+        unsafe { self.api.nvrtcGetSupportedArchs(known.as_mut_ptr()) }.map(|()| known)
+    }
+}
+
+fn search(driver: Version) -> Search {
+    // A driver runs no code from a later major version.
+    let names = (12..=driver.major()).rev().map(|major| {
+        if cfg!(windows) {
+            format!("nvrtc64_{major}0_0.dll")
+        } else {
+            format!("libnvrtc.so.{major}")
+        }
+    });
+    let named = ["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(env::var_os);
+    let roots = named.filter(|root| !root.is_empty()).map(PathBuf::from);
+    let roots = roots.chain(cfg!(unix).then(|| "/usr/local/cuda".into()));
+    let places = if cfg!(windows) { ["bin", r"bin\x64"] } else { ["lib64", "lib"] };
+    Search {
+        title: "NVIDIA's NVRTC",
+        variable: VARIABLE,
+        anchor: "nvrtcCreateProgram",
+        names: names.collect(),
+        last_resorts: Vec::new(),
+        folders: roots.flat_map(|root| places.map(|place| root.join(place))).collect(),
+        remedy: "install the CUDA toolkit",
+    }
+}
