@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::{Absence, CompileError, DeviceId, Feature, PassedOver, hal};
+use crate::{Absence, CompileError, DeviceId, Feature, MemoryStats, PassedOver, hal};
 
 /// The result of anything that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -78,13 +78,31 @@ pub enum Error {
     #[non_exhaustive]
     OutOfRange { start: usize, end: usize, len: usize },
 
-    /// There is not enough memory. `requested` is in bytes.
-    #[error("{operation} on {device} is out of memory{}: {cause}", .requested.map(|bytes| format!(" for {bytes} bytes")).unwrap_or_default())]
+    /// A strided copy does not fit one of its sides, which is the `source` or the `target`.
+    #[error("the {side} of a strided copy {problem}")]
+    #[non_exhaustive]
+    Strides { side: &'static str, problem: String },
+
+    /// A stream was given a buffer that it cannot work on.
+    #[error("{operation} on a stream of {expected} was given a buffer on {given}")]
+    #[non_exhaustive]
+    WrongDevice { operation: Operation, expected: DeviceId, given: DeviceId },
+
+    /// The time between two events was asked for, and they do not have one.
+    #[error("cannot measure the time between two events: {reason}")]
+    #[non_exhaustive]
+    Untimed { reason: &'static str },
+
+    /// There is not enough memory. `requested` and `free` are in bytes. An allocation of device
+    /// memory gives all three details, but for `free` where the driver does not say.
+    #[error("{operation} on {device} is out of memory{}: {cause}", shortage(*.requested, .memory.as_deref(), *.free))]
     #[non_exhaustive]
     OutOfMemory {
         device: DeviceId,
         operation: Operation,
         requested: Option<u64>,
+        memory: Option<Box<MemoryStats>>,
+        free: Option<u64>,
         cause: hal::Error,
     },
 
@@ -115,11 +133,33 @@ impl Error {
         match cause.kind() {
             hal::ErrorKind::Lost => Self::Lost { device, operation, noticed: operation, cause },
             hal::ErrorKind::OutOfMemory => {
-                Self::OutOfMemory { device, operation, requested: None, cause }
+                let (requested, memory, free) = (None, None, None);
+                Self::OutOfMemory { device, operation, requested, memory, free, cause }
             }
             _ => Self::Backend { device, operation, cause },
         }
     }
+
+    /// The host would not give `bytes` for work on `device`.
+    pub(crate) fn host_refused(device: DeviceId, operation: Operation, bytes: u64) -> Self {
+        let cause = hal::Error::new(hal::ErrorKind::OutOfMemory, "the host refused the memory");
+        Self::from_backend(device, operation, cause).requesting(bytes)
+    }
+
+    /// Adds the size asked for, if this is a lack of memory.
+    pub(crate) fn requesting(mut self, bytes: u64) -> Self {
+        if let Self::OutOfMemory { requested, .. } = &mut self {
+            *requested = Some(bytes);
+        }
+        self
+    }
+}
+
+fn shortage(requested: Option<u64>, memory: Option<&MemoryStats>, free: Option<u64>) -> String {
+    let requested = requested.map(|bytes| format!(" for {bytes} bytes"));
+    let held = memory.map(|it| format!(", with {} in use and {} cached", it.in_use, it.cached));
+    let free = free.map(|bytes| format!(", and {bytes} free on the device"));
+    [requested, held, free].into_iter().flatten().collect()
 }
 
 /// `main` prints its error with `{:?}`, and people have to read that.
@@ -217,7 +257,10 @@ pub enum Operation {
     Copy,
     Compile,
     Launch,
+    Record,
     Wait,
+    Lend,
+    Adopt,
 }
 
 impl fmt::Display for Operation {

@@ -17,8 +17,8 @@
 //! # Ok::<(), anygpu::Error>(())
 //! ```
 //!
-//! Work is queued and takes effect in call order. Reading a buffer, or [`Device::synchronize`],
-//! waits for it.
+//! Work is queued, and takes effect on each buffer in call order, whichever [`Stream`] it is on.
+//! Reading a buffer, or [`Device::synchronize`], waits for it.
 //!
 //! The features `cuda`, `hip`, `wgpu` and `cpu` each add a backend, and are on by default. None
 //! needs an SDK to build. `hip-linked` takes the HIP runtime from `hip-sys` at link time instead,
@@ -29,10 +29,12 @@ mod device;
 mod discovery;
 mod error;
 mod fork;
+mod interop;
 mod kernel;
 mod launch;
 mod layout;
 mod memory;
+mod stream;
 
 pub use anygpu_compiler::{CompileError, CompileErrorKind};
 pub use anygpu_hal as hal;
@@ -48,10 +50,12 @@ pub use discovery::{
     register,
 };
 pub use error::{ArgumentProblem, Error, Limit, Operation, Result};
+pub use interop::Loan;
 pub use kernel::{Kernel, KernelBuilder};
 pub use launch::{Args, Argument, Arguments, Grid, Untyped};
 pub use layout::Layout;
-pub use memory::{Buffer, View, ViewMut};
+pub use memory::{Buffer, MemoryStats, PinnedBuffer, Strided, View, ViewMut};
+pub use stream::{Event, HostMemory, Stream, Transfer};
 
 /// What derived code refers to.
 #[doc(hidden)]

@@ -5,21 +5,22 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
-use super::{Device, Resource};
+use super::{Device, Held};
 use crate::kernel::KernelId;
-use crate::{Error, Kernel, Operation, Result, hal, launch};
+use crate::{Kernel, Operation, Result, hal, launch};
 
-pub(super) type CodeTable = RwLock<FxHashMap<KernelId, Arc<hal::Code>>>;
+pub(super) type CodeTable = RwLock<FxHashMap<KernelId, Arc<Held<hal::Code>>>>;
 
 impl Device {
     /// `kernel`'s code, which stays loaded until the kernel is dropped and its work is done.
-    pub(crate) fn code(&self, kernel: &Kernel) -> Result<Arc<hal::Code>> {
-        let table = self.0.code().ok_or(Error::Forked { device: self.id() })?;
+    pub(crate) fn code(&self, kernel: &Kernel) -> Result<Arc<Held<hal::Code>>> {
+        self.driver().check(Operation::Compile)?;
+        let table = &self.0.code;
         if let Some(code) = table.read().get(&kernel.id()) {
             return Ok(Arc::clone(code));
         }
         // Threads that race here each compile, so that no launch waits on another kernel's turn.
-        let code = Arc::new(self.compile(kernel)?);
+        let code = Arc::new(self.driver().hold(self.compile(kernel)?));
         kernel.note_compiled_on(self);
         Ok(Arc::clone(table.write().entry(kernel.id()).or_insert(code)))
     }
@@ -27,16 +28,19 @@ impl Device {
     fn compile(&self, kernel: &Kernel) -> Result<hal::Code> {
         launch::check_fit(self, kernel)?;
         tracing::debug!(device = %self.id(), kernel = kernel.name(), "compiling");
-        self.0.call(Operation::Compile, |raw, _| {
+        self.driver().call(Operation::Compile, |raw| {
             anygpu_compiler::on_large_stack(|| raw.compile(kernel.program()))
                 .map_err(|cause| hal::Error::new(hal::ErrorKind::Other, cause.to_string()))?
         })
     }
 
     pub(crate) fn unload(&self, kernel: KernelId) {
-        let code = self.0.code().and_then(|table| table.write().remove(&kernel));
-        if let Some(code) = code {
-            self.0.retire(Resource::Code(code), 0);
+        if self.driver().is_inherited() {
+            return;
+        }
+        let Some(code) = self.0.code.write().remove(&kernel) else { return };
+        for lane in self.0.lanes.all() {
+            lane.keep(lane.submitted(), Box::new(Arc::clone(&code)), 0);
         }
     }
 }

@@ -44,7 +44,7 @@ pub(super) fn current() -> Option<Device> {
 impl Guard {
     pub(super) fn enter(device: &Device) -> Result<Self> {
         let entered = ENTERED.try_with(|all| {
-            let previous = device.engine().call(Operation::Enter, |raw, _| raw.enter())?;
+            let previous = device.driver().call(Operation::Enter, |raw| raw.enter())?;
             let mut all = all.borrow_mut();
             let serial = all.last().map_or(0, |newest| newest.serial + 1);
             all.push(Entered { serial, device: device.clone(), previous });
@@ -70,7 +70,7 @@ impl Guard {
 impl Drop for Guard {
     fn drop(&mut self) {
         if let Ok(Some((left, true))) = ENTERED.try_with(|all| self.leave(&mut all.borrow_mut()))
-            && let Some(raw) = left.device.engine().raw()
+            && let Some(raw) = left.device.driver().raw()
         {
             // SAFETY: `previous` came from `enter` on a device of this backend, and on this thread,
             // since the list is the thread's own.

@@ -1,26 +1,28 @@
 //! An open device.
 
 mod code;
+mod driver;
 mod engine;
 mod guard;
-mod timeline;
 
 use std::fmt;
 use std::sync::{Arc, Weak};
 
 use bytemuck::Pod;
 
+use crate::stream::Lane;
 use crate::{
-    Arguments, Buffer, DeviceId, DeviceInfo, Grid, Kernel, Result, Selection, discovery, hal,
-    launch,
+    Arguments, Buffer, DeviceId, DeviceInfo, Grid, Kernel, MemoryStats, Operation, PinnedBuffer,
+    Result, Selection, Stream, discovery, hal, launch,
 };
+pub(crate) use driver::{Driver, Held};
 pub(crate) use engine::Engine;
 pub use guard::Guard;
-pub(crate) use timeline::Resource;
 
 /// An open device. Cloning is cheap, and so is opening one that is open already.
 ///
-/// It stays open while any handle to it, or any buffer on it, is alive.
+/// It stays open while any handle to it, or any buffer, stream or event of it, is alive. Its own
+/// methods, and those of buffers and views, queue work on its [default stream](Self::default_stream).
 #[derive(Clone)]
 pub struct Device(Arc<Engine>);
 
@@ -52,32 +54,78 @@ impl Device {
 
     /// Its name, such as `cuda:1`.
     pub fn id(&self) -> DeviceId {
-        self.0.id
+        self.driver().id
     }
 
     /// Its product name, class, memory, limits and features.
     pub fn info(&self) -> &DeviceInfo {
-        self.0.info
+        &self.driver().info
     }
 
     /// Bytes that could be allocated now, where the driver says.
     pub fn free_bytes(&self) -> Option<u64> {
-        self.0.raw()?.free_bytes()
+        self.driver().raw()?.free_bytes()
     }
 
     /// How the device is known to compute wrongly, if it is.
     pub fn defect(&self) -> Option<String> {
-        self.0.raw()?.defect()
+        self.driver().raw()?.defect()
     }
 
-    /// A buffer of `len` zeroed elements.
+    /// Fails if the device is known to be [lost](crate::Error::Lost). It neither waits nor asks
+    /// the driver: [`synchronize`](Self::synchronize) also finds a fault that is not yet known.
+    pub fn health(&self) -> Result<()> {
+        self.driver().check(Operation::Wait)
+    }
+
+    /// The stream that is used where none is named.
+    pub fn default_stream(&self) -> Stream {
+        Stream::default_of(self)
+    }
+
+    /// A new stream, whose work can overlap that of the others.
+    pub fn create_stream(&self) -> Result<Stream> {
+        Stream::new(self)
+    }
+
+    /// A buffer of `len` zeroed elements. The zeros are written when it is first used, and never
+    /// if that use overwrites it whole.
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        Buffer::initialised(self, len, |mut all| all.fill(T::zeroed()))
+        Buffer::zeros(self, self.lane(), len)
     }
 
     /// A buffer that holds a copy of `data`.
     pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
-        Buffer::initialised(self, data.len(), |mut all| all.copy_from_slice(data))
+        Buffer::uploaded(self, self.lane(), data)
+    }
+
+    /// `len` zeroed elements of host memory, which this device copies at full speed and without
+    /// the host's help. Pinning is slow, so make few and reuse them.
+    pub fn pinned<T: Pod>(&self, len: usize) -> Result<PinnedBuffer<T>> {
+        PinnedBuffer::zeros(self.driver(), len)
+    }
+
+    /// What its buffers hold, and what is kept for reuse.
+    pub fn memory_stats(&self) -> MemoryStats {
+        self.0.allocator.stats()
+    }
+
+    /// Limits the bytes that are in use and cached together, or lifts the limit. An allocation
+    /// beyond it is [out of memory](crate::Error::OutOfMemory). Live buffers stay as they are.
+    pub fn set_memory_cap(&self, bytes: Option<u64>) {
+        self.0.allocator.set_cap(bytes);
+    }
+
+    /// Waits for all work, and gives cached memory back to the driver.
+    pub fn trim(&self) -> Result<()> {
+        self.0.trim()
+    }
+
+    /// Whether copies from `source` to this device go straight there, and not through the host.
+    ///
+    /// The first call or copy for a pair sends a test pattern, and waits for it.
+    pub fn copies_directly_from(&self, source: &Self) -> Result<bool> {
+        Ok(self == source || self.0.peers.is_direct(self, source)?)
     }
 
     /// Compiles `kernel` for this device now, rather than at its first launch.
@@ -90,13 +138,14 @@ impl Device {
     /// `arguments` is a tuple in the order of [`Kernel::parameters`], or [`Args`](crate::Args).
     /// If the check fails, nothing is queued and no buffer changes.
     pub fn launch(&self, kernel: &Kernel, grid: Grid, arguments: impl Arguments) -> Result<()> {
-        launch::launch(self, kernel, grid, arguments.bind(kernel)?.as_ref())
+        launch::launch(self, self.lane(), kernel, grid, arguments.bind(kernel)?.as_ref())
     }
 
-    /// Waits for all work queued so far, and reports any that was skipped for a poisoned input.
+    /// Waits for the work on all its streams, and reports any that was skipped for a poisoned input.
     pub fn synchronize(&self) -> Result<()> {
-        self.0.drain()?;
-        self.0.take_skipped()
+        self.0.lanes.finish()?;
+        let reports = self.0.lanes.all().into_iter().map(|lane| lane.report_skipped(..));
+        reports.fold(Ok(()), Result::and)
     }
 
     /// Makes this the thread's [current](Self::current) device, and the vendor's current context,
@@ -117,12 +166,17 @@ impl Device {
         guard::current()
     }
 
-    pub(crate) fn new(
-        id: DeviceId,
-        info: &'static DeviceInfo,
-        raw: Box<dyn hal::Device>,
-    ) -> hal::Result<Self> {
-        Ok(Self(Arc::new(Engine::new(id, info, raw)?)))
+    pub(crate) fn new(id: DeviceId, info: DeviceInfo, raw: Box<dyn hal::Device>) -> Result<Self> {
+        Ok(Self(Arc::new(Engine::new(Driver::new(id, info, raw))?)))
+    }
+
+    pub(crate) fn driver(&self) -> &Arc<Driver> {
+        &self.0.driver
+    }
+
+    /// The default stream's lane.
+    pub(crate) fn lane(&self) -> &Arc<Lane> {
+        self.0.lanes.first()
     }
 
     pub(crate) fn engine(&self) -> &Engine {

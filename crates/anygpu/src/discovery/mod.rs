@@ -6,8 +6,8 @@ mod registry;
 mod selection;
 
 pub use id::{DeviceId, DeviceKind};
-pub(crate) use registry::open;
 pub use registry::register;
+pub(crate) use registry::{open, sharing_memory_with};
 pub use selection::{PassedOver, Selection};
 
 use crate::{Absence, DeviceInfo};

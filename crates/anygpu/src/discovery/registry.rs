@@ -80,6 +80,13 @@ impl Entry {
         ids.zip(self.devices().unwrap_or_default())
     }
 
+    fn open_devices(&self) -> Vec<Device> {
+        if !self.claim.is_ours() {
+            return Vec::new();
+        }
+        self.opened.lock().iter().filter_map(|(_, device)| device.upgrade()).collect()
+    }
+
     pub(super) fn details(&self) -> Vec<(String, String)> {
         self.backend().map(hal::Backend::details).unwrap_or_default()
     }
@@ -99,12 +106,22 @@ pub(crate) fn open(id: DeviceId) -> Result<Device> {
     if let Some(device) = same_id.filter_map(|(_, device)| device.upgrade()).next() {
         return Ok(device);
     }
-    let device = (backend.open(id.ordinal()))
-        .and_then(|raw| Device::new(id, info, raw))
+    let raw = (backend.open(id.ordinal()))
         .map_err(|cause| Error::from_backend(id, Operation::Open, cause))?;
+    let device = Device::new(id, info.clone(), raw)?;
     tracing::debug!(device = %id, name = info.name, "opened");
     opened.push((id, device.downgrade()));
     Ok(device)
+}
+
+/// The other open devices that draw on the same memory as `device`.
+pub(crate) fn sharing_memory_with(device: &Device) -> Vec<Device> {
+    let on_host = |it: &Device| it.id().kind() == DeviceKind::CPU;
+    let shares = |other: &Device| {
+        other.info().is_same_card(device.info()) || (on_host(other) && on_host(device))
+    };
+    let open = DeviceKind::all().flat_map(|kind| kind.entry().open_devices());
+    open.filter(|other| other != device && shares(other)).collect()
 }
 
 pub(super) fn registered() -> impl Iterator<Item = &'static Entry> {

@@ -4,7 +4,7 @@ use bytemuck::Pod;
 
 use crate::layout::HostType;
 use crate::memory::Extent;
-use crate::{Buffer, Layout, View, ViewMut};
+use crate::{Buffer, Layout, View, ViewMut, hal};
 
 /// One argument of a launch.
 ///
@@ -55,6 +55,13 @@ impl<'a> Payload<'a> {
         match self {
             Self::Memory(extent) => Some(extent),
             Self::Data(_) => None,
+        }
+    }
+
+    pub(super) fn argument(self) -> hal::Argument<'a> {
+        match self {
+            Self::Memory(extent) => hal::Argument::Memory(extent.region()),
+            Self::Data(bytes) => hal::Argument::Data(bytes),
         }
     }
 }

@@ -6,6 +6,8 @@ mod check;
 mod grid;
 mod staging;
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 pub use argument::{Argument, Untyped};
@@ -15,7 +17,8 @@ pub(crate) use check::check_fit;
 pub use grid::Grid;
 use staging::Staging;
 
-use crate::memory::Extent;
+use crate::memory::{self, Access, Extent};
+use crate::stream::Lane;
 use crate::{Device, Kernel, Operation, ParameterKind, Result, hal};
 
 /// Up to this many arguments need no heap.
@@ -23,11 +26,12 @@ type Few<T> = SmallVec<[T; 8]>;
 
 pub(crate) fn launch(
     device: &Device,
+    lane: &Arc<Lane>,
     kernel: &Kernel,
     grid: Grid,
     given: &[Bound<'_>],
 ) -> Result<()> {
-    device.engine().check(Operation::Launch)?;
+    device.driver().check(Operation::Launch)?;
     let payloads = check::arguments(device, kernel, given)?;
     let code = device.code(kernel)?;
     let groups = check::grid(device, kernel, grid)?;
@@ -36,38 +40,50 @@ pub(crate) fn launch(
     }
 
     if let Some(cause) = payloads.iter().find_map(|payload| payload.extent()?.poison()) {
-        outputs(kernel, &payloads).for_each(|output| output.inherit_poison(&cause));
+        outputs(kernel, &payloads).for_each(|output| output.inherit_poison(lane, &cause));
         return Ok(());
     }
-    queue(device, kernel, &code, groups, &payloads)
+    queue(device, lane, kernel, &code, groups, &payloads)
         .inspect_err(|error| outputs(kernel, &payloads).for_each(|output| output.fail(error)))
 }
 
+fn accesses<'a>(
+    kernel: &Kernel,
+    payloads: &[Payload<'a>],
+) -> impl Iterator<Item = (Extent<'a>, Access)> {
+    kernel.parameters().iter().zip(payloads).filter_map(|(parameter, payload)| {
+        let writes = parameter.kind() == ParameterKind::ReadWrite;
+        Some((payload.extent()?, if writes { Access::Write } else { Access::Read }))
+    })
+}
+
 fn outputs<'a>(kernel: &Kernel, payloads: &[Payload<'a>]) -> impl Iterator<Item = Extent<'a>> {
-    let pairs = kernel.parameters().iter().zip(payloads);
-    let written = pairs.filter(|(parameter, _)| parameter.kind() == ParameterKind::ReadWrite);
-    written.filter_map(|(_, payload)| payload.extent())
+    let written = accesses(kernel, payloads).filter(|&(_, access)| access == Access::Write);
+    written.map(|(extent, _)| extent)
 }
 
 fn queue(
     device: &Device,
+    lane: &Arc<Lane>,
     kernel: &Kernel,
     code: &hal::Code,
     groups: [u32; 3],
     payloads: &[Payload<'_>],
 ) -> Result<()> {
-    let staging = Staging::new(device, kernel.parameters(), payloads)?;
-    let arguments = staging.arguments(payloads);
+    let staging = Staging::new(device, lane, kernel.parameters(), payloads)?;
+    let staged = staging.substitute(payloads);
+    let arguments: Few<_> = staged.iter().map(|payload| payload.argument()).collect();
+    let accesses: Few<_> = accesses(kernel, &staged).collect();
     let mut launch = hal::Launch::new(groups, &arguments);
     for piece in grid::split(groups, kernel.workgroup_size(), &device.info().limits) {
         (launch.first_group, launch.groups) = piece;
-        device.engine().submit(Operation::Launch, |raw, queue| {
+        memory::submit(lane, Operation::Launch, &accesses, |raw, queue| {
             // SAFETY: the code is this device's. `check` put every region on this device, cut it
             // to its parameter and held it to the limits; `Staging` aligned it; `split` bounded
-            // the piece. A `read_write` region comes from an exclusive borrow. Memory and code
-            // are retired rather than freed, and the device has one queue.
+            // the piece. A `read_write` region comes from an exclusive borrow. `submit` orders
+            // the work and keeps its memory alive, and a lane keeps unloaded code.
             unsafe { raw.launch(queue, code, &launch) }
         })?;
     }
-    staging.copy_back(kernel.parameters(), payloads)
+    staging.copy_back(lane, kernel.parameters(), payloads)
 }

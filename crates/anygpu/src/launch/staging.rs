@@ -1,8 +1,11 @@
 //! Temporary copies of the arguments that no backend is asked to take as they are: memory that is
 //! misaligned for its parameter, and more plain data than fits a launch.
 
+use std::sync::Arc;
+
 use super::{Few, Payload};
 use crate::memory::Allocation;
+use crate::stream::Lane;
 use crate::{Device, Parameter, ParameterKind, Result, hal};
 
 /// The copies, by the position of their argument. Most launches have none.
@@ -11,6 +14,7 @@ pub(super) struct Staging(Vec<(usize, Allocation)>);
 impl Staging {
     pub(super) fn new(
         device: &Device,
+        lane: &Arc<Lane>,
         parameters: &[Parameter],
         payloads: &[Payload<'_>],
     ) -> Result<Self> {
@@ -19,11 +23,9 @@ impl Staging {
         // Backwards, so that the immediate, which cannot be in memory, is the first to get room.
         for (index, (parameter, payload)) in parameters.iter().zip(payloads).enumerate().rev() {
             match *payload {
-                Payload::Memory(extent)
-                    if !extent.offset().is_multiple_of(parameter.alignment()) =>
-                {
-                    let copy = Allocation::uninitialised(device, extent.len())?;
-                    copy.whole().copy_from(extent)?;
+                Payload::Memory(extent) if !extent.is_aligned_to(parameter.alignment()) => {
+                    let copy = Allocation::zeroed(device, lane, extent.len())?;
+                    copy.whole().copy_from(lane, extent)?;
                     copies.push((index, copy));
                 }
                 Payload::Memory(_) => {}
@@ -31,8 +33,8 @@ impl Staging {
                     match data_room.checked_sub(parameter.size().next_multiple_of(16)) {
                         Some(left) => data_room = left,
                         None => {
-                            let copy = Allocation::uninitialised(device, parameter.size())?;
-                            copy.whole().part(0, bytes.len() as u64).upload(bytes)?;
+                            let copy = Allocation::zeroed(device, lane, parameter.size())?;
+                            copy.whole().part(0, bytes.len() as u64).upload(lane, bytes)?;
                             copies.push((index, copy));
                         }
                     }
@@ -43,27 +45,24 @@ impl Staging {
     }
 
     /// What the backend is given.
-    pub(super) fn arguments<'a>(&'a self, payloads: &[Payload<'a>]) -> Few<hal::Argument<'a>> {
-        let as_given = payloads.iter().map(|payload| match *payload {
-            Payload::Memory(extent) => hal::Argument::Memory(extent.region()),
-            Payload::Data(bytes) => hal::Argument::Data(bytes),
-        });
-        let mut arguments: Few<_> = as_given.collect();
+    pub(super) fn substitute<'a>(&'a self, payloads: &[Payload<'a>]) -> Few<Payload<'a>> {
+        let mut staged = Few::from_slice(payloads);
         for (index, copy) in &self.0 {
-            arguments[*index] = hal::Argument::Memory(copy.whole().region());
+            staged[*index] = Payload::Memory(copy.whole());
         }
-        arguments
+        staged
     }
 
     /// Puts what the kernel wrote where the user expects it.
     pub(super) fn copy_back(
         &self,
+        lane: &Arc<Lane>,
         parameters: &[Parameter],
         payloads: &[Payload<'_>],
     ) -> Result<()> {
         self.0.iter().try_for_each(|(index, copy)| match payloads[*index] {
             Payload::Memory(extent) if parameters[*index].kind() == ParameterKind::ReadWrite => {
-                extent.copy_from(copy.whole())
+                extent.copy_from(lane, copy.whole())
             }
             _ => Ok(()),
         })

@@ -3,17 +3,19 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
 use super::methods::{reading_methods, writing_methods};
 use super::{Allocation, View, ViewMut};
+use crate::stream::Lane;
 use crate::{Device, Result};
 
 /// An array in a device's memory, made by [`Device::upload`] or [`Device::zeros`].
 ///
 /// Operations on it take effect in call order. It may be dropped at any time, on any thread:
-/// queued work keeps the memory alive.
+/// queued work keeps the memory alive, and the device then caches it for another buffer.
 ///
 /// ```
 /// let device = anygpu::Device::best()?;
@@ -30,16 +32,19 @@ pub struct Buffer<T> {
 }
 
 impl<T: Pod> Buffer<T> {
-    /// A buffer that `overwrite` has written all of.
-    pub(crate) fn initialised(
-        device: &Device,
-        len: usize,
-        overwrite: impl FnOnce(ViewMut<'_, T>) -> Result<()>,
-    ) -> Result<Self> {
+    /// `allocation` has room for exactly `len` elements.
+    pub(crate) fn new(allocation: Allocation, len: usize) -> Self {
+        Self { allocation, len, element: PhantomData }
+    }
+
+    pub(crate) fn zeros(device: &Device, lane: &Arc<Lane>, len: usize) -> Result<Self> {
         let bytes = (len as u64).saturating_mul(size_of::<T>() as u64);
-        let allocation = Allocation::uninitialised(device, bytes)?;
-        let mut buffer = Self { allocation, len, element: PhantomData };
-        overwrite(buffer.view_mut())?;
+        Ok(Self::new(Allocation::zeroed(device, lane, bytes)?, len))
+    }
+
+    pub(crate) fn uploaded(device: &Device, lane: &Arc<Lane>, data: &[T]) -> Result<Self> {
+        let buffer = Self::zeros(device, lane, data.len())?;
+        buffer.allocation.whole().upload(lane, bytemuck::cast_slice(data))?;
         Ok(buffer)
     }
 

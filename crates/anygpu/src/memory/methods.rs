@@ -36,6 +36,15 @@ macro_rules! reading_methods {
             self.view().copy_to_slice(target)
         }
 
+        /// Waits for its contents, and copies rows or planes of them to `target`.
+        pub fn copy_strided_to_slice(
+            &self,
+            target: &mut [T],
+            shape: $crate::Strided,
+        ) -> Result<()> {
+            self.view().copy_strided_to_slice(target, shape)
+        }
+
         /// A copy of it in a new buffer on any device.
         pub fn to_device(&self, device: &$crate::Device) -> Result<Buffer<T>> {
             self.view().to_device(device)
@@ -58,19 +67,38 @@ macro_rules! writing_methods {
 
         /// Sets every element to `value`.
         pub fn fill(&mut self, value: T) -> Result<()> {
-            self.view().extent().fill(bytemuck::bytes_of(&value))
+            self.view().extent().fill(self.device().lane(), bytemuck::bytes_of(&value))
         }
 
         /// Overwrites it with `source`, which must have the same length.
         pub fn copy_from_slice(&mut self, source: &[T]) -> Result<()> {
             let target = self.view().extent_for_copy(source.len())?;
-            target.upload(bytemuck::cast_slice(source))
+            target.upload(self.device().lane(), bytemuck::cast_slice(source))
         }
 
         /// Overwrites it with a buffer or view of the same length, on any device.
         pub fn copy_from<'s>(&mut self, source: impl Into<View<'s, T>>) -> Result<()> {
             let source = source.into();
-            self.view().extent_for_copy(source.len())?.copy_from(source.extent())
+            let target = self.view().extent_for_copy(source.len())?;
+            target.copy_from(self.device().lane(), source.extent())
+        }
+
+        /// Copies rows or planes from a buffer or view on any device.
+        pub fn copy_strided_from<'s>(
+            &mut self,
+            source: impl Into<View<'s, T>>,
+            shape: $crate::Strided,
+        ) -> Result<()> {
+            shape.copy(self.device().lane(), self.view(), source.into())
+        }
+
+        /// Copies rows or planes from the host.
+        pub fn copy_strided_from_slice(
+            &mut self,
+            source: &[T],
+            shape: $crate::Strided,
+        ) -> Result<()> {
+            shape.upload(self.device().lane(), self.view(), source)
         }
     };
 }

@@ -1,27 +1,28 @@
 //! Fills and copies, on bytes.
 //!
-//! Every backend call here keeps the promises of `hal::Device`: the queue and the regions are the
-//! extent's own device's; an extent lies within its allocation; an allocation is retired, not
-//! freed; and each device has one queue. The two sides of a copy have equal lengths, and the
-//! borrows behind them keep a target from overlapping its source.
+//! Every backend call here keeps the promises of `hal::Device`. The lane is of the device that is
+//! written, or for a download the one that is read. An extent lies within its allocation, and
+//! [`submit`] orders the work and keeps its memory alive. The two sides of a copy have equal
+//! lengths, and the borrows behind them keep a target from overlapping its source.
 
-use super::Extent;
-use crate::{Error, Operation, Result, hal};
+use std::sync::Arc;
 
-/// Host memory that a copy between devices holds at once.
-const STAGING_BYTES: u64 = 16 << 20;
+use super::{Access, Extent, staged, submit};
+use crate::stream::Lane;
+use crate::{Error, Operation, Result};
+
 /// A fill with a long pattern uploads about this much, and copies the rest on the device.
 const SEED_BYTES: usize = 64 << 10;
 
 impl Extent<'_> {
     /// Fills with copies of `pattern`, whose length divides this extent's.
-    pub(crate) fn fill(self, pattern: &[u8]) -> Result<()> {
+    pub(crate) fn fill(self, lane: &Arc<Lane>, pattern: &[u8]) -> Result<()> {
         self.overwrite(Operation::Fill, || match self.as_word(pattern) {
-            Some(word) => self.device().engine().submit(Operation::Fill, |raw, queue| {
+            Some(word) => submit(lane, Operation::Fill, &[(self, Access::Write)], |raw, queue| {
                 // SAFETY: see the module's note; `as_word` checked the alignment.
                 unsafe { raw.fill(queue, self.region(), word) }
             }),
-            None => self.fill_by_doubling(pattern),
+            None => self.fill_by_doubling(lane, pattern),
         })
     }
 
@@ -32,103 +33,117 @@ impl Extent<'_> {
             return Some([first; 4]);
         }
         let word = *pattern.first_chunk()?;
-        let aligned = self.offset().is_multiple_of(4);
-        (aligned && pattern.chunks(4).all(|chunk| chunk == word)).then_some(word)
+        (self.is_aligned_to(4) && pattern.chunks(4).all(|chunk| chunk == word)).then_some(word)
     }
 
-    fn fill_by_doubling(self, pattern: &[u8]) -> Result<()> {
+    fn fill_by_doubling(self, lane: &Arc<Lane>, pattern: &[u8]) -> Result<()> {
         let copies =
             (SEED_BYTES.div_ceil(pattern.len()) as u64).min(self.len() / pattern.len() as u64);
         let seed = pattern.repeat(copies as usize);
         let mut filled = seed.len() as u64;
-        self.part(0, filled).queue_upload(&seed)?;
+        self.part(0, filled).upload(lane, &seed)?;
         while filled < self.len() {
             let next = self.part(filled, filled);
-            next.queue_copy(self.part(0, next.len()))?;
+            next.copy_within_device(lane, self.part(0, next.len()))?;
             filled += next.len();
         }
         Ok(())
     }
 
     /// Overwrites with `source`, which has the same length.
-    pub(crate) fn upload(self, source: &[u8]) -> Result<()> {
-        self.overwrite(Operation::Upload, || self.queue_upload(source))
-    }
-
-    /// Overwrites with `source`, which has the same length and may be on any device.
-    pub(crate) fn copy_from(self, source: Extent<'_>) -> Result<()> {
-        self.device().engine().check(Operation::Copy)?;
-        let usable = source.device().engine().check(Operation::Copy);
-        if let Some(cause) = usable.as_ref().ok().and_then(|()| source.poison()) {
-            self.inherit_poison(&cause);
-            return Ok(());
-        }
-        self.overwrite(Operation::Copy, || {
-            usable?;
-            if self.device() == source.device() {
-                self.queue_copy(source)
-            } else {
-                self.copy_through_host(source)
-            }
+    pub(crate) fn upload(self, lane: &Arc<Lane>, source: &[u8]) -> Result<()> {
+        self.overwrite(Operation::Upload, || {
+            submit(lane, Operation::Upload, &[(self, Access::Write)], |raw, queue| {
+                // SAFETY: see the module's note.
+                unsafe { raw.upload(queue, self.region(), source) }
+            })
         })
     }
 
-    fn copy_through_host(self, source: Extent<'_>) -> Result<()> {
-        let mut staging = self.host_zeros(self.len().min(STAGING_BYTES) as usize)?;
-        for start in (0..self.len()).step_by(STAGING_BYTES as usize) {
-            let piece = source.part(start, STAGING_BYTES);
-            let bytes = &mut staging[..piece.len() as usize];
-            piece.download(bytes)?;
-            self.part(start, piece.len()).queue_upload(bytes)?;
-        }
-        Ok(())
-    }
-
     /// Waits for these bytes, and copies them to `target`, which has the same length.
-    pub(crate) fn download(self, target: &mut [u8]) -> Result<()> {
-        let engine = self.device().engine();
-        engine.check(Operation::Download)?;
-        if let Some(cause) = self.poison() {
-            // This read is the report, so the next wait need not repeat it.
-            engine.forget_skipped(&cause);
-            return Err(Error::Poisoned { device: self.device().id(), cause });
-        }
+    pub(crate) fn download(self, lane: &Arc<Lane>, target: &mut [u8]) -> Result<()> {
+        self.check_readable(Operation::Download)?;
         if target.is_empty() {
             return Ok(());
         }
-        engine.complete(Operation::Download, |raw, queue| {
-            // SAFETY: see the module's note.
+        self.prepare(lane, Access::Read)?;
+        lane.complete(Operation::Download, |raw, queue| {
+            // SAFETY: see the module's note. It is over on return, so there is nothing to note.
             unsafe { raw.download(queue, target, self.region()) }
         })
     }
 
-    /// Host memory to download into, or an error rather than an abort.
-    pub(super) fn host_zeros<T: bytemuck::Pod>(self, len: usize) -> Result<Vec<T>> {
-        bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory {
-            device: self.device().id(),
-            operation: Operation::Download,
-            requested: Some(len as u64 * size_of::<T>() as u64),
-            cause: hal::Error::new(hal::ErrorKind::OutOfMemory, "the host refused the memory"),
+    /// Queues a copy from the host, as part of an [`overwrite`](Self::overwrite).
+    ///
+    /// # Safety
+    ///
+    /// `source` has as many bytes, which stay alive and unchanged until the lane is past its
+    /// present end, even if this fails.
+    pub(crate) unsafe fn queue_upload(self, lane: &Arc<Lane>, source: *const u8) -> Result<()> {
+        submit(lane, Operation::Upload, &[(self, Access::Write)], |raw, queue| {
+            // SAFETY: see the module's note; the caller vouches for the source.
+            unsafe { raw.queue_upload(queue, self.region(), source) }
         })
     }
 
-    /// Runs `write` unless the extent is empty, and poisons or cures the bytes by its outcome.
-    fn overwrite(self, operation: Operation, write: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.device().engine().check(operation)?;
-        if self.len() == 0 { Ok(()) } else { self.settle(write()) }
-    }
-
-    fn queue_upload(self, source: &[u8]) -> Result<()> {
-        self.device().engine().submit(Operation::Upload, |raw, queue| {
-            // SAFETY: see the module's note.
-            unsafe { raw.upload(queue, self.region(), source) }
+    /// Queues a copy to the host.
+    ///
+    /// # Safety
+    ///
+    /// `target` has as many bytes, which stay alive and untouched until the lane is past its
+    /// present end, even if this fails.
+    pub(crate) unsafe fn queue_download(self, lane: &Arc<Lane>, target: *mut u8) -> Result<()> {
+        if self.len() == 0 {
+            return Ok(());
+        }
+        submit(lane, Operation::Download, &[(self, Access::Read)], |raw, queue| {
+            // SAFETY: see the module's note; the caller vouches for the target.
+            unsafe { raw.queue_download(queue, target, self.region()) }
         })
     }
 
-    fn queue_copy(self, source: Extent<'_>) -> Result<()> {
-        self.device().engine().submit(Operation::Copy, |raw, queue| {
+    /// Overwrites with `source`, which has the same length and may be on any device.
+    pub(crate) fn copy_from(self, lane: &Arc<Lane>, source: Extent<'_>) -> Result<()> {
+        let (here, there) = (self.device(), source.device());
+        here.driver().check(Operation::Copy)?;
+        let usable = there.driver().check(Operation::Copy);
+        if let Some(cause) = usable.as_ref().ok().and_then(|()| source.poison()) {
+            self.inherit_poison(lane, &cause);
+            return Ok(());
+        }
+        self.overwrite(Operation::Copy, || {
+            usable?;
+            if here == there {
+                self.copy_within_device(lane, source)
+            } else if here.copies_directly_from(there)? {
+                self.copy_from_peer(lane, source)
+            } else {
+                staged::copy(lane, self, source)
+            }
+        })
+    }
+
+    fn copy_within_device(self, lane: &Arc<Lane>, source: Extent<'_>) -> Result<()> {
+        let accesses = [(self, Access::Write), (source, Access::Read)];
+        submit(lane, Operation::Copy, &accesses, |raw, queue| {
             // SAFETY: see the module's note.
             unsafe { raw.copy(queue, self.region(), source.region()) }
         })
+    }
+
+    /// This device must be connected to the source's.
+    pub(super) fn copy_from_peer(self, lane: &Arc<Lane>, source: Extent<'_>) -> Result<()> {
+        let accesses = [(self, Access::Write), (source, Access::Read)];
+        submit(lane, Operation::Copy, &accesses, |raw, queue| {
+            // SAFETY: see the module's note; only `Peers` leads here, once it has connected them.
+            unsafe { raw.copy_from_peer(queue, self.region(), source.region()) }
+        })
+    }
+
+    /// Host memory for a transfer, or an error rather than an abort.
+    pub(super) fn host_zeros<T: bytemuck::Pod>(self, len: usize) -> Result<Vec<T>> {
+        let bytes = len as u64 * size_of::<T>() as u64;
+        bytemuck::try_zeroed_vec(len)
+            .map_err(|()| Error::host_refused(self.device().id(), Operation::Download, bytes))
     }
 }

@@ -8,7 +8,7 @@ use bytemuck::Pod;
 
 use super::methods::{reading_methods, writing_methods};
 use super::{Buffer, Extent};
-use crate::{Device, Error, Result};
+use crate::{Device, Error, Result, Strided};
 
 /// A shared view of a range of a [`Buffer`]. It works wherever `&Buffer` does.
 #[derive(Clone, Copy)]
@@ -66,13 +66,20 @@ impl<'a, T: Pod> View<'a, T> {
 
     /// Waits for its contents, and copies them to `target`, which must have the same length.
     pub fn copy_to_slice(&self, target: &mut [T]) -> Result<()> {
-        same_len(self.len, target.len())?;
-        self.extent.download(bytemuck::cast_slice_mut(target))
+        let source = self.extent_for_read(target.len())?;
+        source.download(self.device().lane(), bytemuck::cast_slice_mut(target))
+    }
+
+    /// Waits for its contents, and copies rows or planes of them to `target`.
+    pub fn copy_strided_to_slice(&self, target: &mut [T], shape: Strided) -> Result<()> {
+        shape.download(self.device().lane(), target, *self)
     }
 
     /// A copy of it in a new buffer on any device.
     pub fn to_device(&self, device: &Device) -> Result<Buffer<T>> {
-        Buffer::initialised(device, self.len, |mut all| all.copy_from(*self))
+        let mut copy = device.zeros(self.len)?;
+        copy.copy_from(*self)?;
+        Ok(copy)
     }
 
     pub(crate) fn extent(&self) -> Extent<'a> {
@@ -80,8 +87,13 @@ impl<'a, T: Pod> View<'a, T> {
     }
 
     /// Its bytes, as the target of a copy of `source_len` elements.
-    pub(super) fn extent_for_copy(&self, source_len: usize) -> Result<Extent<'a>> {
+    pub(crate) fn extent_for_copy(&self, source_len: usize) -> Result<Extent<'a>> {
         same_len(source_len, self.len).map(|()| self.extent)
+    }
+
+    /// Its bytes, as the source of a copy into `target_len` elements.
+    pub(crate) fn extent_for_read(&self, target_len: usize) -> Result<Extent<'a>> {
+        same_len(self.len, target_len).map(|()| self.extent)
     }
 
     pub(super) fn describe(&self, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -160,6 +172,18 @@ impl<'a, T: Pod> From<&'a ViewMut<'_, T>> for View<'a, T> {
 impl<'a, T: Pod> From<ViewMut<'a, T>> for View<'a, T> {
     fn from(view: ViewMut<'a, T>) -> Self {
         view.0
+    }
+}
+
+impl<'a, T: Pod> From<&'a mut Buffer<T>> for ViewMut<'a, T> {
+    fn from(buffer: &'a mut Buffer<T>) -> Self {
+        buffer.view_mut()
+    }
+}
+
+impl<'a, T: Pod> From<&'a mut ViewMut<'_, T>> for ViewMut<'a, T> {
+    fn from(view: &'a mut ViewMut<'_, T>) -> Self {
+        view.view_mut()
     }
 }
 

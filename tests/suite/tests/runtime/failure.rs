@@ -176,31 +176,10 @@ fn a_loss_spares_other_devices_and_ends_when_the_device_is_closed() {
 }
 
 #[test]
-fn out_of_memory_waits_for_dropped_buffers_and_tries_again() {
+fn a_buffer_that_could_not_be_zeroed_is_not_read_until_it_is() {
     let mock = Mock::new();
-    let device = mock.open(0);
-    mock.state().capacity = Some(1000);
-    drop(device.zeros::<u8>(600).unwrap());
-    assert_eq!(mock.state().live_bytes, 600);
-    let _second = device.zeros::<u8>(700).unwrap();
-    assert_eq!(mock.state().live_bytes, 700);
-}
-
-#[test]
-fn out_of_memory_names_the_size_and_is_not_fatal() {
-    let mock = Mock::new();
-    let device = mock.open(0);
-    mock.state().capacity = Some(1000);
-    let kept = device.upload(&[3u8; 600]).unwrap();
-    assert_fails!(device.zeros::<u32>(200), Error::OutOfMemory { requested: Some(800), .. });
-    assert_fails!(device.zeros::<u64>(usize::MAX), Error::OutOfMemory { .. });
-    assert_eq!(device.zeros::<u8>(400).unwrap().to_vec().unwrap(), [0; 400]);
-    assert_eq!(kept.to_vec().unwrap(), [3; 600]);
-}
-
-#[test]
-fn a_buffer_that_could_not_be_initialised_is_never_handed_out() {
-    let mock = Mock::new();
+    let buffer = mock.open(0).zeros::<u8>(1).unwrap();
     mock.fail_next(Call::Fill, ErrorKind::Other, "refused");
-    assert_fails!(mock.open(0).zeros::<u8>(1), Error::Backend { operation: Operation::Fill, .. });
+    assert_fails!(buffer.to_vec(), Error::Backend { operation: Operation::Fill, .. });
+    assert_eq!(buffer.to_vec().unwrap(), [0]);
 }

@@ -92,7 +92,7 @@ fn misaligned_views_are_staged_and_only_outputs_are_copied_back() {
         expected[32 + offset..][..16].iter_mut().for_each(|byte| *byte += 1);
         assert_eq!(buffer.to_vec().unwrap(), expected);
         assert_eq!(mock.count(Call::Copy), if offset % 8 == 0 { 0 } else { 3 });
-        assert_eq!(mock.state().live_bytes, 64);
+        assert_eq!(device.memory_stats().in_use, 256);
     }
 }
 

@@ -2,20 +2,15 @@
 
 use std::thread;
 
-use anygpu::{Buffer, Device, Grid, Kernel, View, ViewMut};
+use anygpu::{Buffer, Device, Event, Grid, Kernel, PinnedBuffer, Stream, Transfer, View, ViewMut};
 
 use crate::kernels;
 use crate::mock::{Call, Mock};
 
 const ONE: Grid = Grid::groups(1);
 
-fn live(mock: &Mock) -> (u64, usize) {
-    let state = mock.state();
-    (state.live_bytes, state.live_code)
-}
-
 #[test]
-fn memory_and_code_are_freed_by_the_wait_or_read_that_covers_their_work() {
+fn code_is_freed_by_the_wait_or_read_that_covers_its_work() {
     let mock = Mock::new();
     let device = mock.open(0);
     let bystander = device.zeros::<u8>(1).unwrap();
@@ -25,21 +20,21 @@ fn memory_and_code_are_freed_by_the_wait_or_read_that_covers_their_work() {
         let mut data = device.zeros::<u32>(25).unwrap();
         device.launch(&kernels::update(), ONE, (&mut data,)).unwrap();
         drop(data);
-        assert_eq!(live(&mock), (101, 1));
+        assert_eq!(mock.state().live_code, 1);
         wait();
-        assert_eq!(live(&mock), (1, 0));
+        assert_eq!(mock.state().live_code, 0);
     }
 }
 
 #[test]
-fn on_an_idle_device_they_are_freed_at_once() {
+fn on_an_idle_device_it_is_freed_at_once() {
     let mock = Mock::new();
     let (device, kernel) = (mock.open(0), kernels::update());
     let mut data = device.zeros::<u32>(25).unwrap();
     device.launch(&kernel, ONE, (&mut data,)).unwrap();
     device.synchronize().unwrap();
     drop((data, kernel));
-    assert_eq!(live(&mock), (0, 0));
+    assert_eq!(mock.state().live_code, 0);
 }
 
 #[test]
@@ -84,11 +79,11 @@ fn a_program_that_never_waits_is_held_back() {
 }
 
 #[test]
-fn a_device_that_keeps_up_is_never_waited_for_and_frees_memory_anyway() {
+fn a_device_that_keeps_up_is_never_waited_for() {
     let mock = Mock::new();
     let device = mock.open(0);
     mock.state().keeps_up = true;
-    (0..10_000).for_each(|_| drop(device.zeros::<u8>(1).unwrap()));
+    (0..10_000).for_each(|_| drop(device.upload(&[1u8]).unwrap()));
     assert_eq!(mock.count(Call::Wait), 0);
     assert!(mock.state().live_bytes < 1000);
 }
@@ -108,11 +103,12 @@ fn threads_that_share_a_device_free_nothing_early() {
         }
     };
     thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(work))));
-    device.synchronize().unwrap();
-    assert_eq!(live(&mock), (4, 1));
+    device.trim().unwrap();
+    assert_eq!(mock.state().live_bytes, device.memory_stats().in_use);
 }
 
 const _HANDLES_ARE_SEND_AND_SYNC: fn() = || {
     fn check<T: Send + Sync>() {}
     check::<(Device, Kernel, Buffer<u8>, View<'_, u8>, ViewMut<'_, u8>, anygpu::Error)>();
+    check::<(Stream, Event, PinnedBuffer<u8>, Transfer<PinnedBuffer<u8>>)>();
 };

@@ -1,0 +1,112 @@
+//! Lending a stream and buffers to foreign code.
+
+use std::ffi::c_void;
+use std::{fmt, ptr};
+
+use bytemuck::Pod;
+
+use crate::memory::{Access, Extent};
+use crate::{Device, Guard, Operation, Result, Stream, View, ViewMut};
+
+impl Device {
+    /// The vendor's context: the primary `CUcontext` on CUDA. Other backends have none.
+    pub fn raw_context(&self) -> Option<*mut c_void> {
+        self.driver().raw()?.raw_context()
+    }
+}
+
+impl Stream {
+    /// The vendor's stream, a `CUstream` or a `hipStream_t`, which lives as long as this one.
+    /// Other backends have none.
+    ///
+    /// Work on it that touches anygpu's buffers must be queued during a [`Loan`].
+    pub fn raw(&self) -> Option<*mut c_void> {
+        self.device().driver().raw()?.raw_queue(self.lane().queue())
+    }
+
+    /// Enters the stream's device, and starts to lend buffers to foreign code.
+    pub fn lend(&self) -> Result<Loan<'_>> {
+        Ok(Loan { stream: self, lent: Vec::new(), _guard: self.device().enter()? })
+    }
+}
+
+/// Buffers that are lent to foreign code, such as cuBLAS, with their device entered.
+///
+/// While it lives, foreign code may queue work on [its stream](Self::raw_stream) that uses the
+/// pointers it gave. That work then takes its place in each buffer's order, as a launch would. On
+/// the CPU backend the memory is ready when a pointer is given, and the host may use it until the
+/// loan ends. wgpu has no pointers, and refuses.
+///
+/// ```
+/// let stream = anygpu::Device::open("cpu".parse()?)?.default_stream();
+/// let mut buffer = stream.upload(&[1u32, 2])?;
+/// let mut loan = stream.lend()?;
+/// let start = loan.pointer_mut(&mut buffer)?;
+/// // SAFETY: on the CPU backend this is host memory, and the loan is live.
+/// unsafe { start.write(7) };
+/// drop(loan);
+/// assert_eq!(buffer.to_vec()?, [7, 2]);
+/// # Ok::<(), anygpu::Error>(())
+/// ```
+///
+/// A buffer stays borrowed until the loan ends:
+///
+/// ```compile_fail,E0505
+/// # let stream = anygpu::Device::best()?.default_stream();
+/// let buffer = stream.zeros::<u32>(2)?;
+/// let mut loan = stream.lend()?;
+/// let start = loan.pointer(&buffer)?;
+/// drop(buffer);
+/// # Ok::<(), anygpu::Error>(())
+/// ```
+pub struct Loan<'a> {
+    stream: &'a Stream,
+    lent: Vec<(Extent<'a>, Access)>,
+    _guard: Guard,
+}
+
+impl<'a> Loan<'a> {
+    /// The `CUstream` or `hipStream_t` for the foreign work. It is null on other backends.
+    pub fn raw_stream(&self) -> *mut c_void {
+        self.stream.raw().unwrap_or(ptr::null_mut())
+    }
+
+    /// The device's address of a buffer or view, for reading.
+    pub fn pointer<T: Pod>(&mut self, view: impl Into<View<'a, T>>) -> Result<*const T> {
+        self.add(view.into(), Access::Read).map(<*mut T>::cast_const)
+    }
+
+    /// The device's address of a buffer or view, for reading and writing.
+    pub fn pointer_mut<T: Pod>(&mut self, view: impl Into<ViewMut<'a, T>>) -> Result<*mut T> {
+        self.add(view.into().into(), Access::Write)
+    }
+
+    fn add<T: Pod>(&mut self, view: View<'a, T>, access: Access) -> Result<*mut T> {
+        let (extent, lane) = (self.stream.own(Operation::Lend, view)?.extent(), self.stream.lane());
+        extent.check_readable(Operation::Lend)?;
+        let region = extent.region();
+        let start = lane.driver().call(Operation::Lend, |raw| raw.address(region.memory))?;
+        extent.prepare(lane, access)?;
+        if self.stream.raw().is_none() {
+            lane.wait_for(lane.submitted())?;
+        }
+        self.lent.push((extent, access));
+        Ok(start.wrapping_byte_add(region.offset as usize).cast())
+    }
+}
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        let lane = self.stream.lane();
+        if !lane.driver().is_inherited() {
+            lane.count();
+            self.lent.iter().for_each(|&(extent, access)| extent.note(lane, access));
+        }
+    }
+}
+
+impl fmt::Debug for Loan<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Loan({} buffer(s) on {})", self.lent.len(), self.stream.device().id())
+    }
+}

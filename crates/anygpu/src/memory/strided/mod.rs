@@ -1,0 +1,196 @@
+//! Copies of evenly spaced rows and planes.
+//!
+//! A backend copies rows only within its device. Rows that leave it are first packed there, so
+//! that one transfer carries them all and none carries the gaps.
+
+mod shape;
+
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::{Access, Allocation, Extent, View, submit};
+use crate::stream::Lane;
+use crate::{Device, Error, Operation, Result, hal};
+use shape::Placement;
+pub use shape::Strided;
+
+impl Strided {
+    /// `target` is on `lane`'s device, and comes from an exclusive borrow.
+    pub(crate) fn copy<T: Pod>(
+        self,
+        lane: &Arc<Lane>,
+        target: View<'_, T>,
+        source: View<'_, T>,
+    ) -> Result<()> {
+        let places = self.place::<T>(target.len(), source.len())?;
+        target.device().driver().check(Operation::Copy)?;
+        let Some((to, from)) = places else { return Ok(()) };
+        let (target, source) = (Boxed::new(target, to), Boxed::new(source, from));
+        let (here, there) = (target.span.device(), source.span.device());
+        let usable = there.driver().check(Operation::Copy);
+        if let Some(cause) = usable.as_ref().ok().and_then(|()| source.poison()) {
+            target.span.inherit_poison(lane, &cause);
+            return Ok(());
+        }
+        target.overwrite(|| {
+            usable?;
+            if here == there {
+                return target.copy_rows(lane, source);
+            }
+            source.read_packed(there.lane(), |packed| {
+                target.write_packed(lane, |receiver| receiver.copy_from(lane, packed))
+            })
+        })
+    }
+
+    /// `target` is on `lane`'s device, and comes from an exclusive borrow.
+    pub(crate) fn upload<T: Pod>(
+        self,
+        lane: &Arc<Lane>,
+        target: View<'_, T>,
+        source: &[T],
+    ) -> Result<()> {
+        let places = self.place::<T>(target.len(), source.len())?;
+        target.device().driver().check(Operation::Upload)?;
+        let Some((to, from)) = places else { return Ok(()) };
+        let (target, mut bytes) = (Boxed::new(target, to), bytemuck::cast_slice(source));
+        let (len, mut gathered) = (from.packed().span() as usize, Vec::new());
+        if !from.is_packed() {
+            gathered = target.span.host_zeros(len)?;
+            copy_on_host((&mut gathered, from.packed()), (bytes, from));
+        }
+        bytes = if gathered.is_empty() { &bytes[..len] } else { &gathered };
+        target.overwrite(|| target.write_packed(lane, |receiver| receiver.upload(lane, bytes)))
+    }
+
+    /// `source` is on `lane`'s device.
+    pub(crate) fn download<T: Pod>(
+        self,
+        lane: &Arc<Lane>,
+        target: &mut [T],
+        source: View<'_, T>,
+    ) -> Result<()> {
+        let places = self.place::<T>(target.len(), source.len())?;
+        source.device().driver().check(Operation::Download)?;
+        let Some((to, from)) = places else { return Ok(()) };
+        let (bytes, source) = (bytemuck::cast_slice_mut(target), Boxed::new(source, from));
+        if let Some(cause) = source.poison() {
+            return Err(source.span.report(cause));
+        }
+        source.read_packed(lane, |packed| {
+            let len = packed.len() as usize;
+            if to.is_packed() {
+                return packed.download(lane, &mut bytes[..len]);
+            }
+            let mut gathered = packed.host_zeros(len)?;
+            packed.download(lane, &mut gathered)?;
+            copy_on_host((bytes, to), (&gathered, to.packed()));
+            Ok(())
+        })
+    }
+}
+
+fn copy_on_host((target, to): (&mut [u8], Placement), (source, from): (&[u8], Placement)) {
+    let width = to.width as usize;
+    for (to, from) in to.row_starts().zip(from.row_starts()) {
+        target[to as usize..][..width].copy_from_slice(&source[from as usize..][..width]);
+    }
+}
+
+/// A box in a device's memory.
+#[derive(Clone, Copy)]
+struct Boxed<'a> {
+    /// From its first byte to its last, gaps included.
+    span: Extent<'a>,
+    place: Placement,
+}
+
+impl<'a> Boxed<'a> {
+    fn new<T: Pod>(view: View<'a, T>, place: Placement) -> Self {
+        Self { span: view.extent().part(0, place.span()), place }
+    }
+
+    fn rows(self) -> impl Iterator<Item = Extent<'a>> {
+        self.place.row_starts().map(move |start| self.span.part(start, self.place.width))
+    }
+
+    fn poison(self) -> Option<Arc<Error>> {
+        self.span.poison().and_then(|_| self.rows().find_map(Extent::poison))
+    }
+
+    /// Runs `write`, which overwrites its rows. A failure poisons the gaps too.
+    fn overwrite(self, write: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.place.is_packed() {
+            return self.span.overwrite(Operation::Copy, write);
+        }
+        write().inspect_err(|error| self.span.fail(error))?;
+        if self.span.poison().is_some() {
+            self.rows().for_each(Extent::cure);
+        }
+        Ok(())
+    }
+
+    /// Gives `read` its rows with no gaps.
+    fn read_packed(
+        self,
+        lane: &Arc<Lane>,
+        read: impl FnOnce(Extent<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if self.place.is_packed() {
+            return read(self.span);
+        }
+        with_packed(self.span.device(), lane, self.place, |packed| {
+            packed.overwrite(|| packed.copy_rows(lane, self))?;
+            read(packed.span)
+        })
+    }
+
+    /// Has `write` supply its rows with no gaps.
+    fn write_packed(
+        self,
+        lane: &Arc<Lane>,
+        write: impl FnOnce(Extent<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if self.place.is_packed() {
+            return write(self.span);
+        }
+        with_packed(self.span.device(), lane, self.place, |packed| {
+            write(packed.span)?;
+            self.copy_rows(lane, packed)
+        })
+    }
+
+    /// Copies a box of the same size on the same device.
+    fn copy_rows(self, lane: &Arc<Lane>, source: Boxed<'_>) -> Result<()> {
+        let accesses = [(self.span, Access::Write), (source.span, Access::Read)];
+        let [to, from] = Placement::simplify([self.place, source.place]);
+        (0..to.depth).try_for_each(|plane| {
+            let first_target = self.span.part(plane * to.plane, to.width).region();
+            let first_source = source.span.part(plane * from.plane, from.width).region();
+            let rows = hal::Rows::new((first_target, to.row), (first_source, from.row), to.height);
+            // SAFETY: every row is within its span, on this device. The target's span comes from
+            // an exclusive borrow, so it is apart from the source's. `submit` does the rest.
+            submit(lane, Operation::Copy, &accesses, |raw, queue| unsafe {
+                if to.height == 1 || (to.row == to.width && from.row == from.width) {
+                    let whole = |first| hal::Region { len: to.width * to.height, ..first };
+                    raw.copy(queue, whole(first_target), whole(first_source))
+                } else {
+                    raw.copy_rows(queue, &rows)
+                }
+            })
+        })
+    }
+}
+
+/// Lends `body` a temporary box like `place`, with no gaps.
+fn with_packed(
+    device: &Device,
+    lane: &Lane,
+    place: Placement,
+    body: impl FnOnce(Boxed<'_>) -> Result<()>,
+) -> Result<()> {
+    let place = place.packed();
+    let allocation = Allocation::zeroed(device, lane, place.span())?;
+    body(Boxed { span: allocation.whole(), place })
+}

@@ -1,0 +1,117 @@
+//! Points in a stream.
+
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use super::Lane;
+use super::timeline::{Fence, Ticket};
+use crate::{Device, Error, Operation, Result};
+
+/// A point in a [`Stream`](crate::Stream), reached once the work before it is done.
+///
+/// Poll it with [`is_done`](Self::is_done), block with [`wait`](Self::wait), or `.await` it under
+/// any executor. Cloning is cheap.
+///
+/// ```
+/// let device = anygpu::Device::best()?;
+/// let stream = device.create_stream()?;
+/// let mut buffer = stream.zeros::<f32>(1 << 20)?;
+/// let start = stream.record_timed()?;
+/// stream.fill(&mut buffer, 1.0)?;
+/// println!("the fill took {:?}", stream.record_timed()?.elapsed_since(&start)?);
+/// # Ok::<(), anygpu::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Event {
+    pub(super) lane: Arc<Lane>,
+    pub(super) ticket: Ticket,
+    time: Option<Time>,
+    device: Device,
+}
+
+#[derive(Clone)]
+enum Time {
+    Device(Fence),
+    Host(Instant),
+}
+
+impl Event {
+    pub(super) fn record(device: &Device, lane: &Arc<Lane>) -> Result<Self> {
+        let ticket = lane.mark()?;
+        Ok(Self { lane: Arc::clone(lane), ticket, time: None, device: device.clone() })
+    }
+
+    pub(super) fn record_timed(device: &Device, lane: &Arc<Lane>) -> Result<Self> {
+        let (ticket, time) = match lane.mark_timed()? {
+            (ticket, Some(fence)) => (ticket, Time::Device(fence)),
+            (ticket, None) => (ticket, lane.wait_for(ticket).map(|()| Time::Host(Instant::now()))?),
+        };
+        Ok(Self { lane: Arc::clone(lane), ticket, time: Some(time), device: device.clone() })
+    }
+
+    /// The device of its stream.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Whether it is reached, without blocking. Once it is, this reports as [`wait`](Self::wait).
+    pub fn is_done(&self) -> Result<bool> {
+        if self.lane.poll(self.ticket)? { self.report().map(|()| true) } else { Ok(false) }
+    }
+
+    /// Blocks until it is reached, and reports earlier work on its stream that was skipped for a
+    /// poisoned input.
+    pub fn wait(&self) -> Result<()> {
+        self.lane.wait_for(self.ticket)?;
+        self.report()
+    }
+
+    /// Waits for both events, and gives the time from `start` to this one: zero if this came first.
+    ///
+    /// Both must come from [`Stream::record_timed`](crate::Stream::record_timed) on one device.
+    pub fn elapsed_since(&self, start: &Self) -> Result<Duration> {
+        if self.device != start.device {
+            return Err(Error::Untimed { reason: "they are on different devices" });
+        }
+        match (&start.time, &self.time) {
+            (Some(Time::Host(from)), Some(Time::Host(to))) => Ok(to.duration_since(*from)),
+            (Some(Time::Device(from)), Some(Time::Device(to))) => {
+                start.wait()?;
+                self.wait()?;
+                // SAFETY: both fences are this device's, timed and reached.
+                self.device.driver().call(Operation::Wait, |raw| unsafe { raw.elapsed(from, to) })
+            }
+            _ => Err(Error::Untimed { reason: "both must come from `record_timed`" }),
+        }
+    }
+
+    fn report(&self) -> Result<()> {
+        self.lane.report_skipped(..self.ticket)
+    }
+
+    pub(super) fn poll_reached(&self, context: &Context<'_>) -> Poll<Result<()>> {
+        if self.lane.poll(self.ticket)? {
+            return Poll::Ready(Ok(()));
+        }
+        self.lane.wake_at(self.ticket, context.waker());
+        Poll::Pending
+    }
+}
+
+impl Future for Event {
+    type Output = Result<()>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
+        ready!(self.poll_reached(context))?;
+        Poll::Ready(self.report())
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Event").field(&self.device.id()).finish()
+    }
+}

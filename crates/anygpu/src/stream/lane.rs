@@ -1,0 +1,318 @@
+//! A backend's queue, and how far it has got.
+//!
+//! A lane counts its operations, and records a fence only when someone needs to know of one. So
+//! work that stays on one lane costs a counter.
+//!
+//! Every backend call here is given the lane's own queue, or a fence recorded on it.
+
+use std::any::Any;
+use std::ops::RangeBounds;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use super::ordering::Premises;
+use super::timeline::{Fence, Ticket, Timeline};
+use super::waking::Sleepers;
+use crate::device::{Driver, Held};
+use crate::{Error, Operation, Result, hal};
+
+/// A fence follows every so many operations, so that progress is seen without a wait.
+const FENCE_EVERY: Ticket = 256;
+/// A program that never waits is held back once it is this many operations ahead,
+const MOST_QUEUED: Ticket = 1024;
+/// or once the transfers that it has dropped hold this much of the host's memory.
+const MOST_KEPT_BYTES: u64 = 64 << 20;
+/// A destructor has no one to tell that a wait failed, so it tries again.
+const SETTLE_ATTEMPTS: usize = 3;
+
+/// It is dropped only once its work is done.
+pub(crate) struct Lane {
+    timeline: Mutex<Timeline>,
+    queue: Held<hal::Queue>,
+    submitted: AtomicU64,
+    /// Written only under the timeline's lock.
+    completed: AtomicU64,
+    next_fence: AtomicU64,
+    /// Each failure for which work was skipped, and of which the user has not been told.
+    skipped: Mutex<Vec<(Ticket, Arc<Error>)>>,
+    /// How far it has already waited for other lanes.
+    pub(super) followed: Mutex<Vec<Point>>,
+    pub(super) premises: Arc<Premises>,
+    pub(super) sleepers: Mutex<Sleepers>,
+}
+
+impl Lane {
+    pub(super) fn new(driver: &Arc<Driver>, premises: Arc<Premises>) -> Result<Arc<Self>> {
+        let queue = driver.call(Operation::Open, |raw| raw.create_queue())?;
+        Ok(Arc::new(Self {
+            timeline: Mutex::default(),
+            queue: driver.hold(queue),
+            submitted: AtomicU64::new(0),
+            completed: AtomicU64::new(0),
+            next_fence: AtomicU64::new(FENCE_EVERY),
+            skipped: Mutex::default(),
+            followed: Mutex::default(),
+            premises,
+            sleepers: Mutex::default(),
+        }))
+    }
+
+    pub(crate) fn driver(&self) -> &Arc<Driver> {
+        self.queue.driver()
+    }
+
+    pub(crate) fn queue(&self) -> &hal::Queue {
+        &self.queue
+    }
+
+    /// A ticket that covers all the work whose call has returned.
+    pub(crate) fn submitted(&self) -> Ticket {
+        self.submitted.load(Ordering::Acquire)
+    }
+
+    /// The last ticket that is known to be reached.
+    pub(super) fn completed(&self) -> Ticket {
+        self.completed.load(Ordering::Acquire)
+    }
+
+    /// Its end, as it is now.
+    pub(crate) fn point(self: &Arc<Self>) -> Point {
+        Point { lane: Arc::downgrade(self), ticket: self.submitted() }
+    }
+
+    /// Counts an operation. Call it after the operation is queued, so that a fence covers every
+    /// ticket that was read before it was recorded.
+    pub(crate) fn count(&self) -> Ticket {
+        self.submitted.fetch_add(1, Ordering::AcqRel) + 1
+    }
+
+    /// Calls the backend to queue work.
+    #[inline]
+    pub(crate) fn submit(
+        &self,
+        operation: Operation,
+        queue_work: impl FnOnce(&dyn hal::Device, &hal::Queue) -> hal::Result<()>,
+    ) -> Result<()> {
+        let queued = self.driver().call(operation, |raw| queue_work(raw, &self.queue));
+        // A failure counts too, since part of it may have been queued.
+        let ticket = self.count();
+        queued?;
+        self.hold_back(ticket)
+    }
+
+    /// Calls the backend for something that returns only once the queue has caught up.
+    pub(crate) fn complete(
+        &self,
+        operation: Operation,
+        block: impl FnOnce(&dyn hal::Device, &hal::Queue) -> hal::Result<()>,
+    ) -> Result<()> {
+        let ticket = self.submitted();
+        self.driver().call(operation, |raw| block(raw, &self.queue))?;
+        self.confirm(operation, ticket)
+    }
+
+    /// Waits for everything on the queue, foreign work included.
+    pub(crate) fn finish(&self) -> Result<()> {
+        // SAFETY: see the module's note.
+        self.complete(Operation::Wait, |raw, queue| unsafe { raw.finish(queue) })
+    }
+
+    /// Gives the lane's end a ticket of its own, and a fence.
+    pub(crate) fn mark(&self) -> Result<Ticket> {
+        let ticket = self.count();
+        self.record(ticket)?;
+        self.hold_back(ticket).map(|()| ticket)
+    }
+
+    /// As [`mark`](Self::mark), with a fence that keeps time, if the device has a clock.
+    pub(super) fn mark_timed(&self) -> Result<(Ticket, Option<Fence>)> {
+        let ticket = self.count();
+        // SAFETY: see the module's note.
+        let record = |raw: &dyn hal::Device| unsafe { raw.record_timed(&self.queue) };
+        let fence = self.driver().try_call(Operation::Record, record)?;
+        let fence = fence.map(|fence| self.add_fence(ticket, fence));
+        self.hold_back(ticket).map(|()| (ticket, fence))
+    }
+
+    fn record(&self, ticket: Ticket) -> Result<Fence> {
+        // SAFETY: see the module's note.
+        let fence = self.driver().call(Operation::Record, |raw| unsafe { raw.record(&self.queue) });
+        Ok(self.add_fence(ticket, fence?))
+    }
+
+    fn add_fence(&self, ticket: Ticket, fence: hal::Fence) -> Fence {
+        let fence = Arc::new(self.driver().hold(fence));
+        self.timeline.lock().add_fence(ticket, Arc::clone(&fence));
+        fence
+    }
+
+    /// The earliest fence that covers `ticket`, or `None` if the ticket is known to be reached.
+    pub(super) fn fence_for(&self, ticket: Ticket) -> Result<Option<(Ticket, Fence)>> {
+        match self.locate(ticket) {
+            Place::Reached => Ok(None),
+            Place::Before(covered, fence) => Ok(Some((covered, fence))),
+            Place::Unfenced => {
+                let covered = self.submitted();
+                Ok(Some((covered, self.record(covered)?)))
+            }
+        }
+    }
+
+    fn locate(&self, ticket: Ticket) -> Place {
+        let timeline = self.timeline.lock();
+        if ticket <= self.completed() {
+            return Place::Reached;
+        }
+        timeline.covering(ticket).map_or(Place::Unfenced, |(at, fence)| Place::Before(at, fence))
+    }
+
+    /// Whether `ticket` is reached. It does not block.
+    pub(super) fn poll(&self, ticket: Ticket) -> Result<bool> {
+        self.driver().check(Operation::Wait)?;
+        let Some((covered, fence)) = self.fence_for(ticket)? else { return Ok(true) };
+        // SAFETY: see the module's note.
+        let reached = self.driver().call(Operation::Wait, |raw| unsafe { raw.query(&fence) })?;
+        if reached { self.confirm(Operation::Wait, covered).map(|()| true) } else { Ok(false) }
+    }
+
+    /// Blocks until `ticket` is reached.
+    pub(crate) fn wait_for(&self, ticket: Ticket) -> Result<()> {
+        self.driver().check(Operation::Wait)?;
+        match self.locate(ticket) {
+            Place::Reached => Ok(()),
+            Place::Unfenced => self.finish(),
+            Place::Before(covered, fence) => {
+                // SAFETY: see the module's note.
+                self.driver().call(Operation::Wait, |raw| unsafe { raw.wait(&fence) })?;
+                self.confirm(Operation::Wait, covered)
+            }
+        }
+    }
+
+    /// Blocks until no work up to `ticket` can run, whether or not it succeeded. If this says that
+    /// it could not, whatever that work uses must be leaked.
+    #[must_use]
+    pub(crate) fn settle(&self, ticket: Ticket) -> bool {
+        let attempt = |_| match self.wait_for(ticket) {
+            Err(Error::Lost { .. }) => self.driver().has_stopped() || self.finish_while_lost(),
+            outcome => outcome.is_ok(),
+        };
+        ticket <= self.completed() || (0..SETTLE_ATTEMPTS).any(attempt)
+    }
+
+    /// A device that was lost by another's fault is still running.
+    fn finish_while_lost(&self) -> bool {
+        // SAFETY: see the module's note.
+        let outcome = self.driver().raw().map(|raw| unsafe { raw.finish(&self.queue) });
+        outcome.is_some_and(|it| it.err().is_none_or(|cause| cause.kind() == hal::ErrorKind::Lost))
+    }
+
+    #[inline]
+    fn hold_back(&self, ticket: Ticket) -> Result<()> {
+        if ticket < self.next_fence.load(Ordering::Relaxed) { Ok(()) } else { self.pace(ticket) }
+    }
+
+    /// Frees what finished work was keeping alive, and waits only if too much is queued.
+    #[cold]
+    fn pace(&self, ticket: Ticket) -> Result<()> {
+        self.next_fence.store(ticket + FENCE_EVERY, Ordering::Relaxed);
+        self.fence_for(ticket)?;
+        self.wait_for(ticket.saturating_sub(MOST_QUEUED))?;
+        while self.completed() < ticket && self.poll(self.completed() + 1)? {}
+        Ok(())
+    }
+
+    /// Notes that the backend has reached `ticket`, unless what that work relied on has failed.
+    fn confirm(&self, operation: Operation, ticket: Ticket) -> Result<()> {
+        self.premises.check(self.driver(), operation)?;
+        let mut timeline = self.timeline.lock();
+        let before = self.completed.fetch_max(ticket, Ordering::AcqRel);
+        let unused = timeline.take_through(ticket.max(before));
+        // Outside the lock, since a driver may block in a free.
+        drop(timeline);
+        drop(unused);
+        Ok(())
+    }
+
+    /// Drops `resource`, which holds `bytes` of the host's memory, once `ticket` is reached.
+    pub(crate) fn keep(&self, ticket: Ticket, resource: Box<dyn Any + Send>, bytes: u64) {
+        if self.driver().is_inherited() {
+            return;
+        }
+        let mut timeline = self.timeline.lock();
+        if ticket > self.completed() {
+            timeline.keep(ticket, resource, bytes);
+        }
+    }
+
+    /// Waits until what it [keeps](Self::keep) is within bounds.
+    pub(super) fn limit_kept_bytes(&self) -> Result<()> {
+        let enough = self.timeline.lock().ticket_that_leaves(MOST_KEPT_BYTES);
+        self.wait_for(enough)
+    }
+
+    /// Whether all its work is known to be done, and none is still to be reported as skipped.
+    pub(super) fn has_nothing_left(&self) -> bool {
+        self.completed() >= self.submitted() && self.skipped.lock().is_empty()
+    }
+
+    /// Notes that work was skipped because its input was poisoned by `cause`.
+    pub(crate) fn note_skipped(&self, cause: &Arc<Error>) {
+        let mut skipped = self.skipped.lock();
+        if !skipped.iter().any(|(_, known)| Arc::ptr_eq(known, cause)) {
+            skipped.push((self.submitted(), Arc::clone(cause)));
+        }
+    }
+
+    /// Notes that the user has been told of `cause`.
+    pub(crate) fn forget_skipped(&self, cause: &Arc<Error>) {
+        self.skipped.lock().retain(|(_, known)| !Arc::ptr_eq(known, cause));
+    }
+
+    /// Reports, once, work that was skipped while the lane's end was in `tickets`.
+    pub(crate) fn report_skipped(&self, tickets: impl RangeBounds<Ticket>) -> Result<()> {
+        let mut skipped = self.skipped.lock();
+        let first = skipped.iter().find(|(at, _)| tickets.contains(at)).cloned();
+        skipped.retain(|(at, _)| !tickets.contains(at));
+        first.map_or(Ok(()), |(_, cause)| Err(Error::Poisoned { device: self.driver().id, cause }))
+    }
+}
+
+/// Where a ticket is, as far as the lane knows.
+enum Place {
+    Reached,
+    Before(Ticket, Fence),
+    Unfenced,
+}
+
+/// A place in a lane. It does not keep the lane, or its device, open.
+#[derive(Clone)]
+pub(crate) struct Point {
+    pub(super) lane: Weak<Lane>,
+    pub(crate) ticket: Ticket,
+}
+
+impl Point {
+    #[inline]
+    pub(crate) fn is_on(&self, lane: &Lane) -> bool {
+        std::ptr::eq(self.lane.as_ptr(), lane)
+    }
+
+    /// Its lane, unless the point is known to be reached.
+    pub(crate) fn pending(&self) -> Option<Arc<Lane>> {
+        self.lane.upgrade().filter(|lane| lane.completed() < self.ticket)
+    }
+
+    /// Blocks until it is reached.
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.pending().map_or(Ok(()), |lane| lane.wait_for(self.ticket))
+    }
+
+    /// As [`Lane::settle`].
+    #[must_use]
+    pub(crate) fn settle(&self) -> bool {
+        self.pending().is_none_or(|lane| lane.settle(self.ticket))
+    }
+}

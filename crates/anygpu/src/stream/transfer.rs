@@ -1,0 +1,135 @@
+//! Copies that own their host memory, so that nothing can free or touch it while they run.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::{fmt, mem};
+
+use bytemuck::Pod;
+
+use super::{Event, Lane};
+use crate::{Device, Operation, PinnedBuffer, Result};
+
+/// Host memory that a [`Transfer`] can own: a `Vec` or a [`PinnedBuffer`].
+///
+/// On CUDA and HIP only pinned memory lets a copy overlap other work. The trait is sealed.
+pub trait HostMemory<T>: Sealed + AsMut<[T]> + Default + Send + 'static {}
+
+/// Its elements do not move when it does.
+pub trait Sealed {}
+
+impl<T: Pod + Send> Sealed for Vec<T> {}
+impl<T: Pod + Send> HostMemory<T> for Vec<T> {}
+impl<T: Pod + Send> Sealed for PinnedBuffer<T> {}
+impl<T: Pod + Send> HostMemory<T> for PinnedBuffer<T> {}
+
+/// A copy to or from the host that is under way. [`wait`](Self::wait), or `.await` under any
+/// executor, gives its host memory back.
+///
+/// Dropping it does not block: the copy goes on, and the memory is freed once it is done.
+/// Forgetting it leaks the memory.
+///
+/// ```
+/// let device = anygpu::Device::best()?;
+/// let stream = device.create_stream()?;
+/// let mut host = device.pinned::<u32>(4)?;
+/// host.copy_from_slice(&[1, 2, 3, 4]);
+/// let mut buffer = stream.zeros(4)?;
+/// let upload = stream.upload_async(&mut buffer, host)?;
+/// let download = stream.download_async(&buffer, vec![0; 4])?;
+/// assert_eq!(download.wait()?, *upload.wait()?);
+/// # Ok::<(), anygpu::Error>(())
+/// ```
+///
+/// Until then the memory is out of reach:
+///
+/// ```compile_fail,E0382
+/// # let stream = anygpu::Device::best()?.default_stream();
+/// let (mut buffer, mut host) = (stream.zeros::<u8>(4)?, vec![1; 4]);
+/// std::mem::forget(stream.upload_async(&mut buffer, host)?);
+/// host[0] = 2;
+/// # Ok::<(), anygpu::Error>(())
+/// ```
+///
+/// And it cannot be borrowed, since a borrow would end with a forgotten transfer:
+///
+/// ```compile_fail,E0277
+/// # let stream = anygpu::Device::best()?.default_stream();
+/// let (buffer, mut host) = (stream.zeros::<u8>(4)?, [0u8; 4]);
+/// stream.download_async(&buffer, &mut host[..])?;
+/// # Ok::<(), anygpu::Error>(())
+/// ```
+pub struct Transfer<H: Default + Send + 'static> {
+    /// Taken once the copy is done.
+    host: H,
+    bytes: u64,
+    end: Event,
+}
+
+impl<H: Default + Send + 'static> Transfer<H> {
+    /// `queue` is given the start of `host`, which then stays put, alive and untouched for as long
+    /// as whatever it queued on `lane` may use it.
+    pub(super) fn start<T>(
+        (device, lane): (&Device, &Arc<Lane>),
+        operation: Operation,
+        mut host: H,
+        queue: impl FnOnce(*mut u8) -> Result<()>,
+    ) -> Result<Self>
+    where
+        H: HostMemory<T>,
+    {
+        lane.driver().check(operation)?;
+        lane.limit_kept_bytes()?;
+        let elements = host.as_mut();
+        let bytes = size_of_val(elements) as u64;
+        match queue(elements.as_mut_ptr().cast()).and_then(|()| Event::record(device, lane)) {
+            Ok(end) => Ok(Self { host, bytes, end }),
+            Err(error) => {
+                lane.keep(lane.submitted(), Box::new(host), bytes);
+                Err(error)
+            }
+        }
+    }
+
+    /// The end of the copy, for a stream to wait for.
+    pub fn event(&self) -> &Event {
+        &self.end
+    }
+
+    /// Whether the copy is done, without blocking.
+    pub fn is_done(&self) -> Result<bool> {
+        self.end.lane.poll(self.end.ticket)
+    }
+
+    /// Blocks until the copy is done, and gives the host memory back.
+    pub fn wait(mut self) -> Result<H> {
+        self.end.lane.wait_for(self.end.ticket)?;
+        Ok(mem::take(&mut self.host))
+    }
+}
+
+impl<H: Default + Send + 'static> Unpin for Transfer<H> {}
+
+impl<H: Default + Send + 'static> Future for Transfer<H> {
+    type Output = Result<H>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<H>> {
+        ready!(self.end.poll_reached(context))?;
+        Poll::Ready(Ok(mem::take(&mut self.host)))
+    }
+}
+
+impl<H: Default + Send + 'static> Drop for Transfer<H> {
+    fn drop(&mut self) {
+        let Event { lane, ticket, .. } = &self.end;
+        if lane.completed() < *ticket {
+            lane.keep(*ticket, Box::new(mem::take(&mut self.host)), self.bytes);
+        }
+    }
+}
+
+impl<H: Default + Send + 'static> fmt::Debug for Transfer<H> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Transfer({} bytes on {})", self.bytes, self.end.device().id())
+    }
+}
