@@ -1,10 +1,13 @@
 //! One device. All its state is in its queues and its memory.
 
+use std::ffi::c_void;
+use std::time::Duration;
+
 use anygpu_hal::{self as hal, ErrorKind, MemoryKind, Region};
 
 use crate::code::Code;
 use crate::launch::Launch;
-use crate::memory::{self, Block, Span};
+use crate::memory::{self, Memory, Span};
 use crate::queue::{Command, Fence, Queue};
 
 /// An upload up to this size is copied into a busy queue. A larger one waits for it instead.
@@ -17,7 +20,7 @@ pub(crate) struct CpuDevice;
 unsafe impl hal::Device for CpuDevice {
     fn allocate(&self, allocation: &hal::Allocation) -> hal::Result<hal::Memory> {
         match allocation.kind {
-            MemoryKind::Device => Block::uninitialised(allocation.bytes).map(hal::Memory::new),
+            MemoryKind::Device => Memory::allocate(allocation.bytes).map(hal::Memory::new),
             other => Err(hal::Error::new(ErrorKind::Unsupported, format!("{other:?} memory"))),
         }
     }
@@ -107,6 +110,94 @@ unsafe impl hal::Device for CpuDevice {
 
     unsafe fn wait(&self, fence: &hal::Fence) -> hal::Result<()> {
         fence.get().map(Fence::wait)
+    }
+
+    unsafe fn finish(&self, queue: &hal::Queue) -> hal::Result<()> {
+        queue.get::<Queue>().map(|queue| queue.record().wait())
+    }
+
+    unsafe fn record_timed(&self, queue: &hal::Queue) -> hal::Result<hal::Fence> {
+        Ok(hal::Fence::new(queue.get::<Queue>()?.record_timed()))
+    }
+
+    unsafe fn elapsed(&self, start: &hal::Fence, end: &hal::Fence) -> hal::Result<Duration> {
+        let times = start.get::<Fence>()?.time().zip(end.get::<Fence>()?.time());
+        let (start, end) =
+            times.ok_or_else(|| hal::Error::new(ErrorKind::Other, "a fence has no time"))?;
+        Ok(end.saturating_duration_since(start))
+    }
+
+    unsafe fn queue_upload(
+        &self,
+        queue: &hal::Queue,
+        target: Region<'_>,
+        source: *const u8,
+    ) -> hal::Result<()> {
+        let target = Span::of(target)?;
+        let source = Span { start: source.cast_mut(), ..target };
+        // SAFETY: the caller's promises are the command's, which only reads its source.
+        unsafe { queue.get::<Queue>()?.push(Command::Copy { target, source }) };
+        Ok(())
+    }
+
+    unsafe fn queue_download(
+        &self,
+        queue: &hal::Queue,
+        target: *mut u8,
+        source: Region<'_>,
+    ) -> hal::Result<()> {
+        let source = Span::of(source)?;
+        let target = Span { start: target, ..source };
+        // SAFETY: the caller's promises are the command's.
+        unsafe { queue.get::<Queue>()?.push(Command::Copy { target, source }) };
+        Ok(())
+    }
+
+    unsafe fn copy_rows(&self, queue: &hal::Queue, rows: &hal::Rows<'_>) -> hal::Result<()> {
+        let command = Command::CopyRows {
+            target: (Span::of(rows.target)?, rows.target_pitch as usize),
+            source: (Span::of(rows.source)?, rows.source_pitch as usize),
+            count: rows.count as usize,
+        };
+        // SAFETY: the caller's promises are the command's.
+        unsafe { queue.get::<Queue>()?.push(command) };
+        Ok(())
+    }
+
+    fn connect(&self, _peer: &dyn hal::Device) -> hal::Result<()> {
+        Ok(())
+    }
+
+    unsafe fn copy_from_peer(
+        &self,
+        queue: &hal::Queue,
+        target: Region<'_>,
+        source: Region<'_>,
+    ) -> hal::Result<()> {
+        // SAFETY: the caller's promises are those of a copy, and all devices share the host's memory.
+        unsafe { self.copy(queue, target, source) }
+    }
+
+    unsafe fn queue_wait(&self, queue: &hal::Queue, fence: &hal::Fence) -> hal::Result<()> {
+        queue.get::<Queue>()?.follow(fence.get()?);
+        Ok(())
+    }
+
+    unsafe fn queue_wait_for_peer(
+        &self,
+        queue: &hal::Queue,
+        fence: &hal::Fence,
+    ) -> hal::Result<()> {
+        // SAFETY: a fence belongs to its queue alone, whichever device made that.
+        unsafe { self.queue_wait(queue, fence) }
+    }
+
+    fn address(&self, memory: &hal::Memory) -> hal::Result<*mut c_void> {
+        Ok(memory.get::<Memory>()?.whole.start.cast())
+    }
+
+    unsafe fn adopt(&self, address: *mut c_void, bytes: u64) -> hal::Result<hal::Memory> {
+        Ok(hal::Memory::new(Memory::adopt(Span { start: address.cast(), len: bytes as usize })))
     }
 
     fn free_bytes(&self) -> Option<u64> {

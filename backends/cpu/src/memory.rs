@@ -75,6 +75,24 @@ pub(crate) fn unheld_bytes() -> Option<u64> {
     Some(host::memory_bytes()?.saturating_sub(HELD.load(Relaxed)))
 }
 
+/// What a memory handle holds.
+pub(crate) struct Memory {
+    pub(crate) whole: Span,
+    /// Adopted memory has none.
+    _block: Option<Block>,
+}
+
+impl Memory {
+    pub(crate) fn allocate(bytes: u64) -> hal::Result<Self> {
+        let block = Block::uninitialised(bytes)?;
+        Ok(Self { whole: Span { start: block.start(), len: block.len() }, _block: Some(block) })
+    }
+
+    pub(crate) fn adopt(whole: Span) -> Self {
+        Self { whole, _block: None }
+    }
+}
+
 /// A [`Region`] without its borrow. The runtime keeps the memory alive while work is queued.
 #[derive(Clone, Copy)]
 pub(crate) struct Span {
@@ -84,11 +102,18 @@ pub(crate) struct Span {
 
 // SAFETY: as for `Block`.
 unsafe impl Send for Span {}
+// SAFETY: as for `Block`.
+unsafe impl Sync for Span {}
 
 impl Span {
     pub(crate) fn of(region: Region<'_>) -> hal::Result<Self> {
-        let start = region.memory.get::<Block>()?.start().wrapping_add(region.offset as usize);
-        Ok(Self { start, len: region.len as usize })
+        let whole = region.memory.get::<Memory>()?.whole;
+        Ok(Self { len: region.len as usize, ..whole.moved(region.offset as usize) })
+    }
+
+    /// As many bytes, `distance` further on.
+    pub(crate) fn moved(self, distance: usize) -> Self {
+        Self { start: self.start.wrapping_add(distance), ..self }
     }
 
     /// Copies `self.len` bytes from `source`.

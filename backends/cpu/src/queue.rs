@@ -1,8 +1,9 @@
 //! Commands that run in order, on a thread of the queue's own or on one that waits for them.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
+use std::time::Instant;
 
 use anygpu_hal::{self as hal, ErrorKind};
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -13,8 +14,20 @@ use crate::memory::Span;
 pub(crate) enum Command {
     Fill(Span, [u8; 4]),
     Upload(Span, Box<[u8]>),
-    Copy { target: Span, source: Span },
+    Copy {
+        target: Span,
+        source: Span,
+    },
+    /// Each side is its first row and its pitch.
+    CopyRows {
+        target: (Span, usize),
+        source: (Span, usize),
+        count: usize,
+    },
     Launch(Launch),
+    /// It cannot deadlock: a fence covers only commands that were pushed before this one.
+    Wait(Fence),
+    Stamp(Arc<OnceLock<Instant>>),
 }
 
 impl Command {
@@ -28,7 +41,14 @@ impl Command {
                 Self::Fill(target, pattern) => target.fill(pattern),
                 Self::Upload(target, source) => target.copy_from(source.as_ptr()),
                 Self::Copy { target, source } => target.copy_from(source.start),
+                Self::CopyRows { target: (to, to_pitch), source: (from, from_pitch), count } => {
+                    for row in 0..count {
+                        to.moved(row * to_pitch).copy_from(from.moved(row * from_pitch).start);
+                    }
+                }
                 Self::Launch(launch) => launch.run(),
+                Self::Wait(fence) => fence.wait(),
+                Self::Stamp(time) => _ = time.set(Instant::now()),
             }
         }
     }
@@ -107,7 +127,23 @@ impl Queue {
     }
 
     pub(crate) fn record(&self) -> Fence {
-        Fence { after: self.shared.state.lock().pushed, shared: Arc::clone(&self.shared) }
+        let after = self.shared.state.lock().pushed;
+        Fence { shared: Arc::clone(&self.shared), after, time: None }
+    }
+
+    pub(crate) fn record_timed(&self) -> Fence {
+        let time = Arc::default();
+        // SAFETY: the command touches no device memory.
+        unsafe { self.push(Command::Stamp(Arc::clone(&time))) };
+        Fence { time: Some(time), ..self.record() }
+    }
+
+    /// Holds later commands back until `fence`, of any queue, is reached.
+    pub(crate) fn follow(&self, fence: &Fence) {
+        if !Arc::ptr_eq(&self.shared, &fence.shared) && !fence.query() {
+            // SAFETY: the command touches no device memory.
+            unsafe { self.push(Command::Wait(fence.clone())) };
+        }
     }
 }
 
@@ -120,12 +156,19 @@ impl Drop for Queue {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Fence {
     shared: Arc<Shared>,
     after: u64,
+    time: Option<Arc<OnceLock<Instant>>>,
 }
 
 impl Fence {
+    /// When the queue reached it, if it is timed.
+    pub(crate) fn time(&self) -> Option<Instant> {
+        self.time.as_ref()?.get().copied()
+    }
+
     pub(crate) fn query(&self) -> bool {
         self.shared.state.lock().finished >= self.after
     }
