@@ -3,6 +3,7 @@
 use anygpu_hal::{DeviceClass, DeviceInfo, Feature, Limits, PciAddress, Vendor};
 use wgpu::{Adapter, AdapterInfo, DeviceType, Features};
 
+use crate::clock;
 use crate::memory::WORD;
 
 /// Bindings in one launch, which bounds the size of the hidden header.
@@ -43,7 +44,8 @@ pub(crate) fn pci_address(info: &AdapterInfo) -> Option<PciAddress> {
 /// The features to open `adapter` with.
 pub(crate) fn wanted_features(adapter: &Adapter) -> Features {
     let attributes = Features::MEMORY_DECORATION_COHERENT | Features::MEMORY_DECORATION_VOLATILE;
-    FEATURES.into_iter().fold(attributes, |all, (_, needs)| all | needs) & adapter.features()
+    FEATURES.into_iter().fold(attributes | clock::FEATURES, |all, (_, needs)| all | needs)
+        & adapter.features()
 }
 
 /// No binding size is kept back for alignment: a view that would not fit with it is staged.

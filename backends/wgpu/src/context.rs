@@ -7,12 +7,13 @@ use std::task::{self, Poll, Waker};
 use std::time::Duration;
 
 use anygpu_hal::{Error, ErrorKind, Result};
+use parking_lot::Mutex;
 use wgpu::ErrorFilter;
 
 use crate::adapter;
 
 /// Names a batch of work that has been submitted. Later ones have greater numbers.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Submission(u64);
 
 pub(crate) struct Context {
@@ -20,6 +21,8 @@ pub(crate) struct Context {
     pub(crate) queue: wgpu::Queue,
     pub(crate) limits: wgpu::Limits,
     loss: Arc<Loss>,
+    /// Held while a queued download writes the host's memory, which a reported loss lets go of.
+    host_write: Mutex<()>,
 }
 
 /// The first failure that nobody could be told of when it happened.
@@ -27,8 +30,8 @@ pub(crate) struct Context {
 struct Loss(OnceLock<Error>);
 
 impl Loss {
-    fn note(&self, cause: impl ToString) -> Error {
-        self.0.get_or_init(|| Error::new(ErrorKind::Lost, one_line(&cause.to_string()))).clone()
+    fn note(&self, cause: impl ToString) -> &Error {
+        self.0.get_or_init(|| Error::new(ErrorKind::Lost, one_line(&cause.to_string())))
     }
 }
 
@@ -51,11 +54,11 @@ impl Context {
         // goes with it. Only losing the device keeps that from reading back as success.
         let loss = Arc::new(Loss::default());
         let (on_error, on_loss) = (Arc::clone(&loss), Arc::clone(&loss));
-        device.on_uncaptured_error(Arc::new(move |cause| drop(on_error.note(cause))));
+        device.on_uncaptured_error(Arc::new(move |cause| _ = on_error.note(cause)));
         device.set_device_lost_callback(move |reason, message| {
             on_loss.note(format!("the driver gave up the device ({reason:?}) {message}"));
         });
-        Ok(Self { device, queue, limits, loss })
+        Ok(Self { device, queue, limits, loss, host_write: Mutex::new(()) })
     }
 
     /// Any binding may start at a multiple of this many bytes.
@@ -66,7 +69,23 @@ impl Context {
 
     /// Fails if the device is lost.
     pub(crate) fn check(&self) -> Result<()> {
-        self.loss.0.get().map_or(Ok(()), |first| Err(first.clone()))
+        self.loss.0.get().map_or(Ok(()), |first| Err(self.report(first)))
+    }
+
+    /// Gives up the device, and returns the first reason for that.
+    pub(crate) fn lose(&self, cause: impl ToString) -> Error {
+        self.report(self.loss.note(cause))
+    }
+
+    /// Runs `write` if the device is not lost, and reports no loss on any thread until it ends.
+    pub(crate) fn unless_lost(&self, write: impl FnOnce()) -> Result<()> {
+        let _writing = self.host_write.lock();
+        self.loss.0.get().cloned().map_or(Ok(()), Err).map(|()| write())
+    }
+
+    fn report(&self, loss: &Error) -> Error {
+        drop(self.host_write.lock());
+        loss.clone()
     }
 
     /// Creates something, and turns what wgpu says about that into an error that is not fatal.
@@ -97,7 +116,7 @@ impl Context {
         let core = self.queue.as_core().zip(commands.as_core());
         let index = core.and_then(|(queue, commands)| queue.submit(&[commands]));
         self.check()?;
-        index.map(Submission).ok_or_else(|| self.loss.note("wgpu refused a batch of work"))
+        index.map(Submission).ok_or_else(|| self.lose("wgpu refused a batch of work"))
     }
 
     pub(crate) fn wait(&self, submission: Submission) -> Result<()> {
@@ -112,13 +131,13 @@ impl Context {
     /// wgpu's own `poll` panics when the device is lost, even in an error scope.
     fn poll(&self, Submission(index): Submission, timeout: Option<Duration>) -> Result<bool> {
         self.check()?;
-        let core = self.device.as_core().ok_or_else(|| self.loss.note("wgpu is not native"))?;
+        let core = self.device.as_core().ok_or_else(|| self.lose("wgpu is not native"))?;
         let done = match core
             .poll(wgpu::wgt::PollType::Wait { submission_index: Some(index), timeout })
         {
             Ok(_) => true,
             Err(cause) if matches!(cause.to_poll_error(), Some(wgpu::PollError::Timeout)) => false,
-            Err(cause) => return Err(self.loss.note(cause)),
+            Err(cause) => return Err(self.lose(cause)),
         };
         self.check().map(|()| done)
     }

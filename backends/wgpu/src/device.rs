@@ -1,31 +1,53 @@
 //! An open adapter.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use anygpu_hal::{self as hal, Error, ErrorKind, Region, Result};
 use parking_lot::Mutex;
 
+use crate::clock::Clock;
 use crate::code::Code;
 use crate::context::{Context, Submission};
+use crate::download::{Deliveries, Readback};
 use crate::launch::{Argument, Groups};
 use crate::memory::{Memory, Purpose, Span};
 use crate::queue::Queue;
+use crate::starter::Starter;
 use crate::{Few, probe, transfer};
 
 pub(crate) struct Device {
     pub(crate) context: Arc<Context>,
     /// wgpu has one queue, so every [`hal::Queue`] stands for this one.
-    pub(crate) queue: Mutex<Queue>,
+    pub(crate) queue: Starter,
+    /// Locked after `queue`, where both are.
+    pub(crate) deliveries: Mutex<Deliveries>,
+    pub(crate) clock: OnceLock<Clock>,
     pub(crate) kernels: transfer::Kernels,
     is_software: bool,
     defect: OnceLock<Option<String>>,
+}
+
+enum Fence {
+    Plain(Submission),
+    Timed(Readback),
+}
+
+impl Fence {
+    fn submission(&self) -> Submission {
+        match self {
+            Self::Plain(submission) | Self::Timed(Readback { submission, .. }) => *submission,
+        }
+    }
 }
 
 impl Device {
     pub(crate) fn open(adapter: &wgpu::Adapter) -> Result<Self> {
         let context = Arc::new(Context::open(adapter)?);
         Ok(Self {
-            queue: Mutex::new(Queue::new(Arc::clone(&context))?),
+            queue: Starter::new(Queue::new(Arc::clone(&context))?)?,
+            deliveries: Mutex::default(),
+            clock: OnceLock::new(),
             context,
             kernels: transfer::Kernels::default(),
             is_software: adapter.get_info().device_type == wgpu::DeviceType::Cpu,
@@ -38,7 +60,11 @@ impl Device {
         self.context.check()?;
         let mut queue = self.queue.lock();
         commands(&mut queue)?;
-        queue.submit_if_due()
+        queue.submit_if_due()?;
+        if queue.has_open_batch() {
+            self.queue.start_soon();
+        }
+        Ok(())
     }
 }
 
@@ -103,15 +129,45 @@ unsafe impl hal::Device for Device {
     }
 
     unsafe fn record(&self, _: &hal::Queue) -> Result<hal::Fence> {
-        self.queue.lock().submit().map(hal::Fence::new)
+        self.queue.lock().submit().map(Fence::Plain).map(hal::Fence::new)
     }
 
     unsafe fn query(&self, fence: &hal::Fence) -> Result<bool> {
-        self.context.is_done(*fence.get::<Submission>()?)
+        let submission = fence.get::<Fence>()?.submission();
+        let is_done = self.context.is_done(submission)?;
+        if is_done {
+            self.deliver(submission)?;
+        }
+        Ok(is_done)
     }
 
     unsafe fn wait(&self, fence: &hal::Fence) -> Result<()> {
-        self.context.wait(*fence.get::<Submission>()?)
+        self.complete(fence.get::<Fence>()?.submission())
+    }
+
+    unsafe fn record_timed(&self, _: &hal::Queue) -> Result<hal::Fence> {
+        self.stamp().map(Fence::Timed).map(hal::Fence::new)
+    }
+
+    unsafe fn elapsed(&self, start: &hal::Fence, end: &hal::Fence) -> Result<Duration> {
+        match (start.get()?, end.get()?) {
+            (Fence::Timed(start), Fence::Timed(end)) => self.time_between(start, end),
+            _ => Err(unsupported("the time of a fence that was not timed")),
+        }
+    }
+
+    unsafe fn queue_download(
+        &self,
+        _: &hal::Queue,
+        target: *mut u8,
+        source: Region<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller makes the same promises.
+        unsafe { self.download_later(target, Span::of(source)?) }
+    }
+
+    unsafe fn copy_rows(&self, _: &hal::Queue, rows: &hal::Rows<'_>) -> Result<()> {
+        self.enqueue(|queue| self.copy_strided(queue, rows))
     }
 
     unsafe fn queue_wait(&self, _: &hal::Queue, _: &hal::Fence) -> Result<()> {

@@ -9,14 +9,18 @@
 
 mod adapter;
 mod backend;
+mod clock;
 mod code;
 mod context;
 mod device;
+mod download;
 mod launch;
 mod memory;
 mod probe;
 mod queue;
 mod rewrite;
+mod rows;
+mod starter;
 #[cfg(test)]
 mod tests;
 mod transfer;

@@ -25,6 +25,7 @@ pub(crate) enum Purpose {
     /// It starts out mapped.
     Upload,
     Download,
+    Timestamp,
 }
 
 impl Memory {
@@ -38,6 +39,7 @@ impl Memory {
                 Purpose::Kernels => BufferUsages::STORAGE | BufferUsages::UNIFORM | copies,
                 Purpose::Upload => BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC,
                 Purpose::Download => BufferUsages::MAP_READ | BufferUsages::COPY_DST,
+                Purpose::Timestamp => BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC,
             },
             mapped_at_creation: purpose == Purpose::Upload,
         };

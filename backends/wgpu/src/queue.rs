@@ -21,7 +21,7 @@ const SCRATCH_BYTES: u64 = 64 << 20;
 /// A batch with this many invocations, or words to move, is worth a submission of its own.
 const WORTHWHILE_WORK: u64 = 1 << 20;
 /// After this long without a submission the device may be idle, so any batch is worth one.
-const IDLE_AFTER: Duration = Duration::from_millis(2);
+pub(crate) const IDLE_AFTER: Duration = Duration::from_millis(2);
 
 /// Where one binding of a dispatch is.
 #[derive(Clone, Copy)]
@@ -107,6 +107,13 @@ impl Queue {
         Ok(())
     }
 
+    /// Writes the device's time, once earlier work is done, to `target` by way of `query`.
+    pub(crate) fn stamp(&mut self, target: Span<'_>, query: &wgpu::QuerySet) {
+        let encoder = self.encoder_for(target);
+        encoder.write_timestamp(query, 0);
+        encoder.resolve_query_set(query, 0..1, &target.memory.buffer, target.offset);
+    }
+
     /// Runs `pipeline` over `groups`. `bindings` are in the order of its layout.
     pub(crate) fn dispatch(
         &mut self,
@@ -176,6 +183,10 @@ impl Queue {
         let memory = Memory::new(&self.context, bytes, purpose)?;
         self.new_scratch += bytes;
         Ok(memory)
+    }
+
+    pub(crate) fn has_open_batch(&self) -> bool {
+        self.batch.is_some()
     }
 
     /// Starts the open batch, unless it is small and more work is likely to join it.

@@ -1,10 +1,13 @@
 //! What the cross-backend matrix cannot see or cause: wgpu's failures, and its use of memory.
 
-use anygpu_hal::{ErrorKind, Result};
+use std::thread;
+
+use anygpu_hal::{self as hal, ErrorKind, Region, Result, Rows};
 
 use crate::WgpuBackend;
 use crate::code::Code;
 use crate::device::Device;
+use crate::download::STAGING_BYTES;
 use crate::launch::{Argument, Groups};
 use crate::memory::{Memory, Purpose};
 
@@ -94,6 +97,104 @@ fn finished_work_holds_no_memory() {
         assert!(before.is_none() || allocated() > before);
         drop(memory);
         assert!(allocated() <= before, "{:?} bytes, and {before:?} before", allocated());
+        Ok(())
+    });
+}
+
+fn holding(device: &Device, bytes: &[u8]) -> Result<Memory> {
+    let memory = Memory::new(&device.context, bytes.len() as u64, Purpose::Kernels)?;
+    device.upload_bytes(memory.span(0, bytes.len() as u64), bytes)?;
+    Ok(memory)
+}
+
+fn pattern(len: u64) -> Vec<u8> {
+    (0..len).map(|index| (index % 251) as u8).collect()
+}
+
+#[test]
+fn a_small_batch_starts_without_a_further_call() {
+    on_each_adapter(|device| {
+        let memory = holding(device, &[1; 4])?;
+        for _ in 0..100 {
+            device.upload_bytes(memory.span(0, 4), &[2; 4])?;
+        }
+        while device.queue.lock().has_open_batch() {
+            thread::yield_now();
+        }
+        assert_eq!(read_word(device, &memory)?, 0x0202_0202);
+        Ok(())
+    });
+}
+
+#[test]
+fn queued_downloads_hold_bounded_staging() {
+    on_each_adapter(|device| {
+        let len = STAGING_BYTES + (9 << 20);
+        let bytes = pattern(len + 1);
+        let (memory, mut seen) = (holding(device, &bytes)?, vec![0; len as usize]);
+        // SAFETY: `seen` is left alone until a download has shown that the work is done.
+        unsafe { device.download_later(seen.as_mut_ptr(), memory.span(1, len))? };
+        assert!((1..=STAGING_BYTES).contains(&device.deliveries.lock().staging_bytes));
+        read_word(device, &memory)?;
+        assert_eq!(device.deliveries.lock().staging_bytes, 0);
+        assert!(seen == bytes[1..]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_lost_device_delivers_nothing() {
+    on_each_adapter(|device| {
+        let (memory, mut seen) = (holding(device, &[1; 4])?, [0; 4]);
+        // SAFETY: `seen` is left alone until the device is said to be lost.
+        unsafe { device.download_later(seen.as_mut_ptr(), memory.span(0, 4))? };
+        let latest = device.queue.lock().submit()?;
+        device.context.wait(latest)?;
+        device.context.lose("a test");
+        assert_eq!((kind(device.deliver(latest)), seen), (Some(ErrorKind::Lost), [0; 4]));
+        Ok(())
+    });
+}
+
+#[test]
+fn rows_of_any_alignment_leave_their_gaps_alone() {
+    on_each_adapter(|device| {
+        // The last takes two dispatches.
+        let small = (1..10).flat_map(|len| (0..5).map(move |gap| (len, gap, 70)));
+        for (len, gap, count) in small.chain([(300 << 10, 1, 2), (1, 1, 2_100_000)]) {
+            let (pitch, source_pitch, start) = (len + gap, len + 2, (len + gap / 2) % 4);
+            let source_start = start + count * pitch;
+            let mut expected = pattern(source_start + count * source_pitch);
+            let memory = hal::Memory::new(holding(device, &expected)?);
+            let row = |offset| Region { memory: &memory, offset, len };
+            let rows = Rows::new((row(start), pitch), (row(source_start), source_pitch), count);
+            device.enqueue(|queue| device.copy_strided(queue, &rows))?;
+            for (to, from) in rows.each() {
+                let from = from.offset as usize;
+                expected.copy_within(from..from + len as usize, to.offset as usize);
+            }
+            let mut seen = vec![0; expected.len()];
+            device.download_bytes(
+                &mut seen,
+                memory.get::<Memory>()?.span(0, expected.len() as u64),
+            )?;
+            assert!(seen == expected, "{count} rows of {len} bytes, {gap} apart");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn timestamps_follow_the_order_of_the_queue() {
+    on_each_adapter(|device| {
+        let start = match device.stamp() {
+            Err(refusal) if refusal.kind() == ErrorKind::Unsupported => return Ok(()),
+            start => start?,
+        };
+        holding(device, &pattern(1 << 20))?;
+        let end = device.stamp()?;
+        assert!(!device.time_between(&start, &end)?.is_zero());
+        assert!(device.time_between(&end, &start)?.is_zero());
         Ok(())
     });
 }

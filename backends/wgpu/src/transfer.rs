@@ -3,28 +3,29 @@
 //! wgpu moves whole words, and only between two buffers. Kernels do the rest, in queue order, so
 //! the bytes beside an odd edge keep whatever earlier work gives them.
 
-use std::sync::{OnceLock, mpsc};
+use std::sync::OnceLock;
 
 use anygpu_hal::{Error, ErrorKind, Result};
 
 use crate::code::{Code, get_or_try_init};
 use crate::device::Device;
 use crate::launch::{Argument, Groups};
-use crate::memory::{Memory, Purpose, Span, WORD};
+use crate::memory::{Purpose, Span, WORD};
 use crate::queue::Queue;
 
 /// Bytes in one staging buffer, or one dispatch: well within any adapter's bindings and grids.
-const CHUNK_BYTES: u64 = 8 << 20;
+pub(crate) const CHUNK_BYTES: u64 = 8 << 20;
 /// An upload of up to this many bytes needs no staging buffer of its own.
 const SMALL_UPLOAD_BYTES: u64 = 64 << 10;
-/// Words that a workgroup of either kernel writes.
-const GROUP_WORDS: u64 = 128;
+/// Words that a workgroup of each kernel writes.
+pub(crate) const GROUP_WORDS: u64 = 128;
 
 /// Compiled on first use.
 #[derive(Default)]
 pub(crate) struct Kernels {
     fill: OnceLock<Code>,
     copy: OnceLock<Code>,
+    pub(crate) rows: OnceLock<Code>,
 }
 
 macro_rules! kernel_source {
@@ -88,36 +89,6 @@ impl Device {
         Ok(())
     }
 
-    pub(crate) fn download_bytes(&self, target: &mut [u8], source: Span<'_>) -> Result<()> {
-        // Chunks are whole words long, so they all have the first one's skew.
-        let staging_bytes = source.skew() + source.len.min(CHUNK_BYTES);
-        let staging = Memory::new(&self.context, staging_bytes, Purpose::Download)?;
-        for (chunk, bytes) in
-            source.chunks(CHUNK_BYTES).zip(target.chunks_mut(CHUNK_BYTES as usize))
-        {
-            let words = chunk.covering_words();
-            let submission = {
-                let mut queue = self.queue.lock();
-                queue.copy(staging.span(0, words.len), words);
-                queue.submit()?
-            };
-            // Any thread that waits may be the one to run the callback.
-            let (sender, mapped) = mpsc::sync_channel(1);
-            let notify = move |outcome| sender.send(outcome).unwrap_or_default();
-            staging.buffer.map_async(wgpu::MapMode::Read, ..words.len, notify);
-            self.context.wait(submission)?;
-            let outcome = mapped.recv();
-            self.context.check()?;
-            outcome.map_err(unmapped)?.map_err(unmapped)?;
-
-            let view = staging.buffer.get_mapped_range(..words.len).map_err(unmapped)?;
-            bytes.copy_from_slice(&view[chunk.skew() as usize..][..bytes.len()]);
-            drop(view);
-            staging.buffer.unmap();
-        }
-        Ok(())
-    }
-
     fn fill_by_kernel(&self, queue: &mut Queue, target: Span<'_>, pattern: [u8; 4]) -> Result<()> {
         target.chunks(CHUNK_BYTES).try_for_each(|chunk| {
             let code = self.kernel(&self.kernels.fill, kernel_source!("kernels/fill.wgsl"))?;
@@ -134,7 +105,7 @@ impl Device {
         })
     }
 
-    fn kernel<'a>(&self, cell: &'a OnceLock<Code>, source: &str) -> Result<&'a Code> {
+    pub(crate) fn kernel<'a>(&self, cell: &'a OnceLock<Code>, source: &str) -> Result<&'a Code> {
         get_or_try_init(cell, || Code::from_wgsl(&self.context, source))
     }
 
@@ -167,6 +138,6 @@ fn upload_words(queue: &mut Queue, target: Span<'_>, bytes: &[u8]) -> Result<()>
     Ok(())
 }
 
-fn unmapped(cause: impl std::fmt::Display) -> Error {
+pub(crate) fn unmapped(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Other, format!("cannot map a staging buffer: {cause}"))
 }
