@@ -17,6 +17,8 @@ pub struct Config {
     pub init_result: Code,
     /// How the cards reach each other.
     pub peers: Peers,
+    /// The seed of a random schedule. Without one, work runs as late as it can.
+    pub(crate) shuffle: Option<u64>,
     pub(crate) faults: Vec<Rule>,
 }
 
@@ -64,6 +66,10 @@ impl Config {
                 "unsupported" => Some(Peers::Unsupported),
                 "lossy" => Some(Peers::Lossy),
                 _ => None,
+            }),
+            shuffle: setting(vendor, "SHUFFLE", |text| match text {
+                "" => Some(None),
+                seed => number(seed).map(Some),
             }),
             faults: setting(vendor, "FAULTS", |text| list(text).map(Rule::parse).collect()),
         }

@@ -19,6 +19,7 @@ mod library;
 mod machine;
 mod memory;
 mod queue;
+mod shuffle;
 mod transfer;
 
 pub use code::{Code, Outcome};

@@ -35,6 +35,8 @@ pub trait Front: Send {
     fn new(config: Config) -> Self;
     /// Decides whether a call may proceed.
     fn admit(&mut self, function: &'static str, gate: Gate) -> Outcome;
+    /// Lets the devices work between one call and the next.
+    fn pass_time(&mut self) {}
     /// Learns of an injected failure, which may be fatal.
     fn injected(&mut self, _function: &'static str, _code: Code) {}
     /// Learns what a call returns.
@@ -97,6 +99,7 @@ impl<F: Front> Library<F> {
         if needs_driver && *has_shut_down {
             return DEINITIALIZED;
         }
+        front.pass_time();
         let mut result = Ok(());
         if injected.is_none() || gate == Gate::Finish {
             result = front.admit(function, gate).and_then(|()| body(front));

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fastrand::Rng;
+
 use crate::code::{INVALID_DEVICE, INVALID_VALUE, OUT_OF_MEMORY};
 use crate::code::{PEER_ACCESS_ALREADY_ENABLED, PEER_ACCESS_NOT_ENABLED};
 use crate::event::Event;
@@ -9,7 +11,7 @@ use crate::handle::Table;
 use crate::kernel::{Function, Module};
 use crate::memory::Memory;
 use crate::queue::Queue;
-use crate::{Card, Code, Handle, Outcome, Peers, Residence, journal};
+use crate::{Card, Code, Config, Handle, Outcome, Peers, Residence, journal};
 
 const PINNED_LIMIT: usize = 4 << 30;
 
@@ -22,6 +24,8 @@ pub struct Machine {
     /// Whether a fault on a device ends the process.
     pub aborts_on_fault: bool,
     pub(crate) peers: Peers,
+    /// Decides what runs when, if the schedule is random.
+    pub(crate) shuffle: Option<Rng>,
     /// Ordered pairs of a device and a peer whose memory it may use.
     pub(crate) peer_access: BTreeSet<(usize, usize)>,
     pub(crate) memory: Memory,
@@ -38,13 +42,14 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// A machine on which nothing has happened.
-    pub fn new(cards: Vec<Card>, peers: Peers) -> Self {
+    /// A machine on which nothing has happened, and whose cards are yet to be found.
+    pub fn new(config: &Config) -> Self {
         Self {
-            cards,
+            cards: Vec::new(),
             lost: None,
             aborts_on_fault: false,
-            peers,
+            peers: config.peers,
+            shuffle: config.shuffle.map(Rng::with_seed),
             peer_access: BTreeSet::new(),
             memory: Memory::default(),
             queues: Vec::new(),

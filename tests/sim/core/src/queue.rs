@@ -1,5 +1,5 @@
 //! Streams. Work runs only when something waits for it, and then only what that wait depends on,
-//! so a missing dependency always shows.
+//! so a missing dependency always shows. A random schedule adds to that: see `shuffle`.
 
 use std::collections::VecDeque;
 use std::process;
@@ -77,6 +77,9 @@ impl Machine {
     pub fn wait(&mut self, ticket: Ticket) -> Outcome {
         let mut goals = vec![ticket];
         while let Some(&goal) = goals.last().filter(|_| self.lost.is_none()) {
+            if !self.is_done(goal) && self.step_at_random() {
+                continue;
+            }
             let next = self.queues[goal.queue].pending.front().filter(|_| !self.is_done(goal));
             match next.map(|(_, after)| after.iter().find(|earlier| !self.is_done(**earlier))) {
                 None => _ = goals.pop(),
@@ -163,7 +166,7 @@ impl Machine {
     }
 
     /// Runs the next operation of a queue.
-    fn step(&mut self, index: usize) {
+    pub(crate) fn step(&mut self, index: usize) {
         let queue = &mut self.queues[index];
         let Some((work, _)) = queue.pending.pop_front() else { return };
         queue.finished += 1;

@@ -38,7 +38,7 @@ impl Front for Driver {
     const VENDOR: &'static str = "CUDA";
 
     fn new(config: Config) -> Self {
-        let machine = Machine::new(Vec::new(), config.peers);
+        let machine = Machine::new(&config);
         Self { config, machine, primaries: Vec::new(), stacks: HashMap::new() }
     }
 
@@ -50,6 +50,10 @@ impl Front for Driver {
             Gate::Query => Ok(()),
             Gate::Work | Gate::Finish => self.machine.health(),
         }
+    }
+
+    fn pass_time(&mut self) {
+        self.machine.drift();
     }
 
     fn injected(&mut self, _function: &'static str, code: Code) {

@@ -19,6 +19,7 @@ pub struct Driver {
     init_result: i32,
     faults: Vec<Fault>,
     peers: Peers,
+    shuffle: Option<u64>,
 }
 
 impl Driver {
@@ -42,6 +43,7 @@ impl Driver {
             init_result: 0,
             faults: Vec::new(),
             peers: Peers::Direct,
+            shuffle: None,
         }
     }
 
@@ -87,6 +89,12 @@ impl Driver {
         self
     }
 
+    /// Runs queued work at random moments and in any legal order, rather than as late as it can.
+    pub fn shuffle(mut self, seed: u64) -> Self {
+        self.shuffle = Some(seed);
+        self
+    }
+
     pub(crate) fn variables(&self) -> impl Iterator<Item = (String, String)> {
         let vendor = match self.vendor {
             Vendor::Cuda => "CUDA",
@@ -96,6 +104,7 @@ impl Driver {
             ("CARDS", join(&self.cards)),
             ("VERSION", format!("{}.{}", self.version.0, self.version.1)),
             ("INIT", self.init_result.to_string()),
+            ("SHUFFLE", join(self.shuffle.as_slice())),
             ("FAULTS", join(&self.faults)),
             ("PEERS", format!("{:?}", self.peers).to_lowercase()),
         ];

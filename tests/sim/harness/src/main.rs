@@ -37,6 +37,9 @@ struct Options {
     /// How the cards reach each other
     #[arg(long, value_enum, default_value = "direct")]
     peers: Peers,
+    /// Run queued work at random moments and in any legal order
+    #[arg(long, value_name = "SEED")]
+    shuffle: Option<u64>,
     /// Print how often each function was called
     #[arg(long)]
     calls: bool,
@@ -62,6 +65,7 @@ impl Options {
         }
         driver = self.fail.iter().map(|text| Fault::spelled(text)).fold(driver, Driver::fail);
         driver = self.without.iter().map(String::as_str).fold(driver, Driver::without_symbol);
+        driver = self.shuffle.into_iter().fold(driver, Driver::shuffle);
         driver.init_result(self.init).peers(self.peers)
     }
 

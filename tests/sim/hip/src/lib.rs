@@ -72,7 +72,7 @@ impl Front for Runtime {
     const VENDOR: &'static str = "HIP";
 
     fn new(config: Config) -> Self {
-        let mut machine = Machine::new(Vec::new(), config.peers);
+        let mut machine = Machine::new(&config);
         machine.aborts_on_fault = config.version.0 < 7;
         Self { config, machine, has_started: false, threads: HashMap::new() }
     }
@@ -92,6 +92,10 @@ impl Front for Runtime {
             Gate::Query if !self.is_seven() => Ok(()),
             _ => self.machine.health(),
         }
+    }
+
+    fn pass_time(&mut self) {
+        self.machine.drift();
     }
 
     fn injected(&mut self, function: &'static str, code: Code) {

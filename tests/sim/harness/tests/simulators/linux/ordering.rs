@@ -1,5 +1,7 @@
 //! Streams and events: work happens as late as the contracts allow.
 
+use std::collections::BTreeSet;
+
 use anygpu_sim::Driver;
 
 use super::api::{Api, NON_BLOCKING, at, both, out};
@@ -15,6 +17,8 @@ super::tests! {
     handles_keep_to_their_device,
     a_stale_stream_is_caught,
     only_finished_events_have_times,
+    a_shuffle_runs_work_early_and_in_either_order,
+    a_shuffle_keeps_to_streams_and_events,
 }
 
 fn work_waits_for_a_wait() {
@@ -141,5 +145,42 @@ fn only_finished_events_have_times() {
                 .for_each(|it| api.ok("cuEventRecord|hipEventRecord", &[it, 0]));
             assert_eq!([elapsed(), api.synchronize(), elapsed()], [600, 0, 0]);
         });
+    }
+}
+
+/// The words that two streams leave, and that a reader who does not wait sees, over many rounds.
+fn outcomes_of_a_race(is_ordered: bool) -> [BTreeSet<u32>; 2] {
+    let api = Api::ready();
+    let (address, event) = (api.allocate(4), api.event());
+    let streams = [api.stream(NON_BLOCKING), api.stream(NON_BLOCKING)];
+    let [mut left, mut glimpsed] = [BTreeSet::new(), BTreeSet::new()];
+    for _ in 0..200 {
+        api.fill(address, 0, 0);
+        assert_eq!(api.word(address), 0);
+        api.fill(address, 9, streams[0]);
+        api.fill(address, 1, streams[0]);
+        if is_ordered {
+            api.ok("cuEventRecord|hipEventRecord", &[event, streams[0]]);
+            api.ok("cuStreamWaitEvent|hipStreamWaitEvent", &[streams[1], event]);
+        }
+        api.fill(address, 2, streams[1]);
+        glimpsed.insert(api.word(address));
+        assert_eq!(api.synchronize(), 0);
+        left.insert(api.word(address));
+    }
+    [left, glimpsed]
+}
+
+fn a_shuffle_runs_work_early_and_in_either_order() {
+    for driver in both() {
+        on(driver.shuffle(1)).run(|| {
+            assert_eq!(outcomes_of_a_race(false), [[1, 2].into(), [0, 1, 2, 9].into()]);
+        });
+    }
+}
+
+fn a_shuffle_keeps_to_streams_and_events() {
+    for driver in both() {
+        on(driver.shuffle(2)).run(|| assert_eq!(outcomes_of_a_race(true)[0], [2].into()));
     }
 }
