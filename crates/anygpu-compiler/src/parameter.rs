@@ -26,6 +26,12 @@ pub enum ParameterKind {
 }
 
 impl Parameter {
+    /// A parameter of a kernel that is not WGSL.
+    #[doc(hidden)]
+    pub fn unbound(name: String, kind: ParameterKind, ty: Type) -> Self {
+        Self { name, kind, binding: None, ty }
+    }
+
     /// The variable's name in the source.
     pub fn name(&self) -> &str {
         &self.name

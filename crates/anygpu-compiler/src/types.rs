@@ -1,6 +1,6 @@
 //! WGSL types with their memory layout, free of naga's arenas.
 
-use std::{fmt, sync::Arc};
+use std::{alloc::Layout, fmt, sync::Arc};
 
 /// A WGSL scalar type. An atomic is described as its scalar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -80,7 +80,7 @@ pub enum SequenceKind {
 pub struct Struct {
     /// Its name in the source.
     pub name: String,
-    /// At least one.
+    /// At least one, in WGSL.
     pub members: Vec<Member>,
     pub(crate) size: u64,
     pub(crate) alignment: u64,
@@ -102,6 +102,28 @@ impl Type {
     pub(crate) fn sequence(kind: SequenceKind, element: Self, len: Option<u32>) -> Self {
         let stride = element.stride();
         Self::Sequence(Arc::new(Sequence { kind, element, len, stride }))
+    }
+
+    /// A type of the host's, from the offset of each scalar in it, in memory order.
+    pub fn of_scalars(
+        name: &str,
+        layout: Layout,
+        scalars: impl Iterator<Item = (u64, Scalar)>,
+    ) -> Self {
+        let member = |(offset, scalar)| Member {
+            name: format!("byte {offset}"),
+            offset,
+            ty: Self::Scalar(scalar),
+        };
+        let members: Vec<_> = scalars.map(member).collect();
+        let (name, scalar_count) = (name.to_owned(), members.len() as u64);
+        let (size, alignment) = (layout.size() as u64, layout.align() as u64);
+        Self::Struct(Arc::new(Struct { name, members, size, alignment, scalar_count }))
+    }
+
+    /// A runtime-sized array of it.
+    pub fn into_array(self) -> Self {
+        Self::sequence(SequenceKind::Array, self, None)
     }
 
     /// Its size in bytes. A type that ends in a runtime-sized array is measured up to that array.

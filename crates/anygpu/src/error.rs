@@ -48,6 +48,18 @@ pub enum Error {
     #[error(transparent)]
     Compile(#[from] CompileError),
 
+    /// A native kernel's declaration contradicts itself or its WGSL.
+    #[error("native kernel `{kernel}`: {reason}")]
+    #[non_exhaustive]
+    Declaration { kernel: String, reason: String },
+
+    /// A kernel has only native code, and no version of that suits the device.
+    #[error(
+        "kernel `{kernel}` has no WGSL, and {device} cannot run its native code ({formats}): {cause}"
+    )]
+    #[non_exhaustive]
+    NoVersion { kernel: String, device: DeviceId, formats: String, cause: hal::Error },
+
     /// A kernel uses an optional part of WGSL that the device lacks.
     #[error("kernel `{kernel}` needs the feature {feature}, which {device} lacks")]
     #[non_exhaustive]
@@ -194,6 +206,11 @@ pub enum ArgumentProblem {
     #[non_exhaustive]
     Size { expected: u64, given: u64 },
 
+    /// Native code takes its length as an integer that cannot hold it.
+    #[error("its {len} elements are too many for the {integer} that counts them")]
+    #[non_exhaustive]
+    Length { len: u64, integer: &'static str },
+
     /// No argument was given for this parameter.
     #[error("no value was given")]
     Missing,
@@ -226,6 +243,10 @@ pub enum Limit {
     BindingBytes(String),
     /// Workgroups in the grid, on this axis.
     GridGroups(usize),
+    /// Workgroups on this axis of a native kernel's grid, which cannot be split.
+    UnsplitGroups(usize),
+    /// Bytes of dynamic shared memory, beside a native kernel's static shared memory.
+    SharedBytes,
 }
 
 impl fmt::Display for Limit {
@@ -239,6 +260,14 @@ impl fmt::Display for Limit {
             Self::UniformArguments => f.write_str("the number of uniform arguments"),
             Self::BindingBytes(name) => write!(f, "the size in bytes of argument `{name}`"),
             Self::GridGroups(axis) => write!(f, "the number of workgroups in {}", letter(axis)),
+            Self::UnsplitGroups(axis) => {
+                write!(
+                    f,
+                    "native code's grid cannot be split, and its workgroup count in {}",
+                    letter(axis)
+                )
+            }
+            Self::SharedBytes => f.write_str("the dynamic shared memory in bytes"),
         }
     }
 }

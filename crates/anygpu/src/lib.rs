@@ -51,7 +51,7 @@ pub use discovery::{
 };
 pub use error::{ArgumentProblem, Error, Limit, Operation, Result};
 pub use interop::Loan;
-pub use kernel::{Kernel, KernelBuilder};
+pub use kernel::{Kernel, KernelBuilder, NativeBuilder, NativeType};
 pub use launch::{Args, Argument, Arguments, Grid, Untyped};
 pub use layout::Layout;
 pub use memory::{Buffer, MemoryStats, PinnedBuffer, Strided, View, ViewMut};

@@ -6,14 +6,26 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
 use super::{Device, Held};
-use crate::kernel::KernelId;
-use crate::{Kernel, Operation, Result, hal, launch};
+use crate::kernel::{KernelId, Native, Versions};
+use crate::{Error, Kernel, Operation, Result, hal, launch};
 
-pub(super) type CodeTable = RwLock<FxHashMap<KernelId, Arc<Held<hal::Code>>>>;
+pub(super) type CodeTable = RwLock<FxHashMap<KernelId, Arc<Held<Code>>>>;
+
+pub(crate) struct Code {
+    pub(crate) raw: hal::Code,
+    /// For native code, and only that, the most dynamic shared memory of a launch.
+    pub(crate) native_shared_bytes: Option<u32>,
+}
 
 impl Device {
+    /// [Prepares](Self::prepare) `kernel`, and says whether this device runs one of its
+    /// [native](Kernel::native) versions rather than its WGSL.
+    pub fn runs_natively(&self, kernel: &Kernel) -> Result<bool> {
+        Ok(self.code(kernel)?.native_shared_bytes.is_some())
+    }
+
     /// `kernel`'s code, which stays loaded until the kernel is dropped and its work is done.
-    pub(crate) fn code(&self, kernel: &Kernel) -> Result<Arc<Held<hal::Code>>> {
+    pub(crate) fn code(&self, kernel: &Kernel) -> Result<Arc<Held<Code>>> {
         self.driver().check(Operation::Compile)?;
         let table = &self.0.code;
         if let Some(code) = table.read().get(&kernel.id()) {
@@ -25,11 +37,50 @@ impl Device {
         Ok(Arc::clone(table.write().entry(kernel.id()).or_insert(code)))
     }
 
-    fn compile(&self, kernel: &Kernel) -> Result<hal::Code> {
+    fn compile(&self, kernel: &Kernel) -> Result<Code> {
         launch::check_fit(self, kernel)?;
         tracing::debug!(device = %self.id(), kernel = kernel.name(), "compiling");
+        match kernel.versions() {
+            Versions::Wgsl(wgsl) => self.compile_wgsl(kernel, wgsl),
+            Versions::Native(native, wgsl) => match (self.compile_native(kernel, native), wgsl) {
+                (Err(Error::NoVersion { cause, .. }), Some(wgsl)) => {
+                    tracing::info!(device = %self.id(), kernel = kernel.name(), %cause, "runs WGSL");
+                    self.compile_wgsl(kernel, wgsl)
+                }
+                (outcome, _) => outcome,
+            },
+        }
+    }
+
+    fn compile_wgsl(&self, kernel: &Kernel, wgsl: &hal::Program) -> Result<Code> {
+        launch::check_wgsl(self, kernel, wgsl)?;
+        Ok(Code { raw: self.call_compiler(|raw| raw.compile(wgsl))?, native_shared_bytes: None })
+    }
+
+    fn compile_native(&self, kernel: &Kernel, Native { program, .. }: &Native) -> Result<Code> {
+        // SAFETY: `check_fit` held the workgroup to the limits, and whoever built the kernel
+        // vouched for its code.
+        match self.call_compiler(|raw| unsafe { raw.compile_native(program) }) {
+            Ok(it) => Ok(Code { raw: it.code, native_shared_bytes: Some(it.max_shared_bytes) }),
+            Err(Error::Backend { device, cause, .. })
+                if cause.kind() == hal::ErrorKind::Unsupported =>
+            {
+                let mut formats: Vec<_> =
+                    program.images.iter().map(|it| format!("{it:?}")).collect();
+                formats.dedup();
+                let (kernel, formats) = (kernel.name().to_owned(), formats.join(", "));
+                Err(Error::NoVersion { kernel, device, formats, cause })
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn call_compiler<T: Send>(
+        &self,
+        compile: impl FnOnce(&dyn hal::Device) -> hal::Result<T> + Send,
+    ) -> Result<T> {
         self.driver().call(Operation::Compile, |raw| {
-            anygpu_compiler::on_large_stack(|| raw.compile(kernel.program()))
+            anygpu_compiler::on_large_stack(|| compile(raw))
                 .map_err(|cause| hal::Error::new(hal::ErrorKind::Other, cause.to_string()))?
         })
     }

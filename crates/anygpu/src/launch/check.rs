@@ -2,15 +2,11 @@
 
 use super::{Bound, Few, Grid, Payload};
 use crate::layout::{Accepted, Role};
-use crate::{ArgumentProblem, Device, Error, Kernel, Limit, Parameter, ParameterKind, Result};
+use crate::{ArgumentProblem, Device, Error, Kernel, Limit, Parameter, ParameterKind, Result, hal};
 
-/// Checks that `device` can run `kernel` at all.
+/// Checks that `device` can run the kernel's workgroup and take its arguments.
 pub(crate) fn check_fit(device: &Device, kernel: &Kernel) -> Result<()> {
-    let (info, limits) = (device.info(), &device.info().limits);
-    if let Some(feature) = kernel.features().iter().find(|&it| !info.features.contains(it)) {
-        let kernel = kernel.name().to_owned();
-        return Err(Error::MissingFeature { kernel, device: device.id(), feature });
-    }
+    let limits = &device.info().limits;
     let within =
         |limit: Limit, requested, allowed| within(device, kernel, || limit, requested, allowed);
     let size = kernel.workgroup_size().map(u64::from);
@@ -19,12 +15,22 @@ pub(crate) fn check_fit(device: &Device, kernel: &Kernel) -> Result<()> {
     for (axis, (size, most)) in size.into_iter().zip(limits.max_workgroup_size).enumerate() {
         within(Limit::WorkgroupSize(axis), size, most.into())?;
     }
-    within(Limit::WorkgroupBytes, kernel.program().workgroup_bytes(), limits.max_workgroup_bytes)?;
     let storage = kernel.parameters().iter().filter(|it| is_storage(it)).count() as u64;
     let uniform = kernel.parameters().len() as u64 - storage;
     within(Limit::StorageArguments, storage, limits.max_storage_arguments.into())?;
     within(Limit::UniformArguments, uniform, limits.max_uniform_arguments.into())?;
     kernel.parameters().iter().try_for_each(|it| binding_fits(device, kernel, it, it.size()))
+}
+
+/// Checks that `device` has what the kernel's WGSL needs.
+pub(crate) fn check_wgsl(device: &Device, kernel: &Kernel, wgsl: &hal::Program) -> Result<()> {
+    let info = device.info();
+    if let Some(feature) = wgsl.features().iter().find(|&it| !info.features.contains(it)) {
+        let kernel = kernel.name().to_owned();
+        return Err(Error::MissingFeature { kernel, device: device.id(), feature });
+    }
+    let (needed, most) = (wgsl.workgroup_bytes(), info.limits.max_workgroup_bytes);
+    within(device, kernel, || Limit::WorkgroupBytes, needed, most)
 }
 
 /// The grid in workgroups.
@@ -125,7 +131,7 @@ fn is_storage(parameter: &Parameter) -> bool {
     matches!(parameter.kind(), ParameterKind::Read | ParameterKind::ReadWrite)
 }
 
-fn within(
+pub(super) fn within(
     device: &Device,
     kernel: &Kernel,
     limit: impl FnOnce() -> Limit,

@@ -3,11 +3,13 @@
 use crate::Limits;
 
 /// How many invocations a launch runs. A grid beyond a device's limits is split, and the kernel
-/// cannot tell. More than 2^32 invocations on an axis is an error.
+/// cannot tell. More than 2^32 invocations on an axis is an error. So is any grid that
+/// [native code](crate::Kernel::native) would need split.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
     counts: [usize; 3],
     unit: Unit,
+    pub(super) shared_bytes: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +31,7 @@ impl Grid {
 
     /// At least `x` by `y` by `z` invocations.
     pub const fn threads_3d(x: usize, y: usize, z: usize) -> Self {
-        Self { counts: [x, y, z], unit: Unit::Threads }
+        Self { counts: [x, y, z], unit: Unit::Threads, shared_bytes: 0 }
     }
 
     /// `x` workgroups.
@@ -44,7 +46,13 @@ impl Grid {
 
     /// `x` by `y` by `z` workgroups.
     pub const fn groups_3d(x: usize, y: usize, z: usize) -> Self {
-        Self { counts: [x, y, z], unit: Unit::Groups }
+        Self { counts: [x, y, z], unit: Unit::Groups, shared_bytes: 0 }
+    }
+
+    /// Gives each workgroup of a native kernel this much dynamic shared memory. WGSL ignores it.
+    #[must_use]
+    pub const fn with_shared_bytes(self, bytes: usize) -> Self {
+        Self { shared_bytes: bytes, ..self }
     }
 
     pub(super) fn in_groups(self, workgroup_size: [u32; 3]) -> [u64; 3] {
@@ -55,15 +63,23 @@ impl Grid {
     }
 }
 
+/// The workgroups on each axis that a device runs at once.
+pub(super) fn most_at_once(workgroup_size: [u32; 3], limits: &Limits) -> [u32; 3] {
+    std::array::from_fn(|axis| {
+        let by_invocations = limits.max_launch_invocations / u64::from(workgroup_size[axis]);
+        by_invocations.min(limits.max_launch_groups[axis].into()).max(1) as u32
+    })
+}
+
 /// Cuts `groups` into boxes that a device runs at once: each one's first group, and its size.
 pub(super) fn split(
     groups: [u32; 3],
     workgroup_size: [u32; 3],
     limits: &Limits,
 ) -> impl Iterator<Item = ([u32; 3], [u32; 3])> {
+    let most = most_at_once(workgroup_size, limits);
     let runs = move |axis: usize| {
-        let by_invocations = limits.max_launch_invocations / u64::from(workgroup_size[axis]);
-        let most = by_invocations.min(limits.max_launch_groups[axis].into()).max(1) as u32;
+        let most = most[axis];
         let firsts = (0..groups[axis]).step_by(most as usize);
         firsts.map(move |first| (first, most.min(groups[axis] - first)))
     };

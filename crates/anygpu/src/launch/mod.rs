@@ -4,6 +4,7 @@ mod argument;
 mod arguments;
 mod check;
 mod grid;
+mod native;
 mod staging;
 
 use std::sync::Arc;
@@ -13,8 +14,9 @@ use smallvec::SmallVec;
 pub use argument::{Argument, Untyped};
 use argument::{Bound, Payload};
 pub use arguments::{Args, Arguments};
-pub(crate) use check::check_fit;
+pub(crate) use check::{check_fit, check_wgsl};
 pub use grid::Grid;
+use native::Call;
 use staging::Staging;
 
 use crate::memory::{self, Access, Extent};
@@ -38,12 +40,14 @@ pub(crate) fn launch(
     if groups.contains(&0) {
         return Ok(());
     }
+    let native = kernel.native_versions().zip(code.native_shared_bytes);
+    let call = native.map(|it| Call::check(device, kernel, it, grid, &payloads)).transpose()?;
 
     if let Some(cause) = payloads.iter().find_map(|payload| payload.extent()?.poison()) {
         outputs(kernel, &payloads).for_each(|output| output.inherit_poison(lane, &cause));
         return Ok(());
     }
-    queue(device, lane, kernel, &code, groups, &payloads)
+    queue(device, lane, kernel, (&code.raw, call.as_ref()), groups, &payloads)
         .inspect_err(|error| outputs(kernel, &payloads).for_each(|output| output.fail(error)))
 }
 
@@ -66,22 +70,27 @@ fn queue(
     device: &Device,
     lane: &Arc<Lane>,
     kernel: &Kernel,
-    code: &hal::Code,
+    (code, call): (&hal::Code, Option<&Call<'_>>),
     groups: [u32; 3],
     payloads: &[Payload<'_>],
 ) -> Result<()> {
     let staging = Staging::new(device, lane, kernel.parameters(), payloads)?;
     let staged = staging.substitute(payloads);
-    let arguments: Few<_> = staged.iter().map(|payload| payload.argument()).collect();
+    let mut arguments: Few<_> = staged.iter().map(|payload| payload.argument()).collect();
+    if let Some(call) = call {
+        arguments = call.arguments(&arguments);
+    }
     let accesses: Few<_> = accesses(kernel, &staged).collect();
     let mut launch = hal::Launch::new(groups, &arguments);
+    launch.shared_bytes = call.map_or(0, |call| call.shared_bytes);
     for piece in grid::split(groups, kernel.workgroup_size(), &device.info().limits) {
         (launch.first_group, launch.groups) = piece;
         memory::submit(lane, Operation::Launch, &accesses, |raw, queue| {
             // SAFETY: the code is this device's. `check` put every region on this device, cut it
             // to its parameter and held it to the limits; `Staging` aligned it; `split` bounded
             // the piece. A `read_write` region comes from an exclusive borrow. `submit` orders
-            // the work and keeps its memory alive, and a lane keeps unloaded code.
+            // the work and keeps its memory alive, and a lane keeps unloaded code. For native code,
+            // `Call` made sure of one piece, and whoever built the kernel vouched for the rest.
             unsafe { raw.launch(queue, code, &launch) }
         })?;
     }

@@ -91,7 +91,7 @@ impl<T: Layout, const N: usize> Layout for [T; N] {
 }
 
 /// A [`Layout`] type, without the type parameter.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct HostType {
     id: TypeId,
     name: fn() -> &'static str,
@@ -105,5 +105,9 @@ impl HostType {
             let size = size_of::<T>() as u64;
             &Self { id: TypeId::of::<T>(), name: type_name::<T>, size, shape: T::SHAPE }
         }
+    }
+
+    pub(crate) fn scalars(&self) -> impl Iterator<Item = (u64, Scalar)> {
+        self.shape.scalars()
     }
 }

@@ -74,7 +74,7 @@ fn assert_in_cxx(headers: Need, prelude: &str, checks: impl IntoIterator<Item = 
     fs::write(&file, source + "}").unwrap();
 
     let mut compiler = Command::new(env::var("ANYGPU_SIM_CXX").unwrap_or_else(|_| "g++".into()));
-    compiler.args(["-std=c++17", "-w", "-D__HIP_PLATFORM_AMD__", "-I"]).arg(headers.folder());
+    compiler.args(["-std=c++17", "-w", "-D__HIP_PLATFORM_AMD__", "-I"]).arg(headers.path());
     let built = compiler.arg(file).arg("-o").arg(&program).output().unwrap();
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
     let run = Command::new(program).output().unwrap();
@@ -86,7 +86,7 @@ fn assert_in_cxx(headers: Need, prelude: &str, checks: impl IntoIterator<Item = 
 }
 
 fn hip_matches_amds_headers() {
-    let header = Need::HipHeaders.folder().join("hip/hip_runtime_api.h");
+    let header = Need::HipHeaders.path().join("hip/hip_runtime_api.h");
     // ROCm 5's headers have all but this.
     let has_r0600 = fs::read_to_string(header).unwrap().contains("R0600");
     let functions = declarations::functions().into_iter();

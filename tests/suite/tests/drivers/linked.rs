@@ -17,7 +17,7 @@ pub(crate) fn cases() -> Vec<Case> {
 
 fn the_real_runtime_finds_no_card() {
     // A build that searched for the runtime would obey the variable.
-    let setup = Setup::real(&Need::Rocm.folder()).env(Hip.library_variable(), "/nonexistent");
+    let setup = Setup::real(&Need::Rocm.path()).env(Hip.library_variable(), "/nonexistent");
     real::assert_falls_back(&setup, Hip, AbsenceKind::NoDevice, &["libamdhip64.so.6"]);
 }
 

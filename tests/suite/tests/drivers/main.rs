@@ -14,6 +14,7 @@ cfg_if::cfg_if! {
         mod kmeans;
         mod linked;
         mod loading;
+        mod native;
         mod need;
         mod nodes;
         mod real;
@@ -35,6 +36,7 @@ cfg_if::cfg_if! {
                     interface::cases(),
                     kernels::cases(),
                     loading::cases(),
+                    native::cases(),
                     nodes::cases(),
                     real::cases(),
                     scenarios::cases(),

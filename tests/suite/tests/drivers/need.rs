@@ -14,6 +14,8 @@ pub(crate) enum Need {
     Libcuda,
     CudaStub,
     CudaHeaders,
+    Nvrtc,
+    Ptxas,
     /// The runtime and hipRTC of ROCm 6.
     Rocm,
     /// The runtime of ROCm 5.
@@ -30,14 +32,16 @@ impl Need {
             Self::Libcuda => "libcuda",
             Self::CudaStub => "cuda-stub",
             Self::CudaHeaders => "cuda-headers",
+            Self::Nvrtc => "nvrtc",
+            Self::Ptxas => "ptxas",
             Self::Rocm => "rocm",
             Self::OldRocm => "old-rocm",
             Self::HipHeaders => "hip-headers",
         }
     }
 
-    /// The folder that holds it. `old-rocm` is in `ANYGPU_TEST_OLD_ROCM`, and so on.
-    pub(crate) fn folder(self) -> PathBuf {
+    /// Its file, or the folder that holds it. `old-rocm` is in `ANYGPU_TEST_OLD_ROCM`, and so on.
+    pub(crate) fn path(self) -> PathBuf {
         env::var_os(self.variable()).unwrap_or_default().into()
     }
 
@@ -54,6 +58,10 @@ impl Need {
         let file = match self {
             Self::Cxx => return anygpu_sim::missing_hip_compiler(),
             Self::BareHost => return vendors_trace(),
+            Self::Nvrtc | Self::Ptxas => {
+                return (!self.path().is_file())
+                    .then(|| format!("{} names no file", self.variable()));
+            }
             Self::Libcuda => "libcuda.so.1",
             Self::CudaStub => "libcuda.so",
             Self::CudaHeaders => "cuda.h",
@@ -61,7 +69,7 @@ impl Need {
             Self::OldRocm => "libamdhip64.so.5",
             Self::HipHeaders => "hip/hip_runtime_api.h",
         };
-        let is_there = self.folder().join(file).exists();
+        let is_there = self.path().join(file).exists();
         (!is_there).then(|| format!("{} does not name a folder with {file}", self.variable()))
     }
 }

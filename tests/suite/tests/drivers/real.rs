@@ -49,7 +49,7 @@ pub(crate) fn assert_falls_back(
 }
 
 fn with(need: Need, vendor: Vendor, kind: AbsenceKind, phrase: &str) {
-    let folder = need.folder();
+    let folder = need.path();
     assert_falls_back(&Setup::real(&folder), vendor, kind, &[folder.to_str().unwrap(), phrase]);
 }
 
@@ -75,13 +75,13 @@ fn no_library_is_found(vendor: Vendor) {
 }
 
 fn libcuda_blames_a_variable_that_hides_every_card() {
-    Setup::real(&Need::Libcuda.folder())
+    Setup::real(&Need::Libcuda.path())
         .env("CUDA_VISIBLE_DEVICES", "-1")
         .run(|| _ = Cuda.assert_absent(AbsenceKind::Hidden, &["CUDA_VISIBLE_DEVICES is `-1`"]));
 }
 
 fn the_stub_shadows_libcuda_only_under_its_name() {
-    let (stubs, driver) = (Need::CudaStub.folder(), Need::Libcuda.folder());
+    let (stubs, driver) = (Need::CudaStub.path(), Need::Libcuda.path());
     let real = driver.join("libcuda.so.1");
     Setup::default()
         .env("LD_LIBRARY_PATH", env::join_paths([&stubs, &driver]).unwrap())
@@ -95,7 +95,7 @@ fn the_stub_shadows_libcuda_only_under_its_name() {
 }
 
 fn hiprtc_compiles_for_what_it_knows_and_refuses_the_rest() {
-    let library = Need::Rocm.folder().join("libhiprtc.so.6");
+    let library = Need::Rocm.path().join("libhiprtc.so.6");
     Setup::default().env("ANYGPU_HIPRTC_LIBRARY", library).run(|| {
         let compile = anygpu_hip::compile_code_object;
         let source = "extern \"C\" __global__ void set(int *to) { *to = 1; }";

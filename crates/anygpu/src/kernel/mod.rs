@@ -1,5 +1,8 @@
 //! Kernels, which belong to no device.
 
+mod native;
+mod signature;
+
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,8 +13,12 @@ use parking_lot::Mutex;
 use crate::device::WeakDevice;
 use crate::layout::Accepted;
 use crate::{Device, Features, Parameter, Result, hal};
+pub(crate) use native::Native;
+pub use native::{NativeBuilder, NativeType};
+pub(crate) use signature::{Number, Source};
 
-/// A checked WGSL compute shader. It is compiled for a device when it first runs there.
+/// A checked WGSL compute shader, [native code](Self::native), or both. It is compiled for a device
+/// when it first runs there.
 ///
 /// Cloning is cheap, and clones share compiled code.
 #[derive(Clone)]
@@ -19,9 +26,18 @@ pub struct Kernel(Arc<Shared>);
 
 struct Shared {
     id: KernelId,
-    program: hal::Program,
+    name: String,
+    workgroup_size: [u32; 3],
+    parameters: Vec<Parameter>,
+    versions: Versions,
     accepted: Box<[Accepted]>,
     compiled_on: Mutex<Vec<WeakDevice>>,
+}
+
+pub(crate) enum Versions {
+    Wgsl(hal::Program),
+    /// With the WGSL, if any, for devices that no native version suits.
+    Native(Native, Option<hal::Program>),
 }
 
 /// Names a kernel in a device's table of code. It is never reused.
@@ -46,33 +62,103 @@ impl Kernel {
         KernelBuilder { source, options: Options::default() }
     }
 
+    /// Starts a kernel from the `extern "C"` function `name`, in a vendor's own form.
+    ///
+    /// ```
+    /// # use anygpu::{Device, Grid, Kernel};
+    /// let source = r#"extern "C" __global__ void twice(float* data, int n) {
+    ///     int i = blockIdx.x * blockDim.x + threadIdx.x;
+    ///     if (i < n) data[i] *= 2;
+    /// }"#;
+    /// let portable = Kernel::wgsl(
+    ///     "@group(0) @binding(0) var<storage, read_write> data: array<f32>;
+    ///      @compute @workgroup_size(64)
+    ///      fn main(@builtin(global_invocation_id) id: vec3u) { data[id.x] *= 2.0; }",
+    /// )?;
+    /// let twice = Kernel::native("twice", [64, 1, 1])
+    ///     .read_write::<f32>("data")
+    ///     .length_of::<i32>("data")
+    ///     .cuda(source, &[])
+    ///     .hip(source, &[])
+    ///     .otherwise(&portable);
+    /// // SAFETY: those are its parameters, and it touches only the first `n` elements.
+    /// let twice = unsafe { twice.build() }?;
+    ///
+    /// let device = Device::best()?;
+    /// let mut data = device.upload(&[1.0f32, 2.0])?;
+    /// device.launch(&twice, Grid::threads(2), (&mut data,))?;
+    /// assert_eq!(data.to_vec()?, [2.0, 4.0]);
+    /// # Ok::<(), anygpu::Error>(())
+    /// ```
+    ///
+    /// Safe code cannot build one:
+    ///
+    /// ```compile_fail,E0133
+    /// let kernel = anygpu::Kernel::native("nothing", [1, 1, 1]).ptx("").build();
+    /// ```
+    pub fn native(name: impl Into<String>, workgroup_size: [u32; 3]) -> NativeBuilder {
+        NativeBuilder::new(hal::NativeProgram::new(name, workgroup_size))
+    }
+
     /// The entry point's name.
     pub fn name(&self) -> &str {
-        self.0.program.entry_point()
+        &self.0.name
     }
 
     /// Invocations in a workgroup, on each axis.
     pub fn workgroup_size(&self) -> [u32; 3] {
-        self.0.program.workgroup_size()
+        self.0.workgroup_size
     }
 
     /// What a launch takes: the resources that the entry point uses, in (group, binding) order,
-    /// then its `var<immediate>`.
+    /// then its `var<immediate>`. With no WGSL, they are as declared, and a value is an immediate.
     pub fn parameters(&self) -> &[Parameter] {
-        self.0.program.parameters()
+        &self.0.parameters
     }
 
     /// The optional parts of WGSL that a device needs to run it.
     pub fn features(&self) -> Features {
-        self.0.program.features()
+        self.wgsl_program().map(hal::Program::features).unwrap_or_default()
+    }
+
+    fn new(
+        name: String,
+        workgroup_size: [u32; 3],
+        parameters: Vec<Parameter>,
+        versions: Versions,
+    ) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self(Arc::new(Shared {
+            id: KernelId(NEXT_ID.fetch_add(1, Ordering::Relaxed)),
+            accepted: parameters.iter().map(|_| Accepted::default()).collect(),
+            name,
+            workgroup_size,
+            parameters,
+            versions,
+            compiled_on: Mutex::default(),
+        }))
     }
 
     pub(crate) fn id(&self) -> KernelId {
         self.0.id
     }
 
-    pub(crate) fn program(&self) -> &hal::Program {
-        &self.0.program
+    pub(crate) fn versions(&self) -> &Versions {
+        &self.0.versions
+    }
+
+    fn wgsl_program(&self) -> Option<&hal::Program> {
+        match self.versions() {
+            Versions::Wgsl(wgsl) => Some(wgsl),
+            Versions::Native(_, wgsl) => wgsl.as_ref(),
+        }
+    }
+
+    pub(crate) fn native_versions(&self) -> Option<&Native> {
+        match self.versions() {
+            Versions::Wgsl(_) => None,
+            Versions::Native(native, _) => Some(native),
+        }
     }
 
     /// For each parameter, the Rust type that is known to fit it.
@@ -131,13 +217,8 @@ impl KernelBuilder<'_> {
 
     /// Checks the source.
     pub fn build(self) -> Result<Kernel> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let program = hal::Program::new(Program::new(self.source, self.options)?);
-        Ok(Kernel(Arc::new(Shared {
-            id: KernelId(NEXT_ID.fetch_add(1, Ordering::Relaxed)),
-            accepted: program.parameters().iter().map(|_| Accepted::default()).collect(),
-            program,
-            compiled_on: Mutex::default(),
-        })))
+        let (name, parameters) = (program.entry_point().to_owned(), program.parameters().to_vec());
+        Ok(Kernel::new(name, program.workgroup_size(), parameters, Versions::Wgsl(program)))
     }
 }

@@ -1,0 +1,83 @@
+//! What a launch of native code needs beyond any other.
+
+use super::{Few, Grid, Payload, check};
+use crate::kernel::{Native, Number, Source};
+use crate::{ArgumentProblem, Device, Kernel, Limit, Result, hal};
+
+/// A launch that is known to suit a kernel's native function.
+pub(super) struct Call<'a> {
+    sources: &'a [Source],
+    /// The values of the function's lengths, in order.
+    lengths: Few<Number>,
+    pub(super) shared_bytes: u32,
+}
+
+impl<'a> Call<'a> {
+    pub(super) fn check(
+        device: &Device,
+        kernel: &Kernel,
+        (native, max_shared_bytes): (&'a Native, u32),
+        grid: Grid,
+        payloads: &[Payload<'_>],
+    ) -> Result<Self> {
+        let (size, limits) = (kernel.workgroup_size(), &device.info().limits);
+        let groups = grid.in_groups(size);
+        // Native code takes its place in the grid from the hardware, so it would see a split.
+        for (axis, most) in super::grid::most_at_once(size, limits).into_iter().enumerate() {
+            check::within(
+                device,
+                kernel,
+                || Limit::UnsplitGroups(axis),
+                groups[axis],
+                most.into(),
+            )?;
+        }
+        let (shared_bytes, most) = (grid.shared_bytes as u64, max_shared_bytes.into());
+        check::within(device, kernel, || Limit::SharedBytes, shared_bytes, most)?;
+
+        let mut lengths = Few::new();
+        for source in &native.sources {
+            lengths.extend(admit(*source, payloads).map_err(|(argument, problem)| {
+                check::argument_error(kernel, kernel.parameters()[argument].name(), problem)
+            })?);
+        }
+        Ok(Self { sources: &native.sources, lengths, shared_bytes: shared_bytes as u32 })
+    }
+
+    /// The function's arguments, given the kernel's.
+    pub(super) fn arguments<'b>(&'b self, given: &[hal::Argument<'b>]) -> Few<hal::Argument<'b>> {
+        let mut lengths = self.lengths.iter();
+        let argument = |source: &Source| match *source {
+            Source::Length { .. } => lengths.next().map(|bytes| hal::Argument::Data(bytes)),
+            Source::Pointer { argument } => Some(given[argument]),
+            Source::Value { argument, bytes } => Some(match given[argument] {
+                // WGSL's type may end in padding that the function's lacks.
+                hal::Argument::Data(data) => hal::Argument::Data(data.get(..bytes).unwrap_or(data)),
+                other => other,
+            }),
+        };
+        self.sources.iter().filter_map(argument).collect()
+    }
+}
+
+/// Checks the argument of one parameter, and gives the value of a length.
+///
+/// A WGSL uniform takes plain data or a buffer, where a native parameter takes just one of them.
+fn admit(
+    source: Source,
+    payloads: &[Payload<'_>],
+) -> Result<Option<Number>, (usize, ArgumentProblem)> {
+    let (Source::Value { argument, .. }
+    | Source::Pointer { argument }
+    | Source::Length { argument, .. }) = source;
+    let refuse = |expected, given| Err((argument, ArgumentProblem::Access { expected, given }));
+    match (source, payloads[argument].extent()) {
+        (Source::Value { .. }, None) | (Source::Pointer { .. }, Some(_)) => Ok(None),
+        (Source::Value { .. }, Some(_)) => refuse("plain data, for the native code", "a buffer"),
+        (_, None) => refuse("a buffer or view, for the native code", "plain data"),
+        (Source::Length { stride, integer, encode, .. }, Some(extent)) => {
+            let len = extent.len() / stride;
+            encode(len).map(Some).ok_or((argument, ArgumentProblem::Length { len, integer }))
+        }
+    }
+}
