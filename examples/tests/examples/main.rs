@@ -14,6 +14,9 @@ use libtest_mimic::{Arguments, Completion, Trial};
 fn main() -> ExitCode {
     let mut trials = vec![
         trial("saxpy", saxpy),
+        trial("cudarc::says_when_there_is_no_card", cudarc_with_no_card),
+        #[cfg(target_os = "linux")]
+        trial("cudarc::shares_memory_on_a_simulated_card", cudarc_on_a_simulated_card),
         trial("kmeans::needs_no_arguments", clustering::needs_no_arguments),
         trial("kmeans::names_bad_options", clustering::names_bad_options),
     ];
@@ -40,6 +43,25 @@ fn main() -> ExitCode {
 fn saxpy() {
     let output = Command::new(env!("CARGO_BIN_EXE_saxpy")).output().unwrap();
     assert_eq!(program::stdout(&output), "[12.0, 14.0, 16.0]\n");
+}
+
+fn cudarc_with_no_card() {
+    let mut example = Command::new(env!("CARGO_BIN_EXE_with-cudarc"));
+    let printed = program::stdout(&example.env("CUDA_VISIBLE_DEVICES", "-1").output().unwrap());
+    assert!(printed.starts_with("This example needs an NVIDIA card"), "{printed}");
+}
+
+#[cfg(target_os = "linux")]
+fn cudarc_on_a_simulated_card() {
+    let installation = anygpu_sim::Simulation::of(anygpu_sim::Driver::cuda(1)).install().unwrap();
+    // cudarc prefers this name, under which the host may have a real driver.
+    std::os::unix::fs::symlink("libcuda.so.1", installation.folder().join("libcuda.so")).unwrap();
+    let mut example = Command::new(env!("CARGO_BIN_EXE_with-cudarc"));
+    example.env_remove("CUDA_VISIBLE_DEVICES").env_remove("ANYGPU_CUDA_LIBRARY");
+    let output = installation.configure(&mut example).output().unwrap();
+    assert_eq!(program::stdout(&output), "[12.0, 14.0, 1.0]\n");
+    let report = installation.report().unwrap();
+    assert!(report.is_clean(), "{report}");
 }
 
 fn trial(name: impl Into<String>, test: impl FnOnce() + Send + 'static) -> Trial {

@@ -69,6 +69,12 @@ impl Installation {
     pub fn report(&self) -> io::Result<Report> {
         Ok(Report::parse(&fs::read_to_string(self.folder().join(JOURNAL))?))
     }
+
+    /// As [`report`](Self::report), and the next starts afresh. No command may be running.
+    pub fn take_report(&self) -> io::Result<Report> {
+        let report = self.report()?;
+        fs::write(self.folder().join(JOURNAL), "").map(|()| report)
+    }
 }
 
 /// Each library's crate, its file name, and the prefixes of symbols that this version lacks.

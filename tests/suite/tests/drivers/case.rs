@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::env;
-use std::process::ExitCode;
+use std::process::{self, Command, ExitCode};
 
 use libtest_mimic::{Arguments, Completion, Trial};
 
@@ -75,12 +75,25 @@ fn name_of<F>() -> &'static str {
     std::any::type_name::<F>().split_once("::").unwrap().1
 }
 
-/// What [`CHILD`] is in the child for the running test's next setup.
-pub(crate) fn next_setup() -> String {
-    PROGRESS.with_borrow_mut(|(test, setups)| {
+/// Comes to the running test's next setup. The parent gets a way to start children for it. Such a
+/// child runs the test from its start, runs `body` here and exits, and gets `None` at other setups.
+pub(crate) fn child<F: FnOnce()>(body: F) -> Option<impl Fn() -> Command + use<F>> {
+    let this = PROGRESS.with_borrow_mut(|(test, setups)| {
         *setups += 1;
         format!("{setups} {test}")
-    })
+    });
+    match env::var(CHILD) {
+        Ok(wanted) if wanted == this => {
+            body();
+            process::exit(0)
+        }
+        Ok(_) => None,
+        Err(_) => Some(move || {
+            let mut command = Command::new(env::current_exe().unwrap());
+            command.env(CHILD, &this);
+            command
+        }),
+    }
 }
 
 pub(crate) fn run(cases: Vec<Case>) -> ExitCode {

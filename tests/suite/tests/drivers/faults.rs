@@ -5,7 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
 use std::thread;
 
-use anygpu::{Buffer, Device, Error, Kernel, Operation};
+use anygpu::{Buffer, Device, Error, Grid, Kernel, Operation};
 use anygpu_sim::{Card, Driver, Fault};
 
 use crate::case::Case;
@@ -13,7 +13,7 @@ use crate::need::Need;
 use crate::setup::Setup;
 use crate::vendor::Vendor::{self, Cuda, Hip};
 use crate::vendor::assert_says;
-use crate::work;
+use crate::{native, work};
 
 pub(crate) fn cases() -> Vec<Case> {
     let mut cases = vec![
@@ -25,18 +25,34 @@ pub(crate) fn cases() -> Vec<Case> {
     cases.extend(Case::each_running(out_of_memory_is_not_fatal));
     cases.extend(Case::each_running(a_failed_wait_is_an_error_and_no_change_of_backend));
     cases.extend(Case::each_running(drops_after_the_driver_has_shut_down_are_silent));
-    cases.extend(Case::each_running(
-        a_failure_of_any_one_call_leaks_nothing_and_gives_no_wrong_result,
-    ));
+    cases.extend(Case::each_running(a_failed_call_is_named_with_its_code));
     cases
 }
 
-/// Every sort of handle, with work still queued.
+/// A kernel and a buffer, with work still queued.
 fn busy(device: &Device) -> (Kernel, Buffer<u32>) {
     let (kernel, mut data) = (work::scale(), device.upload(&[1]).unwrap());
     // Enough for the runtime to hold a fence.
     (0..300).for_each(|_| work::triple(&kernel, &mut data).unwrap());
     (kernel, data)
+}
+
+/// Every sort of handle, with work still queued.
+fn everything(vendor: Vendor, device: &Device) -> Box<dyn Send> {
+    let (stream, (kernel, mut data)) = (device.create_stream().unwrap(), busy(device));
+    let (saxpy, foreign) = (native::portable_saxpy(), vendor.allocate(device, 4));
+    // SAFETY: the owner has room for one element, which is written before it is read.
+    let mut adopted = unsafe { device.adopt(foreign.start().cast::<f32>(), 1, foreign) }.unwrap();
+    stream.fill(&mut adopted, 1.0).unwrap();
+    let cached = stream.upload(&[1.0f32]).unwrap();
+    stream.launch(&saxpy, Grid::threads(1), (1.0f32, &cached, &mut adopted)).unwrap();
+    let transfers = (
+        stream.upload_async(&mut data, device.pinned(1).unwrap()).unwrap(),
+        stream.download_async(&data, device.pinned(1).unwrap()).unwrap(),
+    );
+    let events = [stream.record().unwrap(), stream.record_timed().unwrap()];
+    let pinned = device.pinned::<u8>(1).unwrap();
+    Box::new((stream, kernel, saxpy, data, adopted, transfers, events, pinned))
 }
 
 #[track_caller]
@@ -50,8 +66,8 @@ fn everything_drops_while_unwinding_from_a_fault(vendor: Vendor) {
     Setup::cards(vendor, 2).run(|| {
         let device = vendor.open(1);
         let unwinding = panic::catch_unwind(AssertUnwindSafe(|| {
-            let _held = (device.enter().unwrap(), busy(&device));
-            vendor.fail_next(vendor.wait_function(), 719);
+            let _held = (device.enter().unwrap(), everything(vendor, &device));
+            vendor.fail_next(vendor.finish_function(), 719);
             panic::resume_unwind(Box::new(device.synchronize()));
         }));
         assert_lost(
@@ -72,6 +88,7 @@ fn after_a_fault_every_error_cites_the_first(vendor: Vendor) {
         assert_lost(data.to_vec(), Operation::Launch, 700);
         assert_lost(device.zeros::<u8>(1), Operation::Launch, 700);
         assert_lost(device.synchronize(), Operation::Launch, 700);
+        assert_lost(device.health(), Operation::Launch, 700);
     });
 }
 
@@ -85,6 +102,7 @@ fn out_of_memory_is_not_fatal(vendor: Vendor) {
         let is_named = matches!(&more, Err(Error::OutOfMemory { cause, .. })
             if cause.vendor_code() == Some((2, name)));
         assert!(is_named, "{more:?}");
+        device.health().unwrap();
         drop(most);
         device.zeros::<u8>(700_000).unwrap();
         work::assert_computes(&device);
@@ -122,7 +140,7 @@ fn a_failed_wait_is_an_error_and_no_change_of_backend(vendor: Vendor) {
 }
 
 fn drops_after_the_driver_has_shut_down_are_silent(vendor: Vendor) {
-    type Handles = (Kernel, Buffer<u32>);
+    type Handles = Box<dyn Send>;
     static AT_EXIT: Mutex<Option<Handles>> = Mutex::new(None);
     thread_local!(static WITH_THREAD: RefCell<Option<Handles>> = const { RefCell::new(None) });
     extern "C" fn at_exit() {
@@ -130,11 +148,11 @@ fn drops_after_the_driver_has_shut_down_are_silent(vendor: Vendor) {
     }
 
     let ran = Setup::cards(vendor, 2).run(|| {
-        *AT_EXIT.lock().unwrap() = Some(busy(&vendor.open(0)));
+        *AT_EXIT.lock().unwrap() = Some(everything(vendor, &vendor.open(0)));
         // SAFETY: the handler only drops a value.
         assert_eq!(unsafe { libc::atexit(at_exit) }, 0);
         let exiting = thread::spawn(move || {
-            WITH_THREAD.set(Some(busy(&vendor.open(1))));
+            WITH_THREAD.set(Some(everything(vendor, &vendor.open(1))));
             vendor.fail_next("*", 4);
         });
         exiting.join().unwrap();
@@ -142,7 +160,7 @@ fn drops_after_the_driver_has_shut_down_are_silent(vendor: Vendor) {
     ran.then(|report| assert_eq!(report.injected.len(), 1));
 }
 
-fn a_failure_of_any_one_call_leaks_nothing_and_gives_no_wrong_result(vendor: Vendor) {
+fn a_failed_call_is_named_with_its_code(vendor: Vendor) {
     let attempt = || -> anygpu::Result<_> {
         let mut data = Device::open(vendor.kind().device(1))?.upload(&[1, 2])?;
         data.slice_mut(1..)?.fill(7)?;
@@ -165,7 +183,6 @@ fn a_failure_of_any_one_call_leaks_nothing_and_gives_no_wrong_result(vendor: Ven
         "cuLaunchKernel",
         "cuMemcpyDtoHAsync_v2",
         "cuStreamSynchronize",
-        "cuEventSynchronize",
     ];
     let hip = [
         "hipInit",
@@ -183,13 +200,12 @@ fn a_failure_of_any_one_call_leaks_nothing_and_gives_no_wrong_result(vendor: Ven
         "hipModuleLaunchKernel",
         "hipMemcpyDtoHAsync",
         "hipStreamSynchronize",
-        "hipEventSynchronize",
     ];
     for function in vendor.pick(cuda, hip) {
         let setup = Setup::of(vendor, vendor.driver(2).fail(Fault::at(function, 1, 999)));
         let ran = setup.run(|| match attempt() {
-            // An upload does without pinned memory, and the only fence is that of the last drop.
-            Ok(data) if function.contains("Host") || function.contains("Event") => {
+            // An upload does without pinned memory.
+            Ok(data) if function.contains("Host") => {
                 assert_eq!(data, [3, 21])
             }
             outcome => assert_says(outcome.unwrap_err(), &[function, "999"]),

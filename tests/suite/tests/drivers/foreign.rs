@@ -1,8 +1,9 @@
 //! Another library in the process, which calls the simulated drivers for itself.
 
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::{CString, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
 
+use anygpu::Device;
 use libloading::Library;
 
 use crate::vendor::Vendor;
@@ -70,9 +71,43 @@ impl Vendor {
         assert_eq!(status, 0);
     }
 
+    /// Queues the writing of one word, and says whether that succeeded.
+    pub(crate) fn fill_word(self, stream: *mut c_void, target: *mut f32, value: f32) -> bool {
+        let (name, bits) = (self.pick("cuMemsetD32Async", "hipMemsetD32Async"), value.to_bits());
+        0 == call!(self, name, target => *mut f32, bits => u32, 1 => usize, stream => *mut c_void)
+    }
+
+    pub(crate) fn allocate(self, device: &Device, bytes: usize) -> ForeignMemory {
+        let (name, mut start) = (self.pick("cuMemAlloc_v2", "hipMalloc"), 0);
+        let _guard = device.enter().unwrap();
+        assert_eq!(call!(self, name, &raw mut start => *mut usize, bytes => usize), 0);
+        ForeignMemory { vendor: self, device: device.clone(), start }
+    }
+
     /// Makes the next call of `function` return `code`.
     pub(crate) fn fail_next(self, function: &str, code: i32) {
         let fault = CString::new(format!("{function}@1={code}")).unwrap();
         assert_eq!(call!(self, "anygpu_sim_inject", fault.as_ptr() => *const c_char), 0);
+    }
+}
+
+/// Device memory that anygpu did not allocate.
+pub(crate) struct ForeignMemory {
+    vendor: Vendor,
+    device: Device,
+    start: usize,
+}
+
+impl ForeignMemory {
+    pub(crate) fn start(&self) -> *mut u8 {
+        self.start as *mut u8
+    }
+}
+
+impl Drop for ForeignMemory {
+    fn drop(&mut self) {
+        let (name, _guard) = (self.vendor.pick("cuMemFree_v2", "hipFree"), self.device.enter());
+        // It fails after a fault or a shutdown. Otherwise the simulator reports a leak.
+        call!(self.vendor, name, self.start => usize);
     }
 }

@@ -14,12 +14,15 @@ cfg_if::cfg_if! {
         mod kmeans;
         mod linked;
         mod loading;
+        mod memory;
         mod native;
         mod need;
         mod nodes;
+        mod peers;
         mod real;
         mod scenarios;
         mod setup;
+        mod sweep;
         mod threads;
         mod transfers;
         mod vendor;
@@ -36,10 +39,13 @@ cfg_if::cfg_if! {
                     interface::cases(),
                     kernels::cases(),
                     loading::cases(),
+                    memory::cases(),
                     native::cases(),
                     nodes::cases(),
+                    peers::cases(),
                     real::cases(),
                     scenarios::cases(),
+                    sweep::cases(),
                     threads::cases(),
                     transfers::cases(),
                     visibility::cases(),

@@ -2,13 +2,13 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::{self, Command, Output};
+use std::process::{Command, Output};
 use std::{env, fs};
 
 use anygpu_sim::{Driver, Installation, Report, Simulation};
 use tempfile::TempDir;
 
-use crate::case::{self, CHILD};
+use crate::case;
 use crate::vendor::Vendor;
 
 const SCRATCH: &str = "ANYGPU_DIAGNOSIS_ROOT";
@@ -75,19 +75,11 @@ impl Setup {
     }
 
     /// Runs `body` in a child, which must succeed, print nothing, leak nothing and keep the
-    /// drivers' contracts. The child runs the test from its start, and skips the other setups.
+    /// drivers' contracts.
     #[track_caller]
     pub(crate) fn run(&self, body: impl FnOnce()) -> Ran {
-        let this = case::next_setup();
-        if let Ok(wanted) = env::var(CHILD) {
-            if wanted == this {
-                body();
-                process::exit(0);
-            }
-            return Ran(None);
-        }
-        let mut child = Command::new(env::current_exe().unwrap());
-        let (output, report) = self.output(child.env(CHILD, this));
+        let Some(child) = case::child(body) else { return Ran(None) };
+        let (output, report) = self.output(&mut child());
         let printed =
             String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         assert!(self.may_print || printed.is_empty(), "it printed: {printed}");
@@ -97,16 +89,12 @@ impl Setup {
     /// Runs a program, which must succeed, leak nothing and keep the drivers' contracts.
     #[track_caller]
     pub(crate) fn output(&self, command: &mut Command) -> (Output, Report) {
+        self.install().output(command, &[])
+    }
+
+    pub(crate) fn install(&self) -> Host<'_> {
         let (installation, scratch) = (self.simulation.install().unwrap(), TempDir::new().unwrap());
-        self.configure(command, &installation, scratch.path());
-        let (output, report) = (command.output().unwrap(), installation.report().unwrap());
-        let (status, stderr) = (output.status, String::from_utf8_lossy(&output.stderr));
-        assert!(
-            status.success() && report.is_clean(),
-            "{status} with {:?}\n{stderr}{report}",
-            self.variables
-        );
-        (output, report)
+        Host { setup: self, installation, scratch }
     }
 
     fn configure(&self, command: &mut Command, installation: &Installation, scratch: &Path) {
@@ -121,6 +109,31 @@ impl Setup {
         if let Some(arrange) = &self.arrange {
             arrange(installation.folder(), scratch, command);
         }
+    }
+}
+
+/// A setup whose files are in place, for any number of runs.
+pub(crate) struct Host<'a> {
+    setup: &'a Setup,
+    installation: Installation,
+    scratch: TempDir,
+}
+
+impl Host<'_> {
+    /// As [`Setup::output`], with some variables set over the setup's.
+    #[track_caller]
+    pub(crate) fn output(&self, command: &mut Command, over: &[(&str, &str)]) -> (Output, Report) {
+        self.setup.configure(command, &self.installation, self.scratch.path());
+        let output = command.envs(over.iter().copied()).output().unwrap();
+        let report = self.installation.take_report().unwrap();
+        let (status, stderr) = (output.status, String::from_utf8_lossy(&output.stderr));
+        assert!(
+            status.success() && report.is_clean(),
+            "{status} with {:?} {over:?}, where {:?}\n{stderr}{report}",
+            self.setup.variables,
+            report.injected
+        );
+        (output, report)
     }
 }
 

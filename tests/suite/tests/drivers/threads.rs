@@ -41,13 +41,20 @@ fn fresh_threads_on_the_second_card_never_create_a_context_on_the_first() {
         on_a_fresh_thread(|| work::triple(&kernel, &mut data).unwrap());
         on_a_fresh_thread(|| device.scope(|| device.free_bytes()).unwrap());
         assert_eq!(on_a_fresh_thread(|| data.to_vec().unwrap()), [15]);
+        let stream = on_a_fresh_thread(|| device.create_stream().unwrap());
+        let pinned = on_a_fresh_thread(|| device.pinned(1).unwrap());
+        let transfer = on_a_fresh_thread(|| stream.download_async(&data, pinned).unwrap());
+        let pinned = on_a_fresh_thread(|| transfer.wait().unwrap());
+        assert_eq!(*pinned, [15]);
+        on_a_fresh_thread(|| drop(pinned));
+        on_a_fresh_thread(|| drop(stream));
         on_a_fresh_thread(|| drop(kernel));
         on_a_fresh_thread(|| drop(device));
         on_a_fresh_thread(|| drop(data));
     });
     ran.then(|report| {
         assert_eq!(Vec::from_iter(&report.retained), [&1]);
-        assert_eq!(report.calls_of("cuMemHostAlloc"), 1);
+        assert_eq!(report.calls_of("cuMemHostAlloc"), 2);
     });
 }
 

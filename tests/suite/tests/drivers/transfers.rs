@@ -22,8 +22,8 @@ fn an_upload_of_any_size_is_done_with_its_source(vendor: Vendor) {
         }
     });
     // The simulator reads pageable memory at once, which no vendor promises. So the three large
-    // uploads must be seen to wait, beside the five downloads and the last drop.
-    ran.then(|report| assert_eq!(report.calls_of(vendor.finish_function()), 3 + 5 + 1));
+    // uploads must be seen to wait, beside the five downloads and the stream's last two waits.
+    ran.then(|report| assert_eq!(report.calls_of(vendor.finish_function()), 3 + 5 + 2));
 }
 
 fn small_uploads_wait_only_when_their_staging_is_full(vendor: Vendor) {
@@ -37,6 +37,6 @@ fn small_uploads_wait_only_when_their_staging_is_full(vendor: Vendor) {
         let all = all.to_vec().unwrap();
         assert!(all.iter().enumerate().all(|(at, &byte)| usize::from(byte) == at / PIECE));
     });
-    // The pieces fill 1 MiB twice over. The download waits too, and so does the last drop.
-    ran.then(|report| assert_eq!(report.calls_of(vendor.finish_function()), 4));
+    // The pieces fill 1 MiB twice over. The download waits too, and closing waits twice.
+    ran.then(|report| assert_eq!(report.calls_of(vendor.finish_function()), 5));
 }

@@ -37,10 +37,6 @@ impl Vendor {
         self.pick("cuLaunchKernel", "hipModuleLaunchKernel")
     }
 
-    pub(crate) fn wait_function(self) -> &'static str {
-        self.pick("cuEventSynchronize", "hipEventSynchronize")
-    }
-
     pub(crate) fn finish_function(self) -> &'static str {
         self.pick("cuStreamSynchronize", "hipStreamSynchronize")
     }
