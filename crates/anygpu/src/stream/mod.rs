@@ -137,6 +137,8 @@ impl Stream {
             // SAFETY: the lengths are equal, and the transfer guards the bytes.
             target.overwrite(operation, || unsafe { target.queue_upload(lane, start) })
         })
+        // The copy may be queued although its event is not.
+        .inspect_err(|error| target.fail(error))
     }
 
     /// Starts to copy `source` to `target`, which has the same length.

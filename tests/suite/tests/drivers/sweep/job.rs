@@ -122,7 +122,7 @@ impl Job {
         drop(self.tolerate(first.download_async(&y.buffer, vec![0.0; LEN])));
         let download = second.download_async(&x.buffer, vec![0.0; LEN]).and_then(block_on);
         if let Some(arrived) = self.tolerate(download) {
-            assert_eq!(arrived, x.expected);
+            assert!(arrived == x.expected, "a download gave wrong data");
         }
         if let Some(mut pinned) = upload.and_then(|upload| self.tolerate(upload.wait())) {
             pinned.fill(-1.0);
