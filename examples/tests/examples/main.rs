@@ -47,7 +47,8 @@ fn saxpy() {
 
 fn cudarc_with_no_card() {
     let mut example = Command::new(env!("CARGO_BIN_EXE_with-cudarc"));
-    let printed = program::stdout(&example.env("CUDA_VISIBLE_DEVICES", "-1").output().unwrap());
+    let output = example.env("CUDA_VISIBLE_DEVICES", "-1").output().unwrap();
+    let printed = program::stdout(&output);
     assert!(printed.starts_with("This example needs an NVIDIA card"), "{printed}");
 }
 
