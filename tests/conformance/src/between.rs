@@ -4,8 +4,20 @@ use anygpu::{ArgumentProblem, Device, Error, Grid, Kernel};
 
 use crate::bad_input::refuses;
 use crate::check::{Checked, during, ensure, long_noise, noise, same};
+use crate::streams::{GRID, start, stir};
+use crate::transfers::strided_between;
 
-cases! { PairCase: odd_bytes, large_odd_copy, copies_follow_queued_work, foreign_argument }
+cases! { PairCase:
+    odd_bytes,
+    large_odd_copy,
+    copies_follow_queued_work,
+    strided_between,
+    foreign_argument,
+    foreign_stream,
+    a_stream_waits_for_a_foreign_event,
+    a_copy_outlives_its_source,
+    foreign_pinned_memory,
+}
 
 const TRIPLE: &str = "
     @group(0) @binding(0) var<storage, read_write> data: array<u32>;
@@ -64,4 +76,49 @@ fn foreign_argument(from: &Device, to: &Device) -> Checked {
         },
     )?;
     same(&foreign.to_vec()?, &[1, 2])
+}
+
+fn foreign_stream(from: &Device, to: &Device) -> Checked {
+    let (stream, mut foreign) = (to.create_stream()?, from.upload(&[1u32, 2])?);
+    let is_foreign = |error: &Error| {
+        matches!(error, Error::WrongDevice { expected, given, .. }
+            if (*expected, *given) == (to.id(), from.id()))
+    };
+    refuses(to, || stream.fill(&mut foreign, 0), is_foreign)?;
+    refuses(to, || stream.download_async(&foreign, vec![0; 2]), is_foreign)?;
+    let (start, end) = (from.default_stream().record_timed()?, stream.record_timed()?);
+    refuses(to, || end.elapsed_since(&start), |it| matches!(it, Error::Untimed { .. }))?;
+    same(&foreign.to_vec()?, &[1, 2])
+}
+
+fn a_stream_waits_for_a_foreign_event(from: &Device, to: &Device) -> Checked {
+    let (first, second) = (from.create_stream()?, to.create_stream()?);
+    let mut data = first.upload(&start(5))?;
+    first.launch(&stir()?, GRID, (&mut data, 50u32))?;
+    let event = first.record()?;
+    second.wait(&event)?;
+    second.synchronize()?;
+    ensure(event.is_done()?, "a stream went past an event that is not reached")
+}
+
+/// The source is dropped, and its memory wanted again, while the copy may still be queued.
+fn a_copy_outlives_its_source(from: &Device, to: &Device) -> Checked {
+    let (stream, kernel) = (to.create_stream()?, stir()?);
+    let mut copies = Vec::new();
+    for seed in 0..10 {
+        let (source, mut copy) = (from.upload(&start(seed))?, stream.upload(&start(99))?);
+        stream.launch(&kernel, GRID, (&mut copy, 10u32))?;
+        stream.copy(&mut copy, &source)?;
+        copies.push(copy);
+    }
+    from.trim()?;
+    (0..).zip(&copies).try_for_each(|(seed, copy)| same(&copy.to_vec()?, &start(seed)))
+}
+
+fn foreign_pinned_memory(from: &Device, to: &Device) -> Checked {
+    let (stream, mut host) = (to.create_stream()?, from.pinned::<u32>(start(6).len())?);
+    host.copy_from_slice(&start(6));
+    let mut buffer = stream.zeros(host.len())?;
+    drop(stream.upload_async(&mut buffer, host)?);
+    same(&stream.download_async(&buffer, from.pinned(buffer.len())?)?.wait()?, &start(6))
 }

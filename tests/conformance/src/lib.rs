@@ -29,6 +29,8 @@ mod language;
 mod launch;
 mod memory;
 mod source;
+mod streams;
+mod transfers;
 mod workloads;
 
 use std::{error, fmt};
@@ -39,7 +41,10 @@ use check::{Checked, Stop};
 
 /// The cases that take one device.
 pub fn cases() -> impl Iterator<Item = &'static Case> {
-    let groups = [memory::CASES].into_iter().chain(launch::GROUPS).chain([bad_input::CASES]);
+    let groups = [memory::CASES, streams::CASES, transfers::CASES]
+        .into_iter()
+        .chain(launch::GROUPS)
+        .chain([bad_input::CASES]);
     groups
         .chain(language::GROUPS)
         .chain([source::CASES, features::CASES, workloads::CASES])

@@ -1,42 +1,64 @@
-//! Memory at its extremes, on the best device or the one in `ANYGPU_DEVICE`: what the process holds
-//! over many launches that never wait, and a buffer past 4 GiB.
+//! Memory at its extremes, on the best device or the one in `ANYGPU_DEVICE`.
+//!
+//! | Argument | Measures |
+//! |---|---|
+//! | `launches` | What the process holds over many launches and allocations that never wait. |
+//! | `large` | A buffer past 4 GiB. |
+//! | `copy=DEVICE` | The host memory that a copy to that device takes. |
 
 use std::error::Error;
 use std::time::Instant;
+use std::{env, fs};
 
-use anygpu::{Device, Grid, Kernel};
+use anygpu::{Buffer, Device, Grid, Kernel};
 
-const LAUNCHES: u32 = 100_000;
+type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+
+const LAUNCHES: u32 = 1_000_000;
 const LARGE_BYTES: u64 = 5 << 30;
+const COPY_WORDS: usize = 1 << 28;
 
 const ADD_INDEX: &str = "
     @group(0) @binding(0) var<storage, read_write> data: array<u32>;
     @group(0) @binding(1) var<uniform> extra: u32;
-    @compute @workgroup_size(256)
+    @compute @workgroup_size(64)
     fn main(@builtin(global_invocation_id) id: vec3u) { data[id.x] += id.x + extra; }";
 
-fn main() -> Result<(), Box<dyn Error>> {
+fn main() -> Outcome {
     let (device, kernel) = (Device::best()?, Kernel::wgsl(ADD_INDEX)?);
     println!("{}: {}", device.id(), device.info().name);
-    many_launches(&device, &kernel)?;
-    large_buffer(&device, &kernel)
+    let mut chosen: Vec<_> = env::args().skip(1).filter(|it| it != "--bench").collect();
+    if chosen.is_empty() {
+        chosen = vec!["launches".into(), "large".into()];
+    }
+    chosen.iter().try_for_each(|name| match (name.as_str(), name.strip_prefix("copy=")) {
+        ("launches", _) => many_launches(&device, &kernel),
+        ("large", _) => large_buffer(&device, &kernel),
+        (_, Some(target)) => large_copy(&device, &Device::open(target.parse()?)?),
+        _ => Err(format!("`{name}` is not `launches`, `large` or `copy=DEVICE`").into()),
+    })
 }
 
-fn many_launches(device: &Device, kernel: &Kernel) -> Result<(), Box<dyn Error>> {
-    let mut data = device.zeros::<u32>(1024)?;
+/// Every tenth launch moves the data to a new buffer and another stream.
+fn many_launches(device: &Device, kernel: &Kernel) -> Outcome {
+    let streams = [device.default_stream(), device.create_stream()?];
+    let mut data = device.zeros::<u32>(64)?;
     for launch in 1..=LAUNCHES {
-        device.launch(kernel, Grid::threads(data.len()), (&mut data, 1u32))?;
+        let stream = &streams[launch as usize / 10 % 2];
+        if launch % 10 == 0 {
+            let mut next = stream.zeros(data.len())?;
+            stream.copy(&mut next, &data)?;
+            data = next;
+        }
+        stream.launch(kernel, Grid::threads(data.len()), (&mut data, 1u32))?;
         if launch % (LAUNCHES / 5) == 0 {
-            println!(
-                "after {launch:>6} launches: {} resident",
-                resident().unwrap_or("unknown".into())
-            );
+            println!("after {launch:>7} launches: {:.1} MiB resident", mebibytes("VmRSS:")?);
         }
     }
-    expect(data.slice(..2)?.to_vec()?, [LAUNCHES, 2 * LAUNCHES])
+    check_words(&data, |index| LAUNCHES * (index + 1))
 }
 
-fn large_buffer(device: &Device, kernel: &Kernel) -> Result<(), Box<dyn Error>> {
+fn large_buffer(device: &Device, kernel: &Kernel) -> Outcome {
     if device.info().limits.max_binding_bytes < LARGE_BYTES {
         println!("5 GiB is more than this device binds");
         return Ok(());
@@ -44,23 +66,47 @@ fn large_buffer(device: &Device, kernel: &Kernel) -> Result<(), Box<dyn Error>> 
     let (len, started) = (usize::try_from(LARGE_BYTES / 4)?, Instant::now());
     let mut data = device.zeros::<u32>(len)?;
     device.launch(kernel, Grid::threads(len), (&mut data, 7u32))?;
-    // Every byte offset that 32 bits cannot hold is in the last gibibyte.
-    for start in (0..len).step_by(1 << 24) {
-        let piece = data.slice(start..len.min(start + (1 << 24)))?.to_vec()?;
-        if let Some(wrong) = (start..).zip(piece).find(|&(index, word)| word != index as u32 + 7) {
-            return Err(format!("(index, value) is {wrong:?}").into());
-        }
-    }
+    check_words(&data, |index| index + 7)?;
     println!("5 GiB zeroed, updated, read back and checked in {:.1?}", started.elapsed());
     Ok(())
 }
 
-fn expect(found: Vec<u32>, expected: [u32; 2]) -> Result<(), Box<dyn Error>> {
-    if found == expected { Ok(()) } else { Err(format!("{found:?} should be {expected:?}").into()) }
+/// Both buffers are written first, so where they are in the host's memory they do not count.
+fn large_copy(from: &Device, to: &Device) -> Outcome {
+    const PIECE: usize = 1 << 16;
+    let (mut source, mut target) = (from.zeros::<u32>(COPY_WORDS)?, to.zeros::<u32>(COPY_WORDS)?);
+    for start in (0..COPY_WORDS).step_by(PIECE) {
+        let words: Vec<_> = (start as u32..).take(PIECE).collect();
+        source.slice_mut(start..start + PIECE)?.copy_from_slice(&words)?;
+    }
+    target.fill(u32::MAX)?;
+    from.trim().and(to.trim())?;
+
+    // This sets the peak back to what is resident now.
+    fs::write("/proc/self/clear_refs", "5")?;
+    let (before, started) = (mebibytes("VmRSS:")?, Instant::now());
+    target.copy_from(&source)?;
+    to.synchronize()?;
+    let (time, extra) = (started.elapsed(), mebibytes("VmHWM:")? - before);
+    let route = if to.copies_directly_from(from)? { "directly" } else { "through the host" };
+    println!("1 GiB to {} {route} in {time:.1?}, with {extra:.1} MiB more at the peak", to.id());
+    check_words(&target, |index| index)
 }
 
-/// As Linux reports it.
-fn resident() -> Option<String> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    Some(status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?.trim().to_owned())
+fn check_words(data: &Buffer<u32>, expected: impl Fn(u32) -> u32) -> Outcome {
+    for start in (0..data.len()).step_by(1 << 24) {
+        let piece = data.slice(start..data.len().min(start + (1 << 24)))?.to_vec()?;
+        let mut indexed = (start as u32..).zip(piece);
+        if let Some(wrong) = indexed.find(|&(index, word)| word != expected(index)) {
+            return Err(format!("(index, value) is {wrong:?}").into());
+        }
+    }
+    Ok(())
+}
+
+/// A size from Linux's account of this process.
+fn mebibytes(field: &str) -> Outcome<f64> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).ok_or("no such field")?;
+    Ok(line.trim().trim_end_matches(" kB").parse::<f64>()? / 1024.0)
 }

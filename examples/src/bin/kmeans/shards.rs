@@ -1,7 +1,6 @@
 //! The points on the devices, and everything that is computed there.
 
 use std::ops::Range;
-use std::{panic, thread};
 
 use anygpu::{Buffer, Device, Grid, Kernel, Layout, Result};
 use bytemuck::{Pod, Zeroable};
@@ -58,12 +57,12 @@ impl Shards {
 
     /// Each point's nearest centre.
     pub(crate) fn labels(&mut self, centres: &Points) -> Result<Vec<u32>> {
-        self.assign_then(centres, |shard| shard.labels.to_vec())
+        self.assign_then(centres, |shard| Ok(&shard.labels))
     }
 
     /// Each point's squared distance from its nearest centre.
     pub(crate) fn distances(&mut self, centres: &Points) -> Result<Vec<f32>> {
-        self.assign_then(centres, |shard| shard.distances.to_vec())
+        self.assign_then(centres, |shard| Ok(&shard.distances))
     }
 
     /// For each centre, the tally of the points that are nearest to it.
@@ -85,21 +84,17 @@ impl Shards {
 
     /// Assigns the points to `centres`, and joins what `read` then gets from each shard.
     ///
-    /// Reading a buffer blocks, so each shard has a thread, and all the devices work at once.
-    fn assign_then<T: Clone + Send>(
+    /// All the work is queued before any result is read, so all the devices work at once.
+    fn assign_then<T: Pod>(
         &mut self,
         centres: &Points,
-        read: impl Fn(&mut Shard) -> Result<Vec<T>> + Sync,
+        read: impl Fn(&mut Shard) -> Result<&Buffer<T>>,
     ) -> Result<Vec<T>> {
         let centres: Vec<_> = centres.iter().flatten().map(|&x| x as f32).collect();
-        let work = |shard: &mut Shard| shard.assign(&centres).and_then(|()| read(shard));
-        let parts: Result<Vec<_>> = thread::scope(|scope| {
-            let threads: Vec<_> =
-                self.0.iter_mut().map(|shard| scope.spawn(|| work(shard))).collect();
-            let joined = threads.into_iter().map(|thread| thread.join());
-            joined.map(|outcome| outcome.unwrap_or_else(|it| panic::resume_unwind(it))).collect()
-        });
-        Ok(parts?.concat())
+        let queued =
+            self.0.iter_mut().map(|shard| shard.assign(&centres).and_then(|()| read(shard)));
+        let results: Vec<_> = queued.collect::<Result<_>>()?;
+        Ok(results.into_iter().map(Buffer::to_vec).collect::<Result<Vec<_>>>()?.concat())
     }
 }
 
@@ -187,14 +182,14 @@ impl Shard {
         self.device.launch(&self.kernels.assign, grid, arguments)
     }
 
-    /// Adds up the latest assignment, and waits for each tile's tallies.
-    fn tally(&mut self, clusters: usize) -> Result<Vec<f32>> {
+    /// Queues the adding up of the latest assignment, and gives each tile's tallies.
+    fn tally(&mut self, clusters: usize) -> Result<&Buffer<f32>> {
         let (tiles, bands) = (self.len().div_ceil(TILE), clusters.div_ceil(BAND));
         let grid = Grid::groups_3d(columns(self.dimensions), tiles, bands);
         let shape = self.shape(clusters);
         let arguments = (&self.points, &self.labels, &self.distances, &mut self.tallies, shape);
         self.device.launch(&self.kernels.tally, grid, arguments)?;
-        self.tallies.to_vec()
+        Ok(&self.tallies)
     }
 }
 

@@ -32,11 +32,13 @@ fn inherited_handles_fail_and_drop_without_calling_the_backend() {
         let (device, kernel) = (mock.open(0), kernels::update());
         let mut data = device.zeros::<u32>(1).unwrap();
         device.launch(&kernel, Grid::groups(1), (&mut data,)).unwrap();
-        let mut handles = Some((device.enter().unwrap(), device, kernel, data));
+        let stream = device.create_stream().unwrap();
+        let transfer = stream.download_async(&data, device.pinned(1).unwrap()).unwrap();
+        let mut handles = Some((device.enter().unwrap(), device, kernel, stream, transfer, data));
         let calls = mock.state().calls.len();
 
         forked(|| {
-            let (guard, device, kernel, mut data) = handles.take().unwrap();
+            let (guard, device, kernel, stream, transfer, mut data) = handles.take().unwrap();
             for outcome in [
                 device.zeros::<u8>(1).map(drop),
                 data.fill(1),
@@ -45,10 +47,17 @@ fn inherited_handles_fail_and_drop_without_calling_the_backend() {
                 device.launch(&kernel, Grid::groups(1), (&mut data,)),
                 device.enter().map(drop),
                 device.synchronize(),
+                device.trim(),
+                device.pinned::<u8>(1).map(drop),
+                device.create_stream().map(drop),
+                stream.record().map(drop),
+                stream.wait(transfer.event()),
+                stream.is_idle().map(drop),
+                transfer.event().wait(),
             ] {
                 assert_fails!(outcome, Error::Forked { .. });
             }
-            drop((guard, kernel, data, device));
+            drop((guard, kernel, data, stream, transfer, device));
             assert_eq!(mock.state().calls.len(), calls);
         });
 

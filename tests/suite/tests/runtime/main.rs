@@ -1,18 +1,21 @@
 //! The runtime's promises, checked through the public API and mostly over a mock backend.
 #![allow(clippy::unwrap_used, reason = "a helper fails its test by panicking")]
 
+mod allocator;
 mod child;
 mod discovery;
 mod failure;
 #[cfg(unix)]
 mod fork;
 mod guards;
+mod interop;
 mod kernels;
 mod launch;
 mod layout;
 mod lifetime;
 mod mock;
 mod selection;
+mod streams;
 
 /// Asserts that `$outcome` is an error that matches `$pattern`.
 macro_rules! assert_fails {

@@ -15,7 +15,7 @@ pub(super) struct Device {
     progress: Arc<Progress>,
 }
 
-/// How far the device's one queue has got. Its handles share it.
+/// How far the device has got, with all its queues as one. Its handles share it.
 #[derive(Default)]
 struct Progress {
     state: Shared,
@@ -139,6 +139,7 @@ unsafe impl hal::Device for Device {
     }
 
     fn create_queue(&self) -> Result<Queue> {
+        self.progress.state.lock().queues += 1;
         Ok(Queue::new(self.lease(0, false)))
     }
 
@@ -215,6 +216,25 @@ unsafe impl hal::Device for Device {
         self.receive(Call::Wait)?;
         self.progress.done.fetch_max(*fence.get()?, SeqCst);
         Ok(())
+    }
+
+    unsafe fn queue_wait(&self, _: &Queue, _: &Fence) -> Result<()> {
+        self.receive(Call::QueueWait)
+    }
+
+    fn connect(&self, _: &dyn hal::Device) -> Result<()> {
+        let has_peers = self.progress.state.lock().has_peers;
+        has_peers.then_some(()).ok_or_else(|| hal::Error::new(ErrorKind::Unsupported, "no peers"))
+    }
+
+    unsafe fn copy_from_peer(&self, _: &Queue, target: Region<'_>, from: Region<'_>) -> Result<()> {
+        let Memory(source, _) = from.memory.get()?;
+        let copied = source.lock().unwrap()[from.offset as usize..][..from.len as usize].to_vec();
+        self.access(self.enqueue(Call::PeerCopy)?, target, |bytes| bytes.copy_from_slice(&copied))
+    }
+
+    unsafe fn queue_wait_for_peer(&self, _: &Queue, _: &Fence) -> Result<()> {
+        self.connect(self).and_then(|()| self.receive(Call::QueueWait))
     }
 
     fn enter(&self) -> Result<Ambient> {

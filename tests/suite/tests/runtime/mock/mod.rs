@@ -25,10 +25,12 @@ pub(crate) enum Call {
     Upload,
     Download,
     Copy,
+    PeerCopy,
     Launch,
     Record,
     Query,
     Wait,
+    QueueWait,
     Enter,
     Restore,
     Free,
@@ -55,6 +57,9 @@ pub(crate) struct State {
     pub(crate) capacity: Option<u64>,
     /// Whether work counts as done as soon as it is queued.
     pub(crate) keeps_up: bool,
+    /// Whether devices copy from, and wait for, one another.
+    pub(crate) has_peers: bool,
+    pub(crate) queues: usize,
     pub(crate) live_bytes: u64,
     pub(crate) live_code: usize,
     pub(crate) open_devices: usize,

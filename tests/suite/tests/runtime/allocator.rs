@@ -1,0 +1,143 @@
+//! The cache spares driver calls, and gives way when memory is short.
+
+use anygpu::{Error, Grid};
+
+use crate::mock::{Call, Mock};
+use crate::{assert_fails, kernels};
+
+const MIB: usize = 1 << 20;
+
+#[test]
+fn a_warm_allocate_and_drop_makes_no_call() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    drop(device.upload(&[1u8; 1000]).unwrap());
+    let calls = mock.state().calls.len();
+    for len in 900..=1024 {
+        drop(device.zeros::<u8>(len).unwrap());
+    }
+    assert_eq!(mock.state().calls.len(), calls);
+    let stats = device.memory_stats();
+    assert_eq!((stats.cache_misses, stats.cache_hits), (1, 125));
+    assert_eq!((stats.in_use, stats.peak_in_use, stats.cached), (0, 1024, 1024));
+}
+
+#[test]
+fn a_large_block_does_not_serve_a_small_buffer() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    drop(device.zeros::<u8>(MIB).unwrap());
+    let _small = device.zeros::<u8>(MIB / 2).unwrap();
+    assert_eq!(device.memory_stats().in_use, MIB as u64 / 2);
+}
+
+#[test]
+fn zeros_are_written_once_and_only_if_they_could_be_seen() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    device.zeros::<u8>(4).unwrap().copy_from_slice(&[1; 4]).unwrap();
+    assert_eq!(mock.count(Call::Fill), 0);
+    let mut reused = device.zeros::<u8>(4).unwrap();
+    reused.slice_mut(1..).unwrap().copy_from_slice(&[2; 3]).unwrap();
+    assert_eq!((reused.to_vec().unwrap(), mock.count(Call::Fill)), (vec![0, 2, 2, 2], 1));
+}
+
+#[test]
+fn a_busy_block_is_reused_at_once_on_its_stream_and_after_a_wait_on_another() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    let (first, second) = (device.create_stream().unwrap(), device.create_stream().unwrap());
+    (0..2).for_each(|_| drop(first.upload(&[1u8; 256]).unwrap()));
+    assert_eq!((mock.count(Call::Allocate), mock.count(Call::QueueWait)), (1, 0));
+
+    device.set_memory_cap(Some(256));
+    drop(second.upload(&[2u8; 256]).unwrap());
+    assert_eq!((mock.count(Call::Allocate), mock.count(Call::QueueWait)), (1, 1));
+    assert_eq!(mock.count(Call::Wait), 0);
+}
+
+#[test]
+fn buffers_that_pass_between_streams_do_not_pile_up() {
+    let mock = Mock::new();
+    let (device, kernel) = (mock.open(0), kernels::update());
+    let (producer, consumer) = (device.create_stream().unwrap(), device.create_stream().unwrap());
+    for _ in 0..500 {
+        let mut data = producer.upload(&[1u32; 64]).unwrap();
+        consumer.launch(&kernel, Grid::groups(1), (&mut data,)).unwrap();
+    }
+    assert!(mock.count(Call::Allocate) <= 8, "{} blocks", mock.count(Call::Allocate));
+}
+
+#[test]
+fn ever_larger_buffers_do_not_pile_up() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    for mebibytes in (8..=120).step_by(8) {
+        drop(device.zeros::<u8>(mebibytes * MIB).unwrap());
+        assert!(mock.state().live_bytes <= (120 + 256) * MIB as u64);
+    }
+}
+
+#[test]
+fn a_full_device_is_waited_for_trimmed_and_tried_again() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    mock.state().capacity = Some(10_000);
+    drop([(); 30].map(|()| device.upload(&[1u8; 256]).unwrap()));
+    assert_eq!(mock.state().live_bytes, 30 * 256);
+    // Rounded up, it would not fit.
+    let _whole = device.zeros::<u8>(10_000).unwrap();
+    assert_eq!(mock.state().live_bytes, 10_000);
+}
+
+#[test]
+fn a_real_shortage_names_the_sizes_and_is_not_fatal() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    mock.state().capacity = Some(1024);
+    let kept = device.upload(&[3u8; 512]).unwrap();
+    let error = device.zeros::<u32>(200).unwrap_err();
+    assert!(error.to_string().contains("for 800 bytes, with 512 in use and 0 cached"), "{error}");
+    assert_fails!(device.zeros::<u64>(usize::MAX), Error::OutOfMemory { memory: Some(_), .. });
+    assert_fails!(device.pinned::<u64>(usize::MAX), Error::OutOfMemory { .. });
+    assert_eq!(device.zeros::<u8>(512).unwrap().to_vec().unwrap(), [0; 512]);
+    assert_eq!(kept.to_vec().unwrap(), [3; 512]);
+}
+
+#[test]
+fn a_cap_evicts_then_refuses_and_can_be_lifted() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    let _kept = device.zeros::<u8>(1024).unwrap();
+    drop([512, 2048].map(|len| device.upload(&vec![1u8; len]).unwrap()));
+    device.set_memory_cap(Some(3072));
+    assert_eq!(mock.state().live_bytes, 1024 + 2048);
+
+    let _second = device.zeros::<u8>(1536).unwrap();
+    assert_eq!(mock.state().live_bytes, 1024 + 1536);
+    assert_fails!(device.zeros::<u8>(513), Error::OutOfMemory { cause, .. }
+        if cause.to_string().contains("capped at 3072"));
+    device.set_memory_cap(None);
+    device.zeros::<u8>(513).unwrap();
+}
+
+#[test]
+fn trim_frees_the_cache_once_its_work_is_done() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    drop(device.create_stream().unwrap().upload(&[1u8; 300]).unwrap());
+    device.trim().unwrap();
+    assert_eq!((mock.state().live_bytes, device.memory_stats().cached), (0, 0));
+}
+
+#[test]
+fn one_card_under_two_names_gives_up_the_other_cache() {
+    let mut info = anygpu::DeviceInfo::new("card", anygpu::DeviceClass::Testing);
+    info.pci_address = anygpu::hal::PciAddress::parse("0000:7e:00.0");
+    let mock = Mock::finding(Ok(vec![info; 2]));
+    mock.state().capacity = Some(1024);
+    let (first, second) = (mock.open(0), mock.open(1));
+    drop(first.upload(&[1u8; 1024]).unwrap());
+    second.zeros::<u8>(1024).unwrap();
+    assert_eq!(first.memory_stats().cached, 0);
+}
