@@ -113,6 +113,7 @@ fn a_strided_copy_minds_the_poison_in_its_rows_alone() {
 fn a_task_is_woken_by_a_loss() {
     let mock = Mock::new();
     let device = mock.open(0);
+    let _busy = device.upload(&[1u8]).unwrap();
     let event = device.default_stream().record().unwrap();
     mock.fail_next(Call::Wait, ErrorKind::Lost, "illegal address");
     assert_fails!(pollster::block_on(event), Error::Lost { .. });
