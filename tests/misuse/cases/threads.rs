@@ -1,0 +1,6 @@
+fn sent<T: Send>() {}
+
+fn main() {
+    sent::<anygpu::Guard>();
+    sent::<anygpu::Loan<'_>>();
+}

@@ -1,0 +1,5 @@
+fn adopt(device: &anygpu::Device, start: *mut u8) {
+    let _ = device.adopt(start, 1, ());
+}
+
+fn main() {}
