@@ -1,6 +1,6 @@
 use anygpu::{Buffer, Device, Grid, Kernel, Result, Stream};
 
-fn one_buffer_read_and_written(device: &Device, kernel: &Kernel, mut a: Buffer<u8>) -> Result<()> {
+fn one_buffer_read_and_written(device: &Device, kernel: &Kernel, mut a: Buffer<u32>) -> Result<()> {
     device.launch(kernel, Grid::groups(1), (&a, &mut a))
 }
 
