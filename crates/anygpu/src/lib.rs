@@ -22,7 +22,8 @@
 //!
 //! The features `cuda`, `hip`, `wgpu` and `cpu` each add a backend, and are on by default. None
 //! needs an SDK to build. `hip-linked` takes the HIP runtime from `hip-sys` at link time instead,
-//! so the program then needs ROCm both to build and to start.
+//! so the program then needs ROCm both to build and to start. `testing` adds devices that fail
+//! on request, for a library's own tests.
 #![warn(clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)]
 
 mod device;
@@ -35,6 +36,8 @@ mod launch;
 mod layout;
 mod memory;
 mod stream;
+#[cfg(feature = "testing")]
+pub mod testing;
 
 pub use anygpu_compiler::{CompileError, CompileErrorKind};
 pub use anygpu_hal as hal;

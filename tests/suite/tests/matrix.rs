@@ -6,6 +6,7 @@
 use std::env;
 use std::process::ExitCode;
 
+use anygpu::testing::TestDevice;
 use anygpu::{Device, DeviceKind};
 use anygpu_conformance::{Failure, Outcome, cases, pair_cases};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
@@ -47,6 +48,10 @@ fn open_all() -> (Vec<Device>, Vec<Trial>) {
             Ok((Some(defect), _)) => trials.push(ignored(id.to_string(), defect)),
             Err(error) => trials.push(Trial::test(format!("{id}::opens"), || Err(error.into()))),
         }
+    }
+    match TestDevice::new() {
+        Ok(made) => devices.push(made.device().clone()),
+        Err(error) => trials.push(Trial::test("test::opens", || Err(error.into()))),
     }
     for kind in DeviceKind::all() {
         let diagnosis = anygpu::diagnose(kind);

@@ -5,6 +5,14 @@ use cfg_if::cfg_if;
 use super::registry::{Entry, Source};
 
 cfg_if! {
+    if #[cfg(feature = "testing")] {
+        pub(super) static TEST: Entry = Entry::new("test", Source::Present(&crate::testing::Unlisted));
+    } else {
+        pub(super) static TEST: Entry = Entry::new("test", Source::CompiledOut);
+    }
+}
+
+cfg_if! {
     if #[cfg(feature = "cuda")] {
         static CUDA_BACKEND: anygpu_cuda::CudaBackend = anygpu_cuda::CudaBackend::new();
         pub(super) static CUDA: Entry = Entry::new("cuda", Source::Present(&CUDA_BACKEND));

@@ -22,10 +22,18 @@ impl DeviceKind {
     /// The host's processor.
     pub const CPU: Self = Self(&builtin::CPU);
 
+    /// Devices made by `anygpu::testing`, which are named but never listed.
+    pub(crate) const TEST: Self = Self(&builtin::TEST);
+
     /// Every backend, in order of preference, registered and compiled-out ones included.
     pub fn all() -> impl Iterator<Item = Self> {
         let registered = registry::registered().map(Self);
         [Self::CUDA, Self::HIP].into_iter().chain(registered).chain([Self::WGPU, Self::CPU])
+    }
+
+    /// Every backend whose name means something.
+    pub(super) fn nameable() -> impl Iterator<Item = Self> {
+        Self::all().chain(cfg!(feature = "testing").then_some(Self::TEST))
     }
 
     /// The first part of its devices' names.
@@ -102,7 +110,8 @@ impl FromStr for DeviceId {
 
     fn from_str(text: &str) -> Result<Self> {
         let (name, ordinal) = text.split_once(':').unwrap_or((text, "0"));
-        let kind = DeviceKind::all().find(|kind| kind.name().eq_ignore_ascii_case(name.trim()));
+        let kind =
+            DeviceKind::nameable().find(|kind| kind.name().eq_ignore_ascii_case(name.trim()));
         match (kind, ordinal.trim().parse()) {
             (Some(kind), Ok(ordinal)) => Ok(Self { kind, ordinal }),
             _ => Err(Error::UnknownDevice {

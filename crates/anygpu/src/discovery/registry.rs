@@ -94,6 +94,10 @@ impl Entry {
 
 /// Opens `id`, or shares the device if it is open already.
 pub(crate) fn open(id: DeviceId) -> Result<Device> {
+    #[cfg(feature = "testing")]
+    if let Some(opened) = crate::testing::open(id) {
+        return opened;
+    }
     let entry = id.kind().entry();
     let absent = |reason| Error::Absent { device: id, reason };
     let (backend, devices) = (entry.backend().map_err(absent)?, entry.devices().map_err(absent)?);
@@ -141,7 +145,7 @@ pub fn register(backend: impl hal::Backend) -> Result<DeviceKind> {
         return refuse("a name has only lower-case ASCII letters, digits, `-` and `_`");
     }
     let _one_at_a_time = REGISTERING.lock();
-    if DeviceKind::all().any(|kind| kind.name() == name) {
+    if DeviceKind::all().chain([DeviceKind::TEST]).any(|kind| kind.name() == name) {
         return refuse("the name is taken");
     }
     let end = registered().last().map_or(&FIRST_REGISTERED, |entry| &entry.next);

@@ -16,6 +16,7 @@ mod lifetime;
 mod mock;
 mod selection;
 mod streams;
+mod test_devices;
 
 /// Asserts that `$outcome` is an error that matches `$pattern`.
 macro_rules! assert_fails {

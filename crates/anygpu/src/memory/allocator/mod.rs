@@ -82,14 +82,20 @@ impl Allocator {
     /// A block of at least `bytes`, with arbitrary contents, for work that starts on `lane`.
     pub(super) fn allocate(&self, device: &Device, lane: &Lane, bytes: u64) -> Result<Block> {
         self.driver.check(Operation::Allocate)?;
-        let needed = bytes.max(1);
-        let cached = self.state.lock().reuse(|cache| cache.take_for(lane, needed));
-        cached.map_or_else(|| self.obtain(device, needed), Ok).map_err(|mut error| {
+        self.reuse_or_obtain(device, lane, bytes.max(1)).map_err(|mut error| {
             if let Error::OutOfMemory { memory, free, .. } = &mut error {
                 (*memory, *free) = (Some(Box::new(self.stats())), device.free_bytes());
             }
             error.requesting(bytes)
         })
+    }
+
+    fn reuse_or_obtain(&self, device: &Device, lane: &Lane, bytes: u64) -> Result<Block> {
+        // Below this, the cache would hide a scripted fault and the retries would undo it.
+        #[cfg(feature = "testing")]
+        crate::testing::admit(&self.driver, Operation::Allocate)?;
+        let cached = self.state.lock().reuse(|cache| cache.take_for(lane, bytes));
+        cached.map_or_else(|| self.obtain(device, bytes), Ok)
     }
 
     /// Tries ever more costly ways to a block.

@@ -1,0 +1,94 @@
+//! The devices of `anygpu::testing`.
+
+use anygpu::testing::{Fault, TestDevice};
+use anygpu::{Device, DeviceClass, Error, Grid, Kernel, Limit, Operation};
+
+use crate::assert_fails;
+
+fn count_up() -> Kernel {
+    let source = "@group(0) @binding(0) var<storage, read_write> data: array<u32>;
+        @compute @workgroup_size(4)
+        fn main(@builtin(global_invocation_id) id: vec3u) { data[id.x] = id.x; }";
+    Kernel::wgsl(source).unwrap()
+}
+
+#[test]
+fn one_opens_by_name_while_it_lives_and_is_never_listed() {
+    let gpu = TestDevice::new().unwrap();
+    let id = gpu.device().id().to_string().parse().unwrap();
+    assert_eq!(Device::open(id).unwrap(), *gpu.device());
+    assert_eq!(
+        (gpu.device().info().class, anygpu::device_count(id.kind())),
+        (DeviceClass::Testing, 0)
+    );
+    gpu.inject(Fault::failure(Operation::Open));
+    assert_fails!(Device::open(id), Error::Backend { .. });
+    drop(gpu);
+    assert_fails!(Device::open(id), Error::Absent { .. });
+}
+
+#[test]
+fn its_memory_runs_out_and_comes_back() {
+    let gpu = TestDevice::builder().memory(1000).build().unwrap();
+    let held = gpu.device().zeros::<u8>(512).unwrap();
+    assert_fails!(gpu.device().zeros::<u8>(489), Error::OutOfMemory { free: Some(488), .. });
+    drop(held);
+    assert_eq!(gpu.device().zeros::<u8>(1000).unwrap().to_vec().unwrap(), [0; 1000]);
+}
+
+#[test]
+fn the_cache_hides_no_allocation_from_a_fault() {
+    let gpu = TestDevice::new().unwrap();
+    let succeeds = |()| gpu.device().zeros::<u8>(8).is_ok();
+    gpu.inject(Fault::out_of_memory(Operation::Allocate).after(2));
+    assert_eq!([(); 4].map(succeeds), [true, true, false, true]);
+    gpu.inject(Fault::out_of_memory(Operation::Allocate).after(1).repeating());
+    assert_eq!([(); 3].map(succeeds), [true, false, false]);
+    gpu.clear_faults();
+    assert!(succeeds(()));
+    assert_eq!(gpu.count(Operation::Allocate), 8);
+}
+
+#[test]
+fn its_limits_split_grids_and_refuse_kernels() {
+    let gpu = TestDevice::builder().limits(|it| it.max_launch_groups = [0; 3]).build().unwrap();
+    let mut data = gpu.device().zeros::<u32>(12).unwrap();
+    gpu.device().launch(&count_up(), Grid::threads(12), (&mut data,)).unwrap();
+    assert_eq!((data.to_vec().unwrap(), gpu.count(Operation::Launch)), ((0..12).collect(), 3));
+
+    let gpu = TestDevice::builder().limits(|it| it.max_workgroup_invocations = 2).build().unwrap();
+    assert_fails!(
+        gpu.device().prepare(&count_up()),
+        Error::Limit { limit: Limit::WorkgroupInvocations, .. }
+    );
+}
+
+#[test]
+fn a_failure_poisons_until_the_next_write() {
+    let gpu = TestDevice::new().unwrap();
+    let mut data = gpu.device().upload(&[1u32]).unwrap();
+    gpu.inject(Fault::failure(Operation::Fill));
+    assert_fails!(data.fill(2), Error::Backend { .. });
+    assert_fails!(data.to_vec(), Error::Poisoned { .. });
+    data.fill(3).unwrap();
+    assert_eq!(data.to_vec().unwrap(), [3]);
+}
+
+#[test]
+fn a_loss_shows_at_once_or_at_the_next_wait_and_spares_other_devices() {
+    for (fault, is_late) in [(Fault::loss as fn(_) -> _, false), (Fault::late_loss, true)] {
+        let [gpu, other] = [(); 2].map(|()| TestDevice::new().unwrap());
+        let mut data = gpu.device().upload(&[7u32]).unwrap();
+        let copy = data.to_device(other.device()).unwrap();
+        assert!(!other.device().copies_directly_from(gpu.device()).unwrap());
+        gpu.inject(fault(Operation::Launch));
+        assert_eq!(
+            gpu.device().launch(&count_up(), Grid::threads(1), (&mut data,)).is_ok(),
+            is_late
+        );
+        assert_eq!(gpu.device().health().is_ok(), is_late);
+        assert_fails!(gpu.device().synchronize(), Error::Lost { .. });
+        assert_fails!(data.to_vec(), Error::Lost { .. });
+        assert_eq!(copy.to_vec().unwrap(), [7]);
+    }
+}
