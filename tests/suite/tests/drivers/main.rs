@@ -16,6 +16,7 @@ cfg_if::cfg_if! {
         mod loading;
         mod memory;
         mod native;
+        mod model;
         mod need;
         mod nodes;
         mod peers;
@@ -41,6 +42,7 @@ cfg_if::cfg_if! {
                     loading::cases(),
                     memory::cases(),
                     native::cases(),
+                    model::cases(),
                     nodes::cases(),
                     peers::cases(),
                     real::cases(),
