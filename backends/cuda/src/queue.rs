@@ -25,6 +25,11 @@ unsafe impl Streams for Context {
         unsafe { self.api().cuStreamSynchronize(stream.get()) }
     }
 
+    unsafe fn finish_all(&self) -> Status {
+        // SAFETY: it takes no arguments.
+        unsafe { self.api().cuCtxSynchronize() }
+    }
+
     unsafe fn hold_until(&self, stream: Handle, event: Handle) -> Status {
         // SAFETY: the caller vouches for both.
         unsafe { self.api().cuStreamWaitEvent(stream.get(), event.get(), 0) }

@@ -46,6 +46,7 @@ macro_rules! with_runtime_functions {
             fn hipStreamCreateWithFlags(stream: *mut Pointer, flags: c_uint);
             fn hipStreamDestroy(stream: Pointer);
             fn hipStreamSynchronize(stream: Pointer);
+            fn hipDeviceSynchronize();
             fn hipStreamWaitEvent(stream: Pointer, event: Pointer, flags: c_uint);
             fn hipEventCreateWithFlags(event: *mut Pointer, flags: c_uint);
             fn hipEventDestroy(event: Pointer);

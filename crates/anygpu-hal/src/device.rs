@@ -115,6 +115,13 @@ pub unsafe trait Device: Any + Send + Sync {
         unsafe { self.wait(&self.record(queue)?) }
     }
 
+    /// Blocks until all work that foreign code has queued on this device is done, on any stream.
+    ///
+    /// By default foreign code has no streams.
+    fn finish_foreign(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// As [`record`](Self::record), for a fence that notes the device's time when it is reached.
     unsafe fn record_timed(&self, _queue: &Queue) -> Result<Fence> {
         Err(Error::lacks("a clock"))

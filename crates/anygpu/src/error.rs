@@ -105,6 +105,11 @@ pub enum Error {
     #[non_exhaustive]
     Untimed { reason: &'static str },
 
+    /// A DLPack tensor cannot be made or taken.
+    #[error("cannot exchange a DLPack tensor: {problem}")]
+    #[non_exhaustive]
+    DlPack { problem: String },
+
     /// There is not enough memory. `requested` and `free` are in bytes. An allocation of device
     /// memory gives all three details, but for `free` where the driver does not say.
     #[error("{operation} on {device} is out of memory{}: {cause}", shortage(*.requested, .memory.as_deref(), *.free))]

@@ -53,7 +53,7 @@ pub use discovery::{
     register,
 };
 pub use error::{ArgumentProblem, Error, Limit, Operation, Result};
-pub use interop::Loan;
+pub use interop::{Loan, dlpack};
 pub use kernel::{Kernel, KernelBuilder, NativeBuilder, NativeType};
 pub use launch::{Args, Argument, Arguments, Grid, Untyped};
 pub use layout::Layout;

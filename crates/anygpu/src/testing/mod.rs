@@ -34,6 +34,7 @@ use device::Scripted;
 pub use script::Fault;
 use script::Script;
 
+static NEXT_ORDINAL: AtomicU32 = AtomicU32::new(0);
 static MADE: Mutex<Vec<(DeviceId, WeakDevice)>> = Mutex::new(Vec::new());
 
 /// A device that fails on request, and the controls for that. Cloning gives the same one.
@@ -108,7 +109,6 @@ impl TestDeviceBuilder {
 
     /// Makes the device.
     pub fn build(&self) -> Result<TestDevice> {
-        static NEXT_ORDINAL: AtomicU32 = AtomicU32::new(0);
         let id = DeviceKind::TEST.device(NEXT_ORDINAL.fetch_add(1, Ordering::Relaxed));
         let cpu = Device::open(DeviceKind::CPU.device(0))?;
         let mut info = DeviceInfo::new("Test device", DeviceClass::Testing);
@@ -159,10 +159,14 @@ pub(crate) fn admit(driver: &Driver, operation: Operation) -> Result<()> {
     }
 }
 
-/// Opens `id`, if it names a live test device.
+/// Opens a test device. Discovery answers for any other, and for one that has been dropped.
 pub(crate) fn open(id: DeviceId) -> Option<Result<Device>> {
     if id.kind() != DeviceKind::TEST {
         return None;
+    }
+    let count = NEXT_ORDINAL.load(Ordering::Relaxed);
+    if id.ordinal() >= count {
+        return Some(Err(Error::NoSuchDevice { device: id, count: count as usize }));
     }
     let device = MADE.lock().iter().find(|(made, _)| *made == id)?.1.upgrade()?;
     Some(admit(device.driver(), Operation::Open).map(|()| device))

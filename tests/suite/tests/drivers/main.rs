@@ -7,6 +7,7 @@
 cfg_if::cfg_if! {
     if #[cfg(target_os = "linux")] {
         mod case;
+        mod dlpack;
         mod faults;
         mod foreign;
         mod interface;
@@ -36,6 +37,7 @@ cfg_if::cfg_if! {
                 vec![interface::cases(), linked::cases()]
             } else {
                 vec![
+                    dlpack::cases(),
                     faults::cases(),
                     interface::cases(),
                     kernels::cases(),

@@ -4,6 +4,7 @@
 mod allocator;
 mod child;
 mod discovery;
+mod dlpack;
 mod failure;
 #[cfg(unix)]
 mod fork;

@@ -158,7 +158,7 @@ impl<'a> Worker<'a> {
             Step::Launch => self.launch(&stream, target, source),
             Step::Signal => self.signal(&stream),
             Step::Guard if self.guards.len() > self.random.usize(..3) => {
-                self.guards.remove(self.random.usize(..self.guards.len()));
+                drop(self.guards.remove(self.random.usize(..self.guards.len())));
                 Ok(())
             }
             Step::Guard => stream
