@@ -17,7 +17,8 @@ impl Managed for DLManagedTensorVersioned {}
 type Deleter<M> = unsafe extern "C" fn(*mut M);
 
 /// Its methods take pointers, since a later version's struct may be shorter than this one's.
-#[expect(clippy::missing_safety_doc, reason = "`this` is a live tensor, of any version")]
+///
+/// Each requires that `this` is a live tensor, of any version.
 pub trait Sealed: Sized {
     fn new(tensor: DLTensor, deleter: Deleter<Self>) -> Self;
     unsafe fn tensor(this: *const Self) -> Result<DLTensor>;
