@@ -3,8 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use crate::Result;
 use crate::stream::{Lane, Point};
 
@@ -47,7 +45,7 @@ impl Use {
 }
 
 #[derive(Default)]
-pub(super) struct Usage(SmallVec<[Use; 2]>);
+pub(super) struct Usage(Vec<Use>);
 
 impl Usage {
     /// The uses on other lanes that such an access must wait for.
