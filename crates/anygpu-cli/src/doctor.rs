@@ -30,7 +30,11 @@ pub(crate) fn main(options: &Options) -> Result<()> {
     } else {
         output::text(|out| {
             backends.iter().try_for_each(|backend| backend.write(out))?;
-            write_selection(out, &selection)
+            write_selection(out, &selection)?;
+            writeln!(
+                out,
+                "\nANYGPU_DEVICE=check finds races and stray indices in kernels, on any host."
+            )
         })
     }
 }

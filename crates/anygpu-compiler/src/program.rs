@@ -107,6 +107,20 @@ impl Program {
     pub fn module(&self) -> (&naga::Module, &ModuleInfo) {
         (&self.checked.module, &self.checked.info)
     }
+
+    /// `message` in the form of a compile error, with the source at each span of the
+    /// [module](Self::module).
+    pub fn annotate<'a>(
+        &self,
+        message: &str,
+        labels: impl IntoIterator<Item = (naga::Span, String)>,
+        notes: impl IntoIterator<Item = &'a str>,
+    ) -> String {
+        let bare = Diagnostic::new(CompileErrorKind::Invalid, message);
+        let labelled = labels.into_iter().fold(bare, |all, (span, label)| all.at(span, label));
+        let noted = notes.into_iter().fold(labelled, Diagnostic::note);
+        self.options.render(noted, &self.source).to_string()
+    }
 }
 
 /// Only optimisation shows which variables and copies stay in memory.

@@ -2,6 +2,8 @@
 
 use std::{fmt, sync::Arc};
 
+use crate::Hazard;
+
 /// The result of a backend's method.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -26,6 +28,8 @@ pub enum ErrorKind {
     OutOfMemory,
     /// The device will do no more work.
     Lost,
+    /// A launch was stopped at a bug in its kernel. The device is still usable.
+    Hazard(Hazard),
     /// Anything else. The device is still usable.
     Other,
 }

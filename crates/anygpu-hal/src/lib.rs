@@ -12,6 +12,7 @@ mod descriptor;
 mod device;
 mod error;
 mod handle;
+mod hazard;
 mod info;
 mod native;
 mod program;
@@ -23,6 +24,7 @@ pub use descriptor::{Allocation, Argument, Launch, MAX_DATA_BYTES, MemoryKind, R
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
 pub use handle::{Ambient, Code, Fence, Memory, Queue};
+pub use hazard::Hazard;
 pub use info::{DeviceClass, DeviceInfo, Limits, PciAddress, Vendor};
 pub use native::{Image, NativeCode, NativeProgram};
 pub use program::Program;

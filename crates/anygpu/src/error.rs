@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::{Absence, CompileError, DeviceId, Feature, MemoryStats, PassedOver, hal};
+use crate::{Absence, CompileError, DeviceId, Feature, Hazard, MemoryStats, PassedOver, hal};
 
 /// The result of anything that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -123,6 +123,11 @@ pub enum Error {
         cause: hal::Error,
     },
 
+    /// The checker stopped a launch at a bug in its kernel. `report` quotes the lines at fault.
+    #[error("{device} stopped a launch: {report}")]
+    #[non_exhaustive]
+    Hazard { device: DeviceId, hazard: Hazard, report: String },
+
     /// The backend or its driver failed.
     #[error("{operation} on {device} failed: {cause}")]
     #[non_exhaustive]
@@ -152,6 +157,9 @@ impl Error {
             hal::ErrorKind::OutOfMemory => {
                 let (requested, memory, free) = (None, None, None);
                 Self::OutOfMemory { device, operation, requested, memory, free, cause }
+            }
+            hal::ErrorKind::Hazard(hazard) => {
+                Self::Hazard { device, hazard, report: cause.to_string() }
             }
             _ => Self::Backend { device, operation, cause },
         }

@@ -22,8 +22,8 @@
 //!
 //! The features `cuda`, `hip`, `wgpu` and `cpu` each add a backend, and are on by default. None
 //! needs an SDK to build. `hip-linked` takes the HIP runtime from `hip-sys` at link time instead,
-//! so the program then needs ROCm both to build and to start. `testing` adds devices that fail
-//! on request, for a library's own tests.
+//! so the program then needs ROCm both to build and to start. `check`, also on by default, adds the
+//! [checker](Device::checker). `testing` adds devices that fail on request, for a library's own tests.
 #![warn(clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)]
 
 mod device;
@@ -42,7 +42,7 @@ pub mod testing;
 pub use anygpu_compiler::{CompileError, CompileErrorKind};
 pub use anygpu_hal as hal;
 pub use anygpu_hal::{
-    Absence, AbsenceKind, DeviceClass, DeviceInfo, Feature, Features, Limits, Parameter,
+    Absence, AbsenceKind, DeviceClass, DeviceInfo, Feature, Features, Hazard, Limits, Parameter,
     ParameterKind,
 };
 /// Derives [`Layout`](trait@Layout) for a struct.

@@ -29,6 +29,7 @@ mod language;
 mod launch;
 mod memory;
 mod source;
+mod strays;
 mod streams;
 mod transfers;
 mod workloads;
@@ -38,6 +39,7 @@ use std::{error, fmt};
 use anygpu::Device;
 
 use check::{Checked, Stop};
+use strays::tolerant;
 
 /// The cases that take one device.
 pub fn cases() -> impl Iterator<Item = &'static Case> {
@@ -71,7 +73,7 @@ impl Case {
 
     /// Runs it.
     pub fn run(&self, device: &Device) -> Result<Outcome, Failure> {
-        conclude((self.body)(device))
+        conclude(tolerant(device, self.name()).and_then(|device| (self.body)(&device)))
     }
 }
 
@@ -90,7 +92,8 @@ impl PairCase {
 
     /// Runs it. Data moves from `first` to `second`.
     pub fn run(&self, first: &Device, second: &Device) -> Result<Outcome, Failure> {
-        conclude((self.body)(first, second))
+        let [first, second] = [first, second].map(|device| tolerant(device, self.name()));
+        conclude(first.and_then(|first| (self.body)(&first, &second?)))
     }
 }
 

@@ -150,7 +150,7 @@ fn mandelbrot(device: &Device) -> Checked {
 }
 
 fn nbody(device: &Device) -> Checked {
-    let n = 100;
+    let n = 256;
     let bodies: Vec<[f32; 4]> = bytemuck::pod_collect_to_vec(&floats(15, 4 * n, 0.0, 1.0));
     let mut acceleration = device.zeros::<[f32; 4]>(n)?;
     let arguments = (&mut acceleration, &device.upload(&bodies)?, n as u32);

@@ -42,7 +42,8 @@ fn main() -> ExitCode {
 /// The devices to test, and a test that accounts for each device or backend that is left out.
 fn open_all() -> (Vec<Device>, Vec<Trial>) {
     let (mut devices, mut trials) = (Vec::new(), Vec::new());
-    for (id, _) in anygpu::devices() {
+    let listed = anygpu::devices().into_iter().map(|(id, _)| id);
+    for id in listed.chain([DeviceKind::CHECK.device(0)]) {
         match Device::open(id).map(|device| (device.defect(), device)) {
             Ok((None, device)) => devices.push(device),
             Ok((Some(defect), _)) => trials.push(ignored(id.to_string(), defect)),

@@ -12,8 +12,8 @@ use bytemuck::Pod;
 
 use crate::stream::Lane;
 use crate::{
-    Arguments, Buffer, DeviceId, DeviceInfo, Grid, Kernel, MemoryStats, Operation, PinnedBuffer,
-    Result, Selection, Stream, discovery, hal, launch,
+    Arguments, Buffer, DeviceId, DeviceInfo, Grid, Hazard, Kernel, MemoryStats, Operation,
+    PinnedBuffer, Result, Selection, Stream, discovery, hal, launch,
 };
 pub(crate) use driver::{Driver, Held};
 pub(crate) use engine::Engine;
@@ -50,6 +50,28 @@ impl Device {
     /// ```
     pub fn open(id: DeviceId) -> Result<Self> {
         discovery::open(id)
+    }
+
+    /// Makes a new checker: a slow device that interprets kernels, and fails a launch with
+    /// [`Error::Hazard`](crate::Error::Hazard) at the first of `hazards` that it meets.
+    ///
+    /// `check:0` is a checker too, whose hazards `ANYGPU_CHECK` chooses.
+    ///
+    /// ```
+    /// use anygpu::{Device, Error, Grid, Hazard, Kernel};
+    ///
+    /// let sum = Kernel::wgsl(
+    ///     "@group(0) @binding(0) var<storage, read_write> total: u32;
+    ///      @compute @workgroup_size(64)
+    ///      fn main(@builtin(local_invocation_index) t: u32) { total += t; }",
+    /// )?;
+    /// let device = Device::checker(Hazard::DEFAULT)?;
+    /// let launched = device.launch(&sum, Grid::groups(1), (&mut device.zeros::<u32>(1)?,));
+    /// assert!(matches!(launched, Err(Error::Hazard { hazard: Hazard::Race, .. })));
+    /// # Ok::<(), anygpu::Error>(())
+    /// ```
+    pub fn checker(hazards: &[Hazard]) -> Result<Self> {
+        discovery::open_checker(hazards)
     }
 
     /// Its name, such as `cuda:1`.

@@ -3,12 +3,31 @@
 use cfg_if::cfg_if;
 
 use super::registry::{Entry, Source};
+use crate::{DeviceInfo, Hazard, hal};
 
 cfg_if! {
     if #[cfg(feature = "testing")] {
         pub(super) static TEST: Entry = Entry::new("test", Source::Present(&crate::testing::Unlisted));
     } else {
         pub(super) static TEST: Entry = Entry::new("test", Source::CompiledOut);
+    }
+}
+
+cfg_if! {
+    if #[cfg(feature = "check")] {
+        use anygpu_check::CheckBackend;
+
+        pub(super) static CHECK: Entry = Entry::new("check", Source::Present(&CheckBackend));
+
+        pub(super) fn checker(hazards: &[Hazard]) -> Option<(DeviceInfo, Box<dyn hal::Device>)> {
+            Some((CheckBackend::info(), CheckBackend::reporting(hazards.iter().copied())))
+        }
+    } else {
+        pub(super) static CHECK: Entry = Entry::new("check", Source::CompiledOut);
+
+        pub(super) fn checker(_: &[Hazard]) -> Option<(DeviceInfo, Box<dyn hal::Device>)> {
+            None
+        }
     }
 }
 

@@ -21,11 +21,13 @@ impl DeviceKind {
     pub const WGPU: Self = Self(&builtin::WGPU);
     /// The host's processor.
     pub const CPU: Self = Self(&builtin::CPU);
+    /// The [checker](crate::Device::checker). It is opened by name, and never listed or chosen.
+    pub const CHECK: Self = Self(&builtin::CHECK);
 
     /// Devices made by `anygpu::testing`, which are named but never listed.
     pub(crate) const TEST: Self = Self(&builtin::TEST);
 
-    /// Every backend, in order of preference, registered and compiled-out ones included.
+    /// Every backend of hardware, in order of preference, registered and compiled-out ones included.
     pub fn all() -> impl Iterator<Item = Self> {
         let registered = registry::registered().map(Self);
         [Self::CUDA, Self::HIP].into_iter().chain(registered).chain([Self::WGPU, Self::CPU])
@@ -33,7 +35,7 @@ impl DeviceKind {
 
     /// Every backend whose name means something.
     pub(super) fn nameable() -> impl Iterator<Item = Self> {
-        Self::all().chain(cfg!(feature = "testing").then_some(Self::TEST))
+        Self::all().chain([Self::CHECK]).chain(cfg!(feature = "testing").then_some(Self::TEST))
     }
 
     /// The first part of its devices' names.
@@ -116,7 +118,10 @@ impl FromStr for DeviceId {
             (Some(kind), Ok(ordinal)) => Ok(Self { kind, ordinal }),
             _ => Err(Error::UnknownDevice {
                 name: text.trim().to_owned(),
-                known: DeviceKind::all().map(DeviceKind::name).collect::<Vec<_>>().join(", "),
+                known: (DeviceKind::all().chain([DeviceKind::CHECK]))
+                    .map(DeviceKind::name)
+                    .collect::<Vec<_>>()
+                    .join(", "),
             }),
         }
     }

@@ -7,7 +7,7 @@ mod selection;
 
 pub use id::{DeviceId, DeviceKind};
 pub use registry::register;
-pub(crate) use registry::{open, sharing_memory_with};
+pub(crate) use registry::{open, open_checker, sharing_memory_with};
 pub use selection::{PassedOver, Selection};
 
 use crate::{Absence, DeviceInfo};

@@ -1,13 +1,14 @@
 //! The process's backends, each loaded on first need.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use parking_lot::Mutex;
 
-use super::{DeviceId, DeviceKind};
+use super::{DeviceId, DeviceKind, builtin};
 use crate::device::WeakDevice;
 use crate::fork::Claim;
-use crate::{Absence, AbsenceKind, Device, DeviceInfo, Error, Operation, Result, hal};
+use crate::{Absence, AbsenceKind, Device, DeviceInfo, Error, Hazard, Operation, Result, hal};
 
 /// Where a backend's code is.
 pub(super) enum Source {
@@ -101,8 +102,6 @@ pub(crate) fn open(id: DeviceId) -> Result<Device> {
     let entry = id.kind().entry();
     let absent = |reason| Error::Absent { device: id, reason };
     let (backend, devices) = (entry.backend().map_err(absent)?, entry.devices().map_err(absent)?);
-    let info = (devices.get(id.ordinal() as usize))
-        .ok_or(Error::NoSuchDevice { device: id, count: devices.len() })?;
 
     let mut opened = entry.opened.lock();
     opened.retain(|(_, device)| device.is_alive());
@@ -110,10 +109,27 @@ pub(crate) fn open(id: DeviceId) -> Result<Device> {
     if let Some(device) = same_id.filter_map(|(_, device)| device.upgrade()).next() {
         return Ok(device);
     }
+    let info = (devices.get(id.ordinal() as usize))
+        .ok_or(Error::NoSuchDevice { device: id, count: devices.len() })?;
     let raw = (backend.open(id.ordinal()))
         .map_err(|cause| Error::from_backend(id, Operation::Open, cause))?;
     let device = Device::new(id, info.clone(), raw)?;
     tracing::debug!(device = %id, name = info.name, "opened");
+    opened.push((id, device.downgrade()));
+    Ok(device)
+}
+
+/// Makes a checker with a number of its own, which opens by name while a handle to it lives.
+pub(crate) fn open_checker(hazards: &[Hazard]) -> Result<Device> {
+    static NEXT_ORDINAL: AtomicU32 = AtomicU32::new(1);
+    let id = DeviceKind::CHECK.device(NEXT_ORDINAL.fetch_add(1, Ordering::Relaxed));
+    let entry = id.kind().entry();
+    entry.backend().map_err(|reason| Error::Absent { device: id, reason })?;
+    let (info, raw) =
+        builtin::checker(hazards).ok_or(Error::NoSuchDevice { device: id, count: 0 })?;
+    let device = Device::new(id, info, raw)?;
+    let mut opened = entry.opened.lock();
+    opened.retain(|(_, device)| device.is_alive());
     opened.push((id, device.downgrade()));
     Ok(device)
 }
@@ -145,7 +161,10 @@ pub fn register(backend: impl hal::Backend) -> Result<DeviceKind> {
         return refuse("a name has only lower-case ASCII letters, digits, `-` and `_`");
     }
     let _one_at_a_time = REGISTERING.lock();
-    if DeviceKind::all().chain([DeviceKind::TEST]).any(|kind| kind.name() == name) {
+    if DeviceKind::all()
+        .chain([DeviceKind::CHECK, DeviceKind::TEST])
+        .any(|kind| kind.name() == name)
+    {
         return refuse("the name is taken");
     }
     let end = registered().last().map_or(&FIRST_REGISTERED, |entry| &entry.next);

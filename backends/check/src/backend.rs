@@ -1,0 +1,54 @@
+//! Discovery.
+
+use anygpu_hal::{self as hal, Absence, DeviceClass, DeviceInfo, Feature, Hazard};
+
+use crate::device::CheckDevice;
+use crate::settings::Settings;
+
+/// One device, whose reports `ANYGPU_CHECK` chooses.
+#[derive(Debug)]
+pub struct CheckBackend;
+
+impl CheckBackend {
+    /// What is known of every checker.
+    pub fn info() -> DeviceInfo {
+        use Feature::*;
+        let mut info = DeviceInfo::new("Kernel checker", DeviceClass::Testing);
+        info.driver = "WGSL interpreter".into();
+        info.features = [F16, F64, I64, F32Atomics, I64Atomics, Subgroups].into_iter().collect();
+        let limits = &mut info.limits;
+        limits.max_buffer_bytes = 4 << 30;
+        limits.max_binding_bytes = limits.max_buffer_bytes;
+        limits.max_uniform_bytes = limits.max_buffer_bytes;
+        limits.max_storage_arguments = 256;
+        limits.max_uniform_arguments = 256;
+        limits.max_workgroup_invocations = 1024;
+        limits.max_workgroup_size = [1024; 3];
+        limits.max_workgroup_bytes = 256 << 10;
+        // No grid is split, so a race between any two of its workgroups shows.
+        limits.max_launch_groups = [u32::MAX; 3];
+        info
+    }
+
+    /// A checker that reports just `hazards`, whatever the environment says.
+    pub fn reporting(hazards: impl IntoIterator<Item = Hazard>) -> Box<dyn hal::Device> {
+        Box::new(CheckDevice(hazards.into_iter().collect()))
+    }
+}
+
+// SAFETY: the interpreter has no limits of its own, and `CheckDevice` keeps the contract.
+unsafe impl hal::Backend for CheckBackend {
+    fn name(&self) -> &'static str {
+        "check"
+    }
+
+    fn discover(&self) -> Result<Vec<DeviceInfo>, Absence> {
+        Settings::from_environment().map(|_| vec![Self::info()])
+    }
+
+    fn open(&self, _ordinal: u32) -> hal::Result<Box<dyn hal::Device>> {
+        let settings = Settings::from_environment()
+            .map_err(|cause| hal::Error::new(hal::ErrorKind::Other, cause.to_string()))?;
+        Ok(Box::new(CheckDevice(settings)))
+    }
+}

@@ -1,0 +1,99 @@
+//! Findings, in words.
+
+use anygpu_hal::{Error, ErrorKind, Hazard};
+use naga::AddressSpace;
+
+use crate::plan::{Plan, Variable};
+use crate::race::{Conflict, Mark, Touch};
+use crate::run::{Grid, Stray};
+use crate::settings::Settings;
+
+/// What a report needs to know of its launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Reporter<'a> {
+    pub(crate) plan: &'a Plan,
+    pub(crate) grid: &'a Grid,
+}
+
+impl Reporter<'_> {
+    /// An index beyond its array, vector or matrix. A value that is not in a variable has no name.
+    #[cold]
+    pub(crate) fn out_of_bounds(
+        self,
+        hazard: Hazard,
+        variable: Option<&Variable>,
+        Stray { index, count, .. }: Stray,
+        mark: Mark,
+    ) -> Error {
+        let (what, outcome) = match hazard {
+            Hazard::ReadPastEnd => ("read", "the read gives zero"),
+            Hazard::WritePastEnd => ("write", "the write is dropped"),
+            _ => ("index", "the index is clamped to the last element"),
+        };
+        let name = variable.map_or("a value".to_owned(), |it| format!("`{}`", it.name));
+        let message =
+            format!("out-of-bounds {what} in {name}: the index is {index}, and the length {count}");
+        let note = format!("on other devices {outcome}");
+        self.error(hazard, &message, &[(mark, "")], &note)
+    }
+
+    /// Two accesses to the scalar at `offset`, which nothing orders.
+    #[cold]
+    pub(crate) fn conflict(
+        self,
+        (variable, offset): (&Variable, usize),
+        (touch, mark): (Touch, Mark),
+        earlier: &Conflict,
+    ) -> Error {
+        let what = match earlier.hazard {
+            Hazard::UnorderedAtomics => "unordered atomics",
+            Hazard::IdenticalWrites => "data race with an unchanged value",
+            _ => "data race",
+        };
+        let message = format!("{what} on `{}{}`", variable.name, variable.shape.path(offset));
+        let note = match variable.space {
+            _ if [touch, earlier.touch].contains(&Touch::Rewrite) => {
+                "a write to one component of a vector may rewrite the others"
+            }
+            _ if earlier.mark.group != mark.group => "nothing orders the workgroups of one launch",
+            AddressSpace::WorkGroup => "no workgroupBarrier() comes between them",
+            _ => "no storageBarrier() comes between them",
+        };
+        let marks = [(mark, verb(touch)), (earlier.mark, verb(earlier.touch))];
+        self.error(earlier.hazard, &message, &marks, note)
+    }
+
+    fn error(self, hazard: Hazard, message: &str, marks: &[(Mark, &str)], note: &str) -> Error {
+        let labels =
+            marks.iter().map(|&(mark, verb)| (mark.span, format!("{verb}{}", self.who(mark))));
+        let switch = format!("ANYGPU_CHECK=-{} turns this report off", Settings::name(hazard));
+        let report = self.plan.program.internal().annotate(message, labels, [note, &switch]);
+        Error::new(ErrorKind::Hazard(hazard), report)
+    }
+
+    fn who(self, Mark { group, invocation, .. }: Mark) -> String {
+        let local = coordinates(self.grid.local_id(invocation), self.grid.workgroup_size);
+        let group = coordinates(self.grid.workgroup_id(group), self.grid.whole);
+        format!("by invocation {local} of workgroup {group}")
+    }
+}
+
+fn verb(touch: Touch) -> &'static str {
+    match touch {
+        Touch::Read => "read ",
+        Touch::Write => "written ",
+        Touch::Rewrite => "may be rewritten ",
+        Touch::AtomicLoad => "loaded ",
+        Touch::AtomicStore => "stored ",
+        Touch::AtomicAdd => "added to ",
+    }
+}
+
+/// A position, on only the axes that are in use.
+fn coordinates([x, y, z]: [u32; 3], extent: [u32; 3]) -> String {
+    match extent {
+        [_, 1, 1] => x.to_string(),
+        [_, _, 1] => format!("({x}, {y})"),
+        _ => format!("({x}, {y}, {z})"),
+    }
+}

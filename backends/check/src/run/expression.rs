@@ -1,0 +1,236 @@
+//! Expressions, and the statements that reach memory.
+
+use anygpu_hal::Result;
+use naga::{AtomicFunction, BinaryOperator, Expression, Handle, RelationalFunction, Span};
+
+use super::memory::Memory;
+use super::registers::Registers;
+use super::{Frame, Invocation, Machine, Pointer, Stray};
+use crate::math::{self, Number, fill};
+use crate::plan::Slot;
+use crate::shape::{Form, Sequence};
+use crate::unsupported;
+
+impl Machine<'_> {
+    pub(super) fn evaluate(
+        &mut self,
+        frame: Frame<'_>,
+        handle: Handle<Expression>,
+        active: &[Invocation],
+    ) -> Result<()> {
+        let (expression, slot) = (&frame.function.expressions[handle], frame.slot(handle));
+        let span = frame.function.expressions.get_span(handle);
+        if slot.is_constant {
+            return Ok(());
+        }
+        if let Expression::Load { pointer } = *expression {
+            return self.load(frame.slot(pointer), slot, span, active);
+        }
+        self.scratch.resize(slot.len, 0);
+        for &invocation in active {
+            let (registers, memory) = (&self.registers, &self.memory);
+            let evaluator = Evaluator { frame, registers, memory, invocation, span };
+            evaluator.compute(expression, slot, &mut self.scratch)?;
+            self.registers.get_mut(slot, invocation).copy_from_slice(&self.scratch);
+        }
+        Ok(())
+    }
+
+    pub(super) fn load(
+        &mut self,
+        pointer: &Slot,
+        result: &Slot,
+        span: Span,
+        active: &[Invocation],
+    ) -> Result<()> {
+        active.iter().try_for_each(|&invocation| {
+            let source = self.registers.pointer(pointer, invocation);
+            let bits = self.registers.get_mut(result, invocation);
+            self.memory.load(source, &pointer.shape, bits, (invocation, span))
+        })
+    }
+
+    pub(super) fn store(
+        &mut self,
+        frame: Frame<'_>,
+        pointer: Handle<Expression>,
+        value: Handle<Expression>,
+        span: Span,
+        active: &[Invocation],
+    ) -> Result<()> {
+        // WGSL has no pointers to components, so the vector is always in plain sight.
+        let whole = match frame.function.expressions[pointer] {
+            Expression::Access { base, .. } | Expression::AccessIndex { base, .. } => {
+                Some(frame.slot(base))
+            }
+            _ => None,
+        };
+        let vector =
+            whole.filter(|it| matches!(&it.shape.form, Form::Sequence(all) if all.is_vector));
+        let (pointer, value) = (frame.slot(pointer), frame.slot(value));
+        active.iter().try_for_each(|&invocation| {
+            let (target, by) = (self.registers.pointer(pointer, invocation), (invocation, span));
+            self.memory.store(target, &pointer.shape, self.registers.get(value, invocation), by)?;
+            vector.map_or(Ok(()), |vector| {
+                let start = self.registers.pointer(vector, invocation).offset;
+                self.memory.rewrite_others(target, (start, &vector.shape), by)
+            })
+        })
+    }
+
+    pub(super) fn atomic(
+        &mut self,
+        frame: Frame<'_>,
+        function: AtomicFunction,
+        [pointer, operand]: [Handle<Expression>; 2],
+        result: Option<Handle<Expression>>,
+        span: Span,
+        active: &[Invocation],
+    ) -> Result<()> {
+        let adds = matches!(function, AtomicFunction::Add | AtomicFunction::Subtract);
+        for &invocation in active {
+            let number = |it| self.registers.value(frame.slot(it), invocation).at(0);
+            let (operand, mut exchanged) = (number(operand), true);
+            let update = |bits| {
+                let old = Number { bits, ..operand };
+                let operator = match function {
+                    AtomicFunction::Add => BinaryOperator::Add,
+                    AtomicFunction::Subtract => BinaryOperator::Subtract,
+                    AtomicFunction::And => BinaryOperator::And,
+                    AtomicFunction::InclusiveOr => BinaryOperator::InclusiveOr,
+                    AtomicFunction::ExclusiveOr => BinaryOperator::ExclusiveOr,
+                    AtomicFunction::Min => return old.min(operand).bits,
+                    AtomicFunction::Max => return old.max(operand).bits,
+                    AtomicFunction::Exchange { compare } => {
+                        exchanged = compare.is_none_or(|expected| number(expected).bits == bits);
+                        return if exchanged { operand.bits } else { bits };
+                    }
+                };
+                math::combine(operator, old, operand)
+            };
+            let target = self.registers.pointer(frame.slot(pointer), invocation);
+            let width = operand.scalar.width.into();
+            let old = self.memory.modify((target, width), adds, update, (invocation, span))?;
+            if let Some(result) = result {
+                let result = self.registers.get_mut(frame.slot(result), invocation);
+                fill(result, |member| [old, exchanged.into()][member]);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// One invocation's view of an expression that changes nothing.
+struct Evaluator<'a> {
+    frame: Frame<'a>,
+    registers: &'a Registers<'a>,
+    memory: &'a Memory<'a>,
+    invocation: Invocation,
+    span: Span,
+}
+
+impl Evaluator<'_> {
+    #[inline]
+    fn compute(&self, expression: &Expression, slot: &Slot, result: &mut [u64]) -> Result<()> {
+        let value = |operand| self.registers.value(self.frame.slot(operand), self.invocation);
+        match *expression {
+            Expression::Access { base, index } => {
+                self.access(self.frame.slot(base), value(index).at(0).integer() as i64, result)?;
+            }
+            Expression::AccessIndex { base, index } => {
+                self.access(self.frame.slot(base), index.into(), result)?;
+            }
+            Expression::Compose { ref components, .. } => {
+                let scalars = components.iter().flat_map(|&component| value(component).bits);
+                result.iter_mut().zip(scalars).for_each(|(target, source)| *target = *source);
+            }
+            Expression::Splat { value: scalar, .. } => result.fill(value(scalar).bits[0]),
+            Expression::Swizzle { vector, pattern, .. } => {
+                fill(result, |index| value(vector).bits[pattern[index] as usize]);
+            }
+            Expression::Unary { op, expr } => {
+                fill(result, |index| math::unary(op, value(expr).at(index)).bits);
+            }
+            Expression::Binary { op, left, right } => {
+                math::binary(op, value(left), value(right), result);
+            }
+            Expression::Select { condition, accept, reject } => fill(result, |index| {
+                let chosen = if value(condition).at(index).bits != 0 { accept } else { reject };
+                value(chosen).bits[index]
+            }),
+            Expression::Relational { fun: RelationalFunction::All, argument } => {
+                result[0] = (!value(argument).bits.contains(&0)).into();
+            }
+            Expression::Relational { fun: RelationalFunction::Any, argument } => {
+                result[0] = value(argument).bits.contains(&1).into();
+            }
+            Expression::Math { fun, arg, arg1, arg2, arg3 } => {
+                let operands = [None, arg1, arg2, arg3].map(|it| value(it.unwrap_or(arg)));
+                math::builtin(fun, operands, result).ok_or_else(|| unsupported(fun))?;
+            }
+            Expression::As { expr, target } => {
+                fill(result, |index| value(expr).at(index).convert(target).bits);
+            }
+            Expression::Bitcast { expr, .. } => {
+                math::bitcast(value(expr), slot.shape.scalar, result)
+            }
+            Expression::ArrayLength(array) => {
+                let array = self.frame.slot(array);
+                let Form::Sequence(all) = &array.shape.form else {
+                    return Err(unsupported(expression));
+                };
+                result[0] = self.count(self.registers.pointer(array, self.invocation), all) as u64;
+            }
+            _ => return Err(unsupported(expression)),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn access(&self, base: &Slot, index: i64, result: &mut [u64]) -> Result<()> {
+        if base.is_pointer {
+            let mut pointer = self.registers.pointer(base, self.invocation);
+            match &base.shape.form {
+                Form::Struct(members) => pointer.offset += members[index as usize].offset,
+                Form::Sequence(all) => {
+                    let (index, stray) = bound(index, self.count(pointer, all), all);
+                    pointer.offset += index * all.stride;
+                    pointer.stray = pointer.stray.or(stray);
+                }
+                Form::Scalar | Form::Atomic => {}
+            }
+            result.copy_from_slice(&pointer.encode());
+            return Ok(());
+        }
+        let first = match &base.shape.form {
+            Form::Struct(members) => members[index as usize].first,
+            Form::Sequence(all) => {
+                let (index, stray) = bound(index, all.count.unwrap_or(0), all);
+                if let Some(stray) = stray {
+                    self.memory.admit_index(stray, (self.invocation, self.span))?;
+                }
+                index * all.element.len
+            }
+            Form::Scalar | Form::Atomic => 0,
+        };
+        result.copy_from_slice(&self.registers.get(base, self.invocation)[first..][..result.len()]);
+        Ok(())
+    }
+
+    /// How many elements there are at `start`.
+    fn count(&self, start: Pointer, all: &Sequence) -> usize {
+        all.count.unwrap_or_else(|| self.memory.bytes_from(start) / all.stride)
+    }
+}
+
+/// The element to use, and the index itself if it is out of bounds.
+#[inline]
+fn bound(index: i64, count: usize, all: &Sequence) -> (usize, Option<Stray>) {
+    match usize::try_from(index) {
+        Ok(index) if index < count => (index, None),
+        _ => {
+            let stray = Stray { index, count: count as u32, is_past_end: all.count.is_none() };
+            (count.saturating_sub(1), Some(stray))
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The interpreter.
+//!
+//! Workgroups run one after another. In each, a statement runs for every invocation that reaches
+//! it, one at a time, before the next one starts. Those invocations are a sorted list, which a
+//! branch divides and its end unites. So a barrier needs no waiting, and a subgroup operation finds
+//! its lanes in the list.
+
+mod control;
+mod expression;
+mod grid;
+mod memory;
+mod pointer;
+mod registers;
+mod subgroup;
+
+use anygpu_hal::{Launch, Result};
+use naga::{Binding, Expression, Function, Handle, TypeInner};
+
+use crate::plan::{Plan, Routine, Slot};
+use crate::settings::Settings;
+use crate::unsupported;
+pub(crate) use grid::{Grid, Invocation, SUBGROUP_SIZE};
+use memory::Memory;
+pub(crate) use pointer::{Pointer, Stray};
+use registers::Registers;
+
+/// Runs a kernel on the bytes of its arguments, up to the first hazard.
+pub(crate) fn launch(
+    plan: &Plan,
+    settings: Settings,
+    launch: &Launch<'_>,
+    arguments: &mut [Vec<u8>],
+) -> Result<()> {
+    let grid = &Grid::new(launch, plan.program.workgroup_size());
+    let groups = grid.groups().ok_or_else(|| unsupported(format_args!("2^32 workgroups")))?;
+    let everyone: Vec<_> = grid.invocations().collect();
+    let mut machine = Machine {
+        plan,
+        registers: Registers::new(plan, everyone.len())?,
+        memory: Memory::new(plan, grid, settings, arguments)?,
+        scratch: Vec::new(),
+    };
+    let function = &plan.module().entry_points[0].function;
+    let entry = Frame { function, routine: &plan.routines[plan.module().functions.len()] };
+    for group in 0..groups {
+        machine.memory.start_workgroup(group, &everyone);
+        machine.set_built_in_values(entry, grid, group)?;
+        machine.run(entry, &everyone)?;
+    }
+    machine.memory.finish(arguments);
+    Ok(())
+}
+
+struct Machine<'a> {
+    plan: &'a Plan,
+    registers: Registers<'a>,
+    memory: Memory<'a>,
+    /// Holds a result while its operands are borrowed from the registers.
+    scratch: Vec<u64>,
+}
+
+/// The function that is running.
+#[derive(Clone, Copy)]
+struct Frame<'a> {
+    function: &'a Function,
+    routine: &'a Routine,
+}
+
+impl<'a> Frame<'a> {
+    fn slot(self, expression: Handle<Expression>) -> &'a Slot {
+        &self.routine.values[expression.index()]
+    }
+}
+
+impl Machine<'_> {
+    fn set_built_in_values(&mut self, entry: Frame<'_>, grid: &Grid, group: u32) -> Result<()> {
+        let types = &self.plan.module().types;
+        for (argument, slot) in entry.function.arguments.iter().zip(&entry.routine.arguments) {
+            let fields = match &types[argument.ty].inner {
+                TypeInner::Struct { members, .. } => {
+                    members.iter().map(|it| (it.ty, &it.binding)).collect()
+                }
+                _ => vec![(argument.ty, &argument.binding)],
+            };
+            let mut first = 0;
+            for (ty, binding) in fields {
+                let Some(Binding::BuiltIn(name)) = *binding else {
+                    return Err(unsupported(binding));
+                };
+                let len = if matches!(types[ty].inner, TypeInner::Vector { .. }) { 3 } else { 1 };
+                for invocation in grid.invocations() {
+                    let value =
+                        grid.value(name, group, invocation).ok_or_else(|| unsupported(name))?;
+                    self.registers.get_mut(slot, invocation)[first..][..len]
+                        .copy_from_slice(&value.map(u64::from)[..len]);
+                }
+                first += len;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! The values of every invocation of the running workgroup.
+
+use anygpu_hal::Result;
+
+use super::{Invocation, Pointer};
+use crate::math::Value;
+use crate::plan::{Plan, Slot};
+use crate::shape::Form;
+use crate::zeros;
+
+/// The invocations' copies of one slot lie together, since they are used in turn.
+pub(super) struct Registers<'a> {
+    plan: &'a Plan,
+    invocations: usize,
+    bits: Vec<u64>,
+}
+
+impl<'a> Registers<'a> {
+    pub(super) fn new(plan: &'a Plan, invocations: usize) -> Result<Self> {
+        Ok(Self { plan, invocations, bits: zeros(plan.registers as u64 * invocations as u64)? })
+    }
+
+    #[inline]
+    fn start(&self, slot: &Slot, invocation: Invocation) -> usize {
+        slot.start * self.invocations + slot.len * invocation.index()
+    }
+
+    #[inline]
+    pub(super) fn get(&self, slot: &Slot, invocation: Invocation) -> &[u64] {
+        if slot.is_constant {
+            return self.plan.constant(slot);
+        }
+        &self.bits[self.start(slot, invocation)..][..slot.len]
+    }
+
+    /// `slot` is not a constant.
+    #[inline]
+    pub(super) fn get_mut(&mut self, slot: &Slot, invocation: Invocation) -> &mut [u64] {
+        let start = self.start(slot, invocation);
+        &mut self.bits[start..][..slot.len]
+    }
+
+    pub(super) fn copy(&mut self, target: &Slot, source: &Slot, invocation: Invocation) {
+        for index in 0..source.len {
+            self.get_mut(target, invocation)[index] = self.get(source, invocation)[index];
+        }
+    }
+
+    #[inline]
+    pub(super) fn value(&self, slot: &Slot, invocation: Invocation) -> Value<'_> {
+        let columns = match &slot.shape.form {
+            Form::Sequence(all) if !all.is_vector => all.count,
+            _ => None,
+        };
+        Value { scalar: slot.shape.scalar, bits: self.get(slot, invocation), columns }
+    }
+
+    #[inline]
+    pub(super) fn pointer(&self, slot: &Slot, invocation: Invocation) -> Pointer {
+        Pointer::decode(self.get(slot, invocation))
+    }
+}

@@ -1,0 +1,29 @@
+//! The cases whose kernels go out of bounds on purpose, which the checker must not report.
+
+use anygpu::{Device, DeviceKind, Hazard};
+
+use crate::check::Checked;
+
+/// Starts of names. The runtime's cases rely on the end of a buffer in place of a guard.
+const STRAYING: &[&str] = &[
+    "bad_input::",
+    "between::",
+    "features::",
+    "language::composites::explicit_alignment_and_size",
+    "language::composites::indices_are_clamped",
+    "language::composites::matrices_in_buffers",
+    "language::variables::stores_are_seen_by_later_loads",
+    "launch::",
+    "memory::",
+    "streams::",
+    "transfers::",
+];
+
+/// `device`, or in place of a checker one that reports only races, if the case needs that.
+pub(crate) fn tolerant(device: &Device, case: &str) -> Checked<Device> {
+    let strays = STRAYING.iter().any(|start| case.starts_with(start));
+    if strays && device.id().kind() == DeviceKind::CHECK {
+        return Ok(Device::checker(&[Hazard::Race, Hazard::UnorderedAtomics])?);
+    }
+    Ok(device.clone())
+}
