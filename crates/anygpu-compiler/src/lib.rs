@@ -12,6 +12,7 @@ mod front;
 pub mod ir;
 pub mod limits;
 mod lower;
+pub mod operands;
 mod parameter;
 mod passes;
 mod program;

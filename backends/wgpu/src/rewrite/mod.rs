@@ -12,7 +12,6 @@ mod builder;
 mod function;
 mod header;
 mod loops;
-mod operands;
 mod slots;
 
 use anygpu_compiler::Program;

@@ -27,7 +27,7 @@ pub(crate) enum SlotKind {
     Read,
     ReadWrite,
     Uniform,
-    /// An immediate that may be packed more tightly than a uniform, and so is read-only storage.
+    /// An immediate or a uniform that may be packed too tightly for wgpu, and so is storage.
     PackedData,
 }
 
@@ -66,6 +66,9 @@ pub(crate) fn slots(program: &Program) -> Vec<Slot> {
                 ParameterKind::Read => SlotKind::Read,
                 ParameterKind::ReadWrite => SlotKind::ReadWrite,
                 ParameterKind::Immediate if !is_flat(module, global.ty) => SlotKind::PackedData,
+                ParameterKind::Uniform if global.space != AddressSpace::Uniform => {
+                    SlotKind::PackedData
+                }
                 _ => SlotKind::Uniform,
             },
             min_bytes: module.types[global.ty].inner.try_size(module.to_ctx()).unwrap_or(0).into(),

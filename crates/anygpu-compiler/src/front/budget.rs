@@ -13,9 +13,9 @@ use crate::types::Type;
 
 /// The cost of some code, with everything that it calls.
 #[derive(Clone, Copy, Default)]
-struct Cost {
-    operations: u64,
-    depth: usize,
+pub(super) struct Cost {
+    pub(super) operations: u64,
+    pub(super) depth: usize,
 }
 
 impl Cost {
@@ -29,7 +29,7 @@ impl Cost {
         Self { operations: self.operations.saturating_add(operations), ..self }
     }
 
-    fn within_limits(self, span: Span) -> Result<Self, Diagnostic> {
+    pub(super) fn within_limits(self, span: Span) -> Result<Self, Diagnostic> {
         let message = if self.operations > INLINED_OPERATIONS {
             format!("inlining gives more than the limit of {INLINED_OPERATIONS} scalar operations")
         } else if self.depth > STATEMENT_DEPTH {

@@ -8,7 +8,9 @@ mod expansion;
 mod interface;
 mod overrides;
 mod parse;
+mod repair;
 mod scan;
+mod spelling;
 mod syntax;
 mod type_table;
 mod uniformity;
@@ -40,19 +42,25 @@ impl Checked {
 pub(crate) fn check(source: &str, options: &Options) -> Result<Checked, Diagnostic> {
     scan::check(source)?;
     expansion::check(source)?;
-    let mut module = parse::parse(source)?;
+    let mut module = spelling::parse(source)?;
     type_table::check_depth(&module)?;
-    parse::validate(&module)?;
+    let needs_repair = match parse::naga_validate(&module) {
+        Ok(_) => false,
+        Err(error) if repair::may_cure(error.as_inner()) => true,
+        Err(error) => return Err(parse::invalid_source(&error)),
+    };
     let values = overrides::values(&module, &options.overrides)?;
     entry_point::isolate(&mut module, options.entry_point.as_deref())?;
     let features = usage::features(&module)?;
     let parameters = interface::parameters(&module)?;
+    if needs_repair {
+        module = repair::apply(module)?;
+    }
     aliasing::check(&module)?;
     continuing::check(&module)?;
     uniformity::check(&module)?;
 
-    let info = parse::validate(&module)?;
-    let (module, info) = overrides::apply(module, info, values)?;
+    let (module, info) = overrides::apply(module, values)?;
     let types = TypeTable::new(&module);
     budget::check(&module, &info, &types)?;
     let workgroup_bytes = interface::workgroup_bytes(&module, &types)?;

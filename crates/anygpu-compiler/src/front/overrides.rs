@@ -7,7 +7,7 @@ use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::valid::ModuleInfo;
 use naga::{Module, Override, ScalarKind};
 
-use super::parse;
+use super::{parse, repair};
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 
@@ -34,10 +34,10 @@ pub(super) fn values(
 /// Replaces the overrides of `module` by constants. Values for overrides that it lacks are ignored.
 pub(super) fn apply(
     module: Module,
-    info: ModuleInfo,
     mut values: PipelineConstants,
 ) -> Result<(Module, ModuleInfo), Diagnostic> {
     if module.overrides.is_empty() {
+        let info = parse::validate(&module)?;
         return Ok((module, info));
     }
     values.retain(|name, _| module.overrides.iter().any(|(_, item)| key(item) == *name));
@@ -48,7 +48,15 @@ pub(super) fn apply(
             return Err(error(message).at(module.overrides.get_span(handle), ""));
         }
     }
-    match process_overrides(&module, &info, None, &values) {
+    // naga goes on to evaluate every `let` that it can, and refuses what a constant may not do.
+    substitute(&module, &values).or_else(|_| substitute(&repair::apply(module)?, &values))
+}
+
+fn substitute(
+    module: &Module,
+    values: &PipelineConstants,
+) -> Result<(Module, ModuleInfo), Diagnostic> {
+    match process_overrides(module, &parse::validate(module)?, None, values) {
         Ok((module, info)) => Ok((module.into_owned(), info.into_owned())),
         Err(PipelineConstantError::ValidationError(cause)) => {
             Err(parse::invalid(CompileErrorKind::Override, &cause))

@@ -1,26 +1,39 @@
-//! naga's parser and validator, with their errors translated.
+//! naga's validator, and its and the parser's errors translated.
 
 use std::error::Error;
 
+use naga::front::wgsl::ParseError;
 use naga::valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator};
 use naga::{Module, Scalar, TypeInner, VectorSize, WithSpan};
 
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 
-pub(super) fn parse(source: &str) -> Result<Module, Diagnostic> {
-    naga::front::wgsl::parse_str(source).map_err(|error| {
-        let bare = Diagnostic::new(CompileErrorKind::Invalid, error.message());
-        let labelled = error.labels().fold(bare, |all, (span, label)| all.at(span, label));
-        error.notes().fold(labelled, Diagnostic::note)
-    })
+/// How naga begins to say that it cannot evaluate a built-in function.
+const NOT_EVALUATED: &str = "Not implemented as constant expression";
+
+pub(super) fn syntax_error(error: &ParseError) -> Diagnostic {
+    let bare = if error.message().starts_with(NOT_EVALUATED) {
+        Diagnostic::new(CompileErrorKind::Unsupported, error.message())
+            .note("compute it in a `let` instead, or write its value")
+    } else {
+        Diagnostic::new(CompileErrorKind::Invalid, error.message())
+    };
+    let labelled = error.labels().fold(bare, |all, (span, label)| all.at(span, label));
+    error.notes().fold(labelled, Diagnostic::note)
 }
 
 /// Validates with every capability, so that what is unsupported is refused later, by name.
+pub(super) fn naga_validate(module: &Module) -> Result<ModuleInfo, Box<WithSpan<ValidationError>>> {
+    Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module)
+}
+
 pub(super) fn validate(module: &Module) -> Result<ModuleInfo, Diagnostic> {
-    Validator::new(ValidationFlags::all(), Capabilities::all())
-        .validate(module)
-        .map_err(|error| invalid(CompileErrorKind::Invalid, &error))
+    naga_validate(module).map_err(|error| invalid_source(&error))
+}
+
+pub(super) fn invalid_source(error: &WithSpan<ValidationError>) -> Diagnostic {
+    invalid(CompileErrorKind::Invalid, error)
 }
 
 pub(super) fn invalid(kind: CompileErrorKind, error: &WithSpan<ValidationError>) -> Diagnostic {

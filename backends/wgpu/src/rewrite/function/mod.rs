@@ -7,6 +7,7 @@ mod bounds;
 
 use std::{mem, ptr};
 
+use anygpu_compiler::operands;
 use anygpu_hal::Result;
 use naga::valid::FunctionInfo;
 use naga::{
@@ -17,7 +18,7 @@ use rustc_hash::FxHashMap;
 
 use super::builder::{Builder, Value};
 use super::header::{FIRST_GROUP_MEMBER, GRID_MEMBER, HeaderVariable};
-use super::{loops, operands};
+use super::loops;
 use crate::device::unsupported;
 
 /// An expression of the function being copied.
@@ -236,7 +237,8 @@ impl<'a> Rewriter<'a> {
 
     fn simple_statement(&mut self, old: &Statement) -> Result<()> {
         let mut copy = old.clone();
-        for operand in operands::of_statement(&mut copy)? {
+        let unknown = || unsupported(format!("the statement {old:?}"));
+        for operand in operands::of_statement(&mut copy).ok_or_else(unknown)? {
             *operand = self.value(*operand)?;
         }
         let (guard, result) = match old {
@@ -266,8 +268,10 @@ impl<'a> Rewriter<'a> {
     }
 
     fn copy(&mut self, old: Old) -> Result<Expression> {
-        let mut copy = self.old.expressions[old].clone();
-        for operand in operands::of_expression(&mut copy)? {
+        let original = &self.old.expressions[old];
+        let mut copy = original.clone();
+        let unknown = || unsupported(format!("the expression {original:?}"));
+        for operand in operands::of_expression(&mut copy).ok_or_else(unknown)? {
             *operand = self.value(*operand)?;
         }
         Ok(copy)

@@ -1,16 +1,15 @@
-//! The expressions that an expression or statement refers to.
+//! The expressions that one of naga's expressions or statements refers to, for code that copies it.
 
-use anygpu_hal::Result;
 use naga::{AtomicFunction, Expression, GatherMode, Handle, Statement};
+use smallvec::SmallVec;
 
-use crate::Few;
-use crate::device::unsupported;
+/// Handles that may be replaced.
+pub type Operands<'a> = SmallVec<[&'a mut Handle<Expression>; 4]>;
 
-type Operands<'a> = Few<&'a mut Handle<Expression>>;
-
-pub(super) fn of_expression(expression: &mut Expression) -> Result<Operands<'_>> {
+/// `None` for an expression that no kernel has.
+pub fn of_expression(expression: &mut Expression) -> Option<Operands<'_>> {
     use Expression as E;
-    Ok(match expression {
+    Some(match expression {
         E::Literal(_)
         | E::Constant(_)
         | E::Override(_)
@@ -22,7 +21,7 @@ pub(super) fn of_expression(expression: &mut Expression) -> Result<Operands<'_>>
         | E::AtomicResult { .. }
         | E::WorkGroupUniformLoadResult { .. }
         | E::SubgroupBallotResult
-        | E::SubgroupOperationResult { .. } => Few::new(),
+        | E::SubgroupOperationResult { .. } => Operands::new(),
         E::AccessIndex { base: only, .. }
         | E::Splat { value: only, .. }
         | E::Swizzle { vector: only, .. }
@@ -31,25 +30,25 @@ pub(super) fn of_expression(expression: &mut Expression) -> Result<Operands<'_>>
         | E::Relational { argument: only, .. }
         | E::As { expr: only, .. }
         | E::Bitcast { expr: only, .. }
-        | E::ArrayLength(only) => Few::from_iter([only]),
-        E::Access { base, index } => Few::from_iter([base, index]),
-        E::Binary { left, right, .. } => Few::from_iter([left, right]),
-        E::Select { condition, accept, reject } => Few::from_iter([condition, accept, reject]),
+        | E::ArrayLength(only) => Operands::from_iter([only]),
+        E::Access { base, index } => Operands::from_iter([base, index]),
+        E::Binary { left, right, .. } => Operands::from_iter([left, right]),
+        E::Select { condition, accept, reject } => Operands::from_iter([condition, accept, reject]),
         E::Compose { components, .. } => components.iter_mut().collect(),
         E::Math { arg, arg1, arg2, arg3, .. } => {
             [arg].into_iter().chain(arg1).chain(arg2).chain(arg3).collect()
         }
-        other => return Err(unsupported(format!("the expression {other:?}"))),
+        _ => return None,
     })
 }
 
 /// For a statement that is not a call and holds no block. Its result, if any, is included.
-pub(super) fn of_statement(statement: &mut Statement) -> Result<Operands<'_>> {
+pub fn of_statement(statement: &mut Statement) -> Option<Operands<'_>> {
     use Statement as S;
-    Ok(match statement {
-        S::Break | S::Continue | S::ControlBarrier(_) | S::MemoryBarrier(_) => Few::new(),
+    Some(match statement {
+        S::Break | S::Continue | S::ControlBarrier(_) | S::MemoryBarrier(_) => Operands::new(),
         S::Return { value } => value.iter_mut().collect(),
-        S::Store { pointer, value } => Few::from_iter([pointer, value]),
+        S::Store { pointer, value } => Operands::from_iter([pointer, value]),
         S::Atomic { pointer, fun, value, result } => {
             let compare = match fun {
                 AtomicFunction::Exchange { compare } => compare.as_mut(),
@@ -57,10 +56,12 @@ pub(super) fn of_statement(statement: &mut Statement) -> Result<Operands<'_>> {
             };
             [pointer, value].into_iter().chain(compare).chain(result).collect()
         }
-        S::WorkGroupUniformLoad { pointer, result } => Few::from_iter([pointer, result]),
+        S::WorkGroupUniformLoad { pointer, result } => Operands::from_iter([pointer, result]),
         S::SubgroupBallot { predicate, result } => predicate.iter_mut().chain([result]).collect(),
         S::SubgroupCollectiveOperation { argument, result, .. }
-        | S::SubgroupBallotFindBit { argument, result, .. } => Few::from_iter([argument, result]),
+        | S::SubgroupBallotFindBit { argument, result, .. } => {
+            Operands::from_iter([argument, result])
+        }
         S::SubgroupGather { mode, argument, result } => {
             let lane = match mode {
                 GatherMode::BroadcastFirst | GatherMode::QuadSwap(_) => None,
@@ -73,6 +74,6 @@ pub(super) fn of_statement(statement: &mut Statement) -> Result<Operands<'_>> {
             };
             lane.into_iter().chain([argument, result]).collect()
         }
-        other => return Err(unsupported(format!("the statement {other:?}"))),
+        _ => return None,
     })
 }
