@@ -9,7 +9,7 @@ use crate::check::{Checked, during, ensure, noise, same};
 cases! { Case: half_floats, double_floats, long_integers, float_atomics, long_atomics, subgroups }
 
 /// Runs `check` if the device has what `source` needs, which includes `feature`.
-fn with_feature(
+pub(crate) fn with_feature(
     device: &Device,
     feature: Feature,
     source: &str,

@@ -29,6 +29,7 @@ mod language;
 mod launch;
 mod memory;
 mod source;
+mod spellings;
 mod strays;
 mod streams;
 mod transfers;
@@ -49,7 +50,7 @@ pub fn cases() -> impl Iterator<Item = &'static Case> {
         .chain([bad_input::CASES]);
     groups
         .chain(language::GROUPS)
-        .chain([source::CASES, features::CASES, workloads::CASES])
+        .chain([source::CASES, spellings::CASES, features::CASES, workloads::CASES])
         .flatten()
 }
 

@@ -3,6 +3,7 @@
 mod ir;
 mod limits;
 mod refusals;
+mod spellings;
 mod uniformity;
 
 use anygpu_compiler::{CompileError, Options, Program};

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use naga::Span;
 use naga::front::wgsl::parse_str;
+use rustc_hash::FxHashMap;
 
 use super::text::Text;
 use crate::CompileErrorKind;
@@ -18,7 +19,7 @@ const SHAPES: [&str; 4] = ["f16", "vec2<f16>", "vec3<f16>", "vec4<f16>"];
 const BUILTINS: [&str; 6] = ["f16", "f32", "i32", "vec2", "vec3", "vec4"];
 
 pub(super) fn respell_for_f16(text: &mut Text<'_>) -> Result<(), Diagnostic> {
-    let mut calls = text.calls_of_builtin("frexp");
+    let calls = text.calls_of_builtin("frexp");
     let Some(first) = calls.first().cloned().filter(|_| text.words.contains(&"f16")) else {
         return Ok(());
     };
@@ -29,49 +30,53 @@ pub(super) fn respell_for_f16(text: &mut Text<'_>) -> Result<(), Diagnostic> {
             .at(Span::from(call.clone()), "")
             .note("call it from one function of your own"));
     }
-    let stem = unused_stem(text)
-        .ok_or_else(|| Diagnostic::unsupported("`frexp`", first.clone().into()))?;
-    let probe = format!("{stem}p");
-    text.append_helper(&format!("struct {probe}_t {{ x: i32 }}"), &BUILTINS, first.clone())?;
-    text.append_helper(&format!("fn {probe}(x: {probe}_t) {{}}"), &[], first)?;
-    calls.iter().for_each(|call| text.overwrite(call.clone(), &probe));
+    let stem = unused_stem(text);
+    let stem = stem.ok_or_else(|| Diagnostic::unsupported("`frexp`", first.clone().into()))?;
+    let mut probes = FxHashMap::default();
+    for (index, call) in calls.into_iter().enumerate() {
+        let name = format!("{stem}{index:02}");
+        let probe = format!("struct {name}_ {{ x: i32 }} fn {name}(x: {name}_) {{}}");
+        text.append_helper(&probe, &BUILTINS, call.clone())?;
+        text.overwrite(call.clone(), &name);
+        probes.insert(format!("{name}_"), call);
+    }
 
     let mut has_helper = [false; SHAPES.len()];
-    while let Some((call, ty)) = next_argument_type(text, &probe, &mut calls) {
+    while let Some((call, ty)) = next_argument_type(text, &mut probes) {
         let Some(shape) = SHAPES.iter().position(|shape| *shape == ty) else {
             text.overwrite(call, "frexp");
             continue;
         };
-        let name = format!("{stem}{shape}");
+        let name = format!("{stem}h{shape}");
         text.overwrite(call.clone(), &name);
         if !std::mem::replace(&mut has_helper[shape], true) {
             text.append_helper(&helper(&name, &ty), &[], call)?;
         }
     }
     // Any that remain lie beyond an error of the user's own.
-    calls.into_iter().for_each(|call| text.overwrite(call, "frexp"));
+    probes.into_values().for_each(|call| text.overwrite(call, "frexp"));
     Ok(())
 }
 
-/// Four bytes that start no word of the source. With one more, they are as long as `frexp`.
+/// Three bytes that start no word of the source. With two more, they are as long as `frexp`.
 fn unused_stem(text: &Text<'_>) -> Option<String> {
-    let mut stems = ('a'..='z').map(|letter| format!("_fx{letter}"));
+    let mut stems = ('A'..='Z').map(|letter| format!("_x{letter}"));
     stems.find(|stem| !text.words.iter().any(|word| word.starts_with(stem)))
 }
 
-/// Takes from `calls` the one that naga reaches first, and gives its argument's type.
+/// Takes the call that naga reaches first, and gives its argument's type. `probes` has each call
+/// under the type that it now expects.
 fn next_argument_type(
     text: &Text<'_>,
-    probe: &str,
-    calls: &mut Vec<Range<usize>>,
+    probes: &mut FxHashMap<String, Range<usize>>,
 ) -> Option<(Range<usize>, String)> {
-    calls.first()?;
+    if probes.is_empty() {
+        return None;
+    }
     let error = parse_str(text.with_helpers()).err()?;
-    let (_, after_probe) = error.message().split_once(probe)?;
-    let argument = error.labels().next()?.0.to_range()?;
-    let call = calls.remove(calls.iter().rposition(|call| call.end <= argument.start)?);
-    let found = after_probe.rsplit('`').nth(1).unwrap_or_default();
-    Some((call, found.to_owned()))
+    let quoted = || error.message().split('`').skip(1).step_by(2);
+    let call = quoted().find_map(|ty| probes.remove(ty))?;
+    Some((call, quoted().last()?.to_owned()))
 }
 
 fn helper(name: &str, half: &str) -> String {

@@ -1,0 +1,100 @@
+//! Respelling and repair accept only what is valid, and errors still show the user's own text.
+
+use anygpu_compiler::CompileErrorKind::{self, DivergentBarrier, Invalid, Limit, Unsupported};
+
+use crate::{check, kernel};
+
+/// Checks that the error is of `kind`, and that it quotes and points at the line with `culprit`.
+#[track_caller]
+fn refuses(source: &str, kind: CompileErrorKind, culprit: &str) {
+    let error = check(source).map(drop).expect_err("it was accepted");
+    let (text, before) = (error.to_string(), &source[..source.rfind(culprit).expect(culprit)]);
+    let (line, column) =
+        (before.matches('\n').count() + 1, before.rsplit('\n').next().map_or(0, str::len) + 1);
+    assert_eq!(error.kind(), kind, "{text}");
+    assert!(text.starts_with(&format!("wgsl:{line}:{column}:")), "{text}");
+    assert!(text.contains(culprit), "{text}");
+}
+
+#[test]
+fn errors_keep_their_place_beside_respelled_text() {
+    refuses(&format!("enable subgroups, nonsense; {}", kernel("", "")), Invalid, "nonsense");
+    let body = "let r = frexp(f16(t)); if subgroupElect() { out[r.exp] = missing; }";
+    let source = format!("enable f16, subgroups; {}", kernel("", body));
+    refuses(&source, Invalid, "missing");
+    assert!(check(&source).unwrap_err().to_string().contains("frexp(f16(t))"));
+}
+
+#[test]
+fn source_that_stops_short_does_not_run_into_the_helpers() {
+    let source = kernel("", "_ = subgroupElect(); if t == 0u {");
+    let error = check(&source).unwrap_err();
+    assert_eq!(error.line(), Some(5), "{error}");
+}
+
+#[test]
+fn malformed_directives_and_attributes_are_still_errors() {
+    for directive in ["enable subgroups f16;", "enable subgroups,,;", "enable ,subgroups;"] {
+        assert!(check(&format!("{directive} {}", kernel("", ""))).is_err(), "{directive}");
+    }
+    assert!(check(&kernel("enable subgroups;", "")).is_err());
+    assert!(check(&kernel("", "@diagnostic(loud, subgroup_uniformity) {}")).is_err());
+}
+
+#[test]
+fn a_module_keeps_its_own_versions_of_builtins() {
+    let own = "fn subgroupElect() -> u32 { return 1u; } fn frexp(x: f16) -> u32 { return 2u; }";
+    let source = format!("enable f16; {}", kernel(own, "out[t] = subgroupElect() + frexp(1h);"));
+    check(&source).unwrap();
+    let hiding = "fn subgroupExclusiveAdd(x: u32) -> u32 { return x; }";
+    refuses(&kernel(hiding, "_ = subgroupElect();"), Unsupported, "subgroupElect");
+}
+
+#[test]
+fn constants_that_naga_cannot_evaluate_are_unsupported() {
+    refuses(&kernel("const c = mix(1.0, 3.0, 0.5);", ""), Unsupported, "mix");
+    refuses(&kernel("const c = bitcast<f32>(0x7f800000u);", ""), Unsupported, "bitcast");
+}
+
+#[test]
+fn a_pointer_argument_must_have_its_parameter_s_type() {
+    let reader = "fn get(p: ptr<storage, u32>) -> u32 { return *p; } var<workgroup> w: u32;";
+    for argument in ["&out[t]", "&w", "t", ""] {
+        let outcome = check(&kernel(reader, &format!("out[0] = get({argument});")));
+        assert_eq!(outcome.map(drop).map_err(|error| error.kind()), Err(Invalid), "{argument}");
+    }
+}
+
+#[test]
+fn a_repaired_module_is_still_checked() {
+    let wait = "fn wait(p: ptr<storage, u32, read_write>) { if *p == 0u { workgroupBarrier(); } }";
+    refuses(&kernel(wait, "wait(&out[0]);"), DivergentBarrier, "workgroupBarrier");
+    for declaration in [
+        "fn f(x: u32) -> u32 { loop { if x > 0u { break; } return 1u; } }",
+        "fn f(x: u32) -> u32 { loop { continuing { break if x > 0u; } } }",
+        "fn f(x: u32) -> u32 { if x > 0u { return 1u; } }",
+        "fn f(x: u32) -> u32 { const zero = 0u; return x / zero; }",
+        "fn f(x: u32) -> u32 { return subgroupBroadcast(x, i32(x)); }",
+        "@group(0) @binding(1) var<uniform> u: array<u32>; fn f(x: u32) -> u32 { return u[x]; }",
+    ] {
+        let outcome = check(&kernel(declaration, "out[t] = f(t);"));
+        assert_eq!(outcome.map(drop).map_err(|error| error.kind()), Err(Invalid), "{declaration}");
+    }
+}
+
+#[test]
+fn variants_of_a_function_cannot_multiply_without_bound() {
+    const COUNT: usize = 12;
+    let names: Vec<_> = (0..COUNT).map(|index| format!("p{index}")).collect();
+    let parameters: String = names.iter().map(|it| format!("{it}: ptr<workgroup, u32>,")).collect();
+    let rotated = [&names[1..], &names[..1]].concat().join(",");
+    let swapped = [&names[1..2], &names[..1], &names[2..]].concat().join(",");
+    let mut functions = format!("var<workgroup> w: array<u32, {COUNT}>; fn f0({parameters}) {{}}");
+    for level in 0..60 {
+        let calls = format!("f{level}({rotated}); f{level}({swapped});");
+        functions += &format!("fn f{}({parameters}) {{ {calls} }}", level + 1);
+    }
+    let arguments: String = (0..COUNT).map(|index| format!("&w[{index}],")).collect();
+    let error = check(&kernel(&functions, &format!("f60({arguments});"))).unwrap_err();
+    assert_eq!(error.kind(), Limit, "{error}");
+}
