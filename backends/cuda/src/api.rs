@@ -8,6 +8,7 @@ use std::ffi::{c_char, c_int, c_uchar, c_uint, c_void};
 use cudarc::driver::sys::{
     CUDA_MEMCPY2D, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
     CUfunction_attribute, CUjit_option, CUmodule, CUpointer_attribute, CUstream,
+    CUstreamCaptureMode,
 };
 
 /// Declares the table, and has tests compile a call of each of cudarc's with the same arguments.
@@ -71,6 +72,7 @@ driver_functions! {
         value: *mut c_void, attribute: CUpointer_attribute, address: CUdeviceptr,
     );
 
+    fn cuThreadExchangeStreamCaptureMode(mode: *mut CUstreamCaptureMode);
     fn cuStreamCreate(stream: *mut CUstream, flags: c_uint);
     fn cuStreamDestroy_v2(stream: CUstream);
     fn cuStreamSynchronize(stream: CUstream);

@@ -9,6 +9,12 @@ use crate::status;
 
 // SAFETY: each method is the driver's function of that meaning.
 unsafe impl Streams for Context {
+    unsafe fn exchange_capture_mode(&self, mut mode: u32) -> Status<u32> {
+        // SAFETY: the pointer is valid to read and write, and the enum is 32 bits.
+        unsafe { self.api().cuThreadExchangeStreamCaptureMode((&raw mut mode).cast()) }
+            .map(|()| mode)
+    }
+
     unsafe fn create_stream(&self) -> Status<Handle> {
         let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: the pointer is valid to write.

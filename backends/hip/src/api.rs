@@ -14,6 +14,7 @@ macro_rules! with_runtime_functions {
     ($then:ident) => {
         $then! {
             fn hipInit(flags: c_uint);
+            fn hipGetLastError();
             fn hipGetDeviceCount(count: *mut c_int);
             fn hipDeviceGetName(name: *mut c_char, len: c_int, device: c_int);
             fn hipDeviceGetPCIBusId(id: *mut c_char, len: c_int, device: c_int);
@@ -78,6 +79,7 @@ macro_rules! declare {
             /// Every one is in ROCm 6 and 7.
             struct Api, judged by crate::status::CODES;
             $($functions)*
+            fn hipThreadExchangeStreamCaptureMode(mode: *mut c_uint);
             fn hipGetDevicePropertiesR0600(properties: *mut Properties, device: c_int);
         }
     };

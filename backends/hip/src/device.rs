@@ -27,6 +27,12 @@ impl Gpu {
 // SAFETY: an `Ambient` is an ordinal. HIP's imitation of CUDA's context stack is not used, since
 // popping it does not restore the device.
 unsafe impl Card for Gpu {
+    /// From ROCm 7 on, the next library to check would take it for its own.
+    fn forget_error(&self) {
+        // SAFETY: it takes no arguments.
+        let _ = unsafe { self.api().hipGetLastError() };
+    }
+
     fn ambient(&self) -> Ambient {
         Ambient(self.ordinal as usize)
     }

@@ -44,7 +44,7 @@ pub(crate) fn load() -> Result<Library, Absence> {
     })
 }
 
-/// `hip-sys` lacks the one function that is newer than ROCm 5, so that is looked up.
+/// `hip-sys` lacks the newest functions, so those are looked up.
 pub(crate) fn find(library: &Library, name: &str) -> Option<*const c_void> {
     linked(name).or_else(|| library.find(name))
 }

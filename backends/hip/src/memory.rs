@@ -5,7 +5,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use anygpu_vendor::driver::{Handle, Memories, Place, Rows};
+use anygpu_vendor::driver::{Card, Handle, Memories, Place, Rows};
 use anygpu_vendor::ffi::{Status, output};
 
 use crate::device::Gpu;
@@ -89,7 +89,9 @@ unsafe impl Memories for Gpu {
                 stream.get(),
             )
         };
-        copied.map(|()| true).or_else(|failure| match failure.code {
+        copied.map(|()| true).inspect_err(|_| self.forget_error()).or_else(|failure| match failure
+            .code
+        {
             status::INVALID_VALUE | status::INVALID_PITCH => Ok(false),
             _ => Err(failure),
         })
@@ -98,7 +100,9 @@ unsafe impl Memories for Gpu {
     unsafe fn connect(&self, peer: &Self) -> Status<bool> {
         // SAFETY: the flags must be zero.
         let enabled = unsafe { self.api().hipDeviceEnablePeerAccess(peer.ordinal, 0) };
-        enabled.map(|()| true).or_else(|failure| match failure.code {
+        enabled.map(|()| true).inspect_err(|_| self.forget_error()).or_else(|failure| match failure
+            .code
+        {
             status::PEER_ACCESS_ENABLED => Ok(true),
             // The first is what the runtime gives, and the second what its header has for this.
             status::INVALID_DEVICE | status::NO_PEER_ACCESS => Ok(false),

@@ -8,6 +8,11 @@ use crate::{api, status};
 
 // SAFETY: each method is the runtime's function of that meaning.
 unsafe impl Streams for Gpu {
+    unsafe fn exchange_capture_mode(&self, mut mode: u32) -> Status<u32> {
+        // SAFETY: the pointer is valid to read and write.
+        unsafe { self.api().hipThreadExchangeStreamCaptureMode(&raw mut mode) }.map(|()| mode)
+    }
+
     unsafe fn create_stream(&self) -> Status<Handle> {
         let flags = api::STREAM_NON_BLOCKING;
         // SAFETY: the pointer is valid to write.

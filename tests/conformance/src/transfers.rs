@@ -41,7 +41,7 @@ fn odd_and_empty_transfers(device: &Device) -> Checked {
     for (first, len) in (0..50).map(|it| (it % 5, it / 5)) {
         let (range, bytes) = (first..first + len, noise::<u8>(first as u64, len));
         model[range.clone()].copy_from_slice(&bytes);
-        stream.upload_async(buffer.slice_mut(range.clone())?, bytes)?;
+        drop(stream.upload_async(buffer.slice_mut(range.clone())?, bytes)?);
         let part = stream.download_async(buffer.slice(range.clone())?, device.pinned(len)?)?;
         let whole = stream.download_async(&buffer, vec![0; 16])?;
         during(format_args!("{len} bytes at {first}"), || {
@@ -90,7 +90,7 @@ fn pipeline_over_three_streams(device: &Device) -> Checked {
     let mut downloads = Vec::new();
     for batch in 0..8 {
         let mut slot = ring.slice_mut(batch % 2 * len..(batch % 2 + 1) * len)?;
-        up.upload_async(&mut slot, start(batch as u64))?;
+        drop(up.upload_async(&mut slot, start(batch as u64))?);
         work.launch(&kernel, GRID, (&mut slot, 10u32))?;
         downloads.push(down.download_async(&slot, device.pinned(len)?)?);
     }

@@ -32,7 +32,7 @@ impl Device {
             return Ok(Arc::clone(code));
         }
         // Threads that race here each compile, so that no launch waits on another kernel's turn.
-        let code = Arc::new(self.driver().hold(self.compile(kernel)?));
+        let code = Arc::new(self.driver().hold(self.with_room(|| self.compile(kernel))?));
         kernel.note_compiled_on(self);
         Ok(Arc::clone(table.write().entry(kernel.id()).or_insert(code)))
     }
@@ -92,6 +92,7 @@ impl Device {
         let Some(code) = self.0.code.write().remove(&kernel) else { return };
         for lane in self.0.lanes.all() {
             lane.keep(lane.submitted(), Box::new(Arc::clone(&code)), 0);
+            lane.limit_kept_count();
         }
     }
 }

@@ -12,8 +12,8 @@ use bytemuck::Pod;
 
 use crate::stream::Lane;
 use crate::{
-    Arguments, Buffer, DeviceId, DeviceInfo, Grid, Hazard, Kernel, MemoryStats, Operation,
-    PinnedBuffer, Result, Selection, Stream, discovery, hal, launch,
+    Arguments, Buffer, DeviceClass, DeviceId, DeviceInfo, Error, Grid, Hazard, Kernel, MemoryStats,
+    Operation, PinnedBuffer, Result, Selection, Stream, discovery, hal, launch,
 };
 pub(crate) use driver::{Driver, Held};
 pub(crate) use engine::Engine;
@@ -94,7 +94,7 @@ impl Device {
         self.driver().raw()?.defect()
     }
 
-    /// Fails if the device is known to be [lost](crate::Error::Lost). It neither waits nor asks
+    /// Fails if the device is known to be [lost](Error::Lost). It neither waits nor asks
     /// the driver: [`synchronize`](Self::synchronize) also finds a fault that is not yet known.
     pub fn health(&self) -> Result<()> {
         self.driver().check(Operation::Wait)
@@ -133,7 +133,7 @@ impl Device {
     }
 
     /// Limits the bytes that are in use and cached together, or lifts the limit. An allocation
-    /// beyond it is [out of memory](crate::Error::OutOfMemory). Live buffers stay as they are.
+    /// beyond it is [out of memory](Error::OutOfMemory). Live buffers stay as they are.
     pub fn set_memory_cap(&self, bytes: Option<u64>) {
         self.0.allocator.set_cap(bytes);
     }
@@ -166,7 +166,7 @@ impl Device {
     /// Waits for the work on all its streams, and reports any that was skipped for a poisoned input.
     pub fn synchronize(&self) -> Result<()> {
         self.0.lanes.finish()?;
-        let reports = self.0.lanes.all().into_iter().map(|lane| lane.report_skipped(..));
+        let reports = self.0.lanes.all().into_iter().map(|lane| lane.report_skipped());
         reports.fold(Ok(()), Result::and)
     }
 
@@ -194,6 +194,20 @@ impl Device {
 
     pub(crate) fn driver(&self) -> &Arc<Driver> {
         &self.0.driver
+    }
+
+    /// Runs `attempt`, and once more if it ran out of memory that the cache can give back.
+    pub(crate) fn with_room<T>(&self, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+        match attempt() {
+            // A testing device's fault is scripted, and a second attempt would undo it.
+            Err(Error::OutOfMemory { .. })
+                if self.memory_stats().cached > 0 && self.info().class != DeviceClass::Testing =>
+            {
+                self.0.allocator.free_cached();
+                attempt()
+            }
+            outcome => outcome,
+        }
     }
 
     /// The default stream's lane.

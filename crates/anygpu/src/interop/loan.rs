@@ -35,7 +35,7 @@ impl Stream {
 /// While it lives, foreign code may queue work on [its stream](Self::raw_stream) that uses the
 /// pointers it gave. That work then takes its place in each buffer's order, as a launch would. On
 /// the CPU backend the memory is ready when a pointer is given, and the host may use it until the
-/// loan ends. wgpu has no pointers, and refuses.
+/// loan ends. wgpu has no pointers, and refuses. The work of a loan that is forgotten is not ordered.
 ///
 /// ```
 /// let stream = anygpu::Device::open("cpu".parse()?)?.default_stream();

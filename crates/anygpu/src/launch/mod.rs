@@ -47,7 +47,9 @@ pub(crate) fn launch(
         outputs(kernel, &payloads).for_each(|output| output.inherit_poison(lane, &cause));
         return Ok(());
     }
-    queue(device, lane, kernel, (&code.raw, call.as_ref()), groups, &payloads)
+    let staging = Staging::new(device, lane, kernel.parameters(), &payloads)?;
+    queue(lane, kernel, (&code.raw, call.as_ref()), groups, &staging.substitute(&payloads))
+        .and_then(|()| staging.copy_back(lane, kernel.parameters(), &payloads))
         .inspect_err(|error| outputs(kernel, &payloads).for_each(|output| output.fail(error)))
 }
 
@@ -67,23 +69,20 @@ fn outputs<'a>(kernel: &Kernel, payloads: &[Payload<'a>]) -> impl Iterator<Item 
 }
 
 fn queue(
-    device: &Device,
     lane: &Arc<Lane>,
     kernel: &Kernel,
     (code, call): (&hal::Code, Option<&Call<'_>>),
     groups: [u32; 3],
-    payloads: &[Payload<'_>],
+    staged: &[Payload<'_>],
 ) -> Result<()> {
-    let staging = Staging::new(device, lane, kernel.parameters(), payloads)?;
-    let staged = staging.substitute(payloads);
     let mut arguments: Few<_> = staged.iter().map(|payload| payload.argument()).collect();
     if let Some(call) = call {
         arguments = call.arguments(&arguments);
     }
-    let accesses: Few<_> = accesses(kernel, &staged).collect();
+    let accesses: Few<_> = accesses(kernel, staged).collect();
     let mut launch = hal::Launch::new(groups, &arguments);
     launch.shared_bytes = call.map_or(0, |call| call.shared_bytes);
-    for piece in grid::split(groups, kernel.workgroup_size(), &device.info().limits) {
+    for piece in grid::split(groups, kernel.workgroup_size(), &lane.driver().info.limits) {
         (launch.first_group, launch.groups) = piece;
         memory::submit(lane, Operation::Launch, &accesses, |raw, queue| {
             // SAFETY: the code is this device's. `check` put every region on this device, cut it
@@ -94,5 +93,5 @@ fn queue(
             unsafe { raw.launch(queue, code, &launch) }
         })?;
     }
-    staging.copy_back(lane, kernel.parameters(), payloads)
+    Ok(())
 }

@@ -126,7 +126,7 @@ impl<'a> Extent<'a> {
 
     /// The error for a read of poison. It is the report, so the next wait need not repeat it.
     pub(super) fn report(self, cause: Arc<Error>) -> Error {
-        self.device().engine().lanes.all().iter().for_each(|lane| lane.forget_skipped(&cause));
+        self.device().engine().lanes.all().iter().for_each(|lane| lane.skipped.forget(&cause));
         Error::Poisoned { device: self.device().id(), cause }
     }
 
@@ -137,13 +137,17 @@ impl<'a> Extent<'a> {
 
     /// Marks these bytes as the output of work on `lane` that was skipped for a poisoned input.
     pub(crate) fn inherit_poison(self, lane: &Lane, cause: &Arc<Error>) {
-        self.allocation.poison.set(self.range(), cause);
-        lane.note_skipped(cause);
+        self.taint(cause);
+        lane.skipped.note(lane.submitted(), cause);
     }
 
     /// Marks these bytes as the output of work that failed with `error`.
     pub(crate) fn fail(self, error: &Error) {
-        self.allocation.poison.set(self.range(), &Arc::new(error.clone()));
+        self.taint(&Arc::new(error.clone()));
+    }
+
+    pub(super) fn taint(self, cause: &Arc<Error>) {
+        self.allocation.poison.set(self.range(), cause);
     }
 
     pub(super) fn cure(self) {

@@ -53,9 +53,11 @@ impl Extent<'_> {
     /// Overwrites with `source`, which has the same length.
     pub(crate) fn upload(self, lane: &Arc<Lane>, source: &[u8]) -> Result<()> {
         self.overwrite(Operation::Upload, || {
-            submit(lane, Operation::Upload, &[(self, Access::Write)], |raw, queue| {
-                // SAFETY: see the module's note.
-                unsafe { raw.upload(queue, self.region(), source) }
+            self.device().with_room(|| {
+                submit(lane, Operation::Upload, &[(self, Access::Write)], |raw, queue| {
+                    // SAFETY: see the module's note.
+                    unsafe { raw.upload(queue, self.region(), source) }
+                })
             })
         })
     }
@@ -67,9 +69,11 @@ impl Extent<'_> {
             return Ok(());
         }
         self.prepare(lane, Access::Read)?;
-        lane.complete(Operation::Download, |raw, queue| {
-            // SAFETY: see the module's note. It is over on return, so there is nothing to note.
-            unsafe { raw.download(queue, target, self.region()) }
+        self.device().with_room(|| {
+            lane.complete(Operation::Download, |raw, queue| {
+                // SAFETY: see the module's note. It is over on return, so there is nothing to note.
+                unsafe { raw.download(queue, target, self.region()) }
+            })
         })
     }
 

@@ -142,11 +142,13 @@ impl<'a, T: Pod> ViewMut<'a, T> {
     reading_methods!();
     writing_methods!();
 
-    pub(super) fn into_slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
+    /// As [`slice_mut`](Self::slice_mut), for as long as this view could have lived.
+    pub fn into_slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
         self.0.slice(range).map(Self)
     }
 
-    pub(super) fn into_split(self, mid: usize) -> Result<(Self, Self)> {
+    /// As [`split_at_mut`](Self::split_at_mut), for as long as this view could have lived.
+    pub fn into_split(self, mid: usize) -> Result<(Self, Self)> {
         Ok((Self(self.0.slice(..mid)?), Self(self.0.slice(mid..)?)))
     }
 }

@@ -25,6 +25,7 @@ use crate::{Device, Error, Operation, Result};
 /// # Ok::<(), anygpu::Error>(())
 /// ```
 #[derive(Clone)]
+#[must_use = "an event does nothing until something waits for it"]
 pub struct Event {
     pub(super) lane: Arc<Lane>,
     pub(super) ticket: Ticket,
@@ -89,7 +90,7 @@ impl Event {
     }
 
     fn report(&self) -> Result<()> {
-        self.lane.report_skipped(..self.ticket)
+        self.lane.report_skipped_before(self.ticket)
     }
 
     pub(super) fn poll_reached(&self, context: &Context<'_>) -> Poll<Result<()>> {

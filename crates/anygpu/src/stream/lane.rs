@@ -6,13 +6,13 @@
 //! Every backend call here is given the lane's own queue, or a fence recorded on it.
 
 use std::any::Any;
-use std::ops::RangeBounds;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
 use super::ordering::Premises;
+use super::skipped::Skipped;
 use super::timeline::{Fence, Ticket, Timeline};
 use super::waking::Sleepers;
 use crate::device::{Driver, Held};
@@ -24,6 +24,7 @@ const FENCE_EVERY: Ticket = 256;
 const MOST_QUEUED: Ticket = 1024;
 /// or once the transfers that it has dropped hold this much of the host's memory.
 const MOST_KEPT_BYTES: u64 = 64 << 20;
+const MOST_KEPT_UNASKED: usize = 16;
 /// A destructor has no one to tell that a wait failed, so it tries again.
 const SETTLE_ATTEMPTS: usize = 3;
 
@@ -35,8 +36,7 @@ pub(crate) struct Lane {
     /// Written only under the timeline's lock.
     completed: AtomicU64,
     next_fence: AtomicU64,
-    /// Each failure for which work was skipped, and of which the user has not been told.
-    skipped: Mutex<Vec<(Ticket, Arc<Error>)>>,
+    pub(crate) skipped: Skipped,
     /// How far it has already waited for other lanes.
     pub(super) followed: Mutex<Vec<Point>>,
     pub(super) premises: Arc<Premises>,
@@ -52,7 +52,7 @@ impl Lane {
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
             next_fence: AtomicU64::new(FENCE_EVERY),
-            skipped: Mutex::default(),
+            skipped: Skipped::default(),
             followed: Mutex::default(),
             premises,
             sleepers: Mutex::default(),
@@ -253,30 +253,27 @@ impl Lane {
         self.wait_for(enough)
     }
 
-    /// Whether all its work is known to be done, and none is still to be reported as skipped.
-    pub(super) fn has_nothing_left(&self) -> bool {
-        self.completed() >= self.submitted() && self.skipped.lock().is_empty()
-    }
-
-    /// Notes that work was skipped because its input was poisoned by `cause`.
-    pub(crate) fn note_skipped(&self, cause: &Arc<Error>) {
-        let mut skipped = self.skipped.lock();
-        if !skipped.iter().any(|(_, known)| Arc::ptr_eq(known, cause)) {
-            skipped.push((self.submitted(), Arc::clone(cause)));
+    /// Looks at its progress if it keeps many things, since no one may ever wait for it.
+    pub(crate) fn limit_kept_count(&self) {
+        if self.timeline.lock().kept_count() >= MOST_KEPT_UNASKED {
+            // A failure here is found again by whoever next uses the lane.
+            let _ = self.poll(self.submitted());
         }
     }
 
-    /// Notes that the user has been told of `cause`.
-    pub(crate) fn forget_skipped(&self, cause: &Arc<Error>) {
-        self.skipped.lock().retain(|(_, known)| !Arc::ptr_eq(known, cause));
+    /// Whether all its work is known to be done, and none is still to be reported as skipped.
+    pub(super) fn has_nothing_left(&self) -> bool {
+        self.completed() >= self.submitted() && self.skipped.is_empty()
     }
 
-    /// Reports, once, work that was skipped while the lane's end was in `tickets`.
-    pub(crate) fn report_skipped(&self, tickets: impl RangeBounds<Ticket>) -> Result<()> {
-        let mut skipped = self.skipped.lock();
-        let first = skipped.iter().find(|(at, _)| tickets.contains(at)).cloned();
-        skipped.retain(|(at, _)| !tickets.contains(at));
-        first.map_or(Ok(()), |(_, cause)| Err(Error::Poisoned { device: self.driver().id, cause }))
+    /// Reports, once, the work that it has skipped.
+    pub(crate) fn report_skipped(&self) -> Result<()> {
+        self.report_skipped_before(Ticket::MAX)
+    }
+
+    pub(super) fn report_skipped_before(&self, end: Ticket) -> Result<()> {
+        let device = self.driver().id;
+        self.skipped.take_before(end).map_or(Ok(()), |cause| Err(Error::Poisoned { device, cause }))
     }
 }
 
@@ -303,6 +300,11 @@ impl Point {
     /// Its lane, unless the point is known to be reached.
     pub(crate) fn pending(&self) -> Option<Arc<Lane>> {
         self.lane.upgrade().filter(|lane| lane.completed() < self.ticket)
+    }
+
+    /// Whether its work is known to have been done, and so to have succeeded.
+    pub(super) fn is_confirmed(&self) -> bool {
+        self.lane.upgrade().is_some_and(|lane| lane.completed() >= self.ticket)
     }
 
     /// Blocks until it is reached.

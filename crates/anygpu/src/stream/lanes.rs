@@ -1,5 +1,6 @@
 //! A device's lanes. A dropped stream leaves its lane here, to finish its work and be used again.
 
+use std::sync::atomic::{self, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -27,7 +28,10 @@ struct Leased {
 
 impl Leased {
     fn is_unused(&self) -> bool {
-        self.lease.strong_count() == 0
+        let is_unused = self.lease.strong_count() == 0;
+        // The count is read relaxed, and all that its last holder did must be seen.
+        atomic::fence(Ordering::Acquire);
+        is_unused
     }
 }
 
@@ -52,6 +56,7 @@ impl Lanes {
             Some(index) => others.remove(index).lane,
             None => Lane::new(self.first.driver(), Arc::clone(&self.first.premises))?,
         };
+        lane.skipped.hand_to(&self.first.skipped, self.first.submitted());
         let lease = Lease::default();
         others.push(Leased { lane: Arc::clone(&lane), lease: Arc::downgrade(&lease) });
         Ok((lane, lease))
@@ -81,7 +86,10 @@ impl Lanes {
     /// Waits until no work can run. If this says that it could not, they must be leaked.
     #[must_use]
     pub(crate) fn shut_down(&self) -> bool {
+        let lanes = self.all();
         // The extra ticket covers foreign work, of which a lane may know nothing.
-        self.all().iter().all(|lane| lane.settle(lane.count()))
+        let is_still = lanes.iter().all(|lane| lane.settle(lane.count()));
+        lanes.iter().filter(|_| is_still).for_each(|lane| lane.dismiss_thread());
+        is_still
     }
 }

@@ -4,6 +4,7 @@ mod event;
 mod lane;
 mod lanes;
 mod ordering;
+mod skipped;
 mod timeline;
 mod transfer;
 mod waking;
@@ -62,7 +63,7 @@ impl Stream {
     }
 
     pub(crate) fn new(device: &Device) -> Result<Self> {
-        let (lane, lease) = device.engine().lanes.lease()?;
+        let (lane, lease) = device.with_room(|| device.engine().lanes.lease())?;
         Ok(Self { lane, _lease: Some(lease), device: device.clone() })
     }
 
@@ -125,7 +126,7 @@ impl Stream {
         source.download(&self.lane, bytemuck::cast_slice_mut(target))
     }
 
-    /// Starts to overwrite `target` with `source`, which has the same length.
+    /// Starts to overwrite `target` with `source`, which has the same length. An error drops `source`.
     pub fn upload_async<'t, T: Pod, H: HostMemory<T>>(
         &self,
         target: impl Into<ViewMut<'t, T>>,
@@ -141,7 +142,7 @@ impl Stream {
         .inspect_err(|error| target.fail(error))
     }
 
-    /// Starts to copy `source` to `target`, which has the same length.
+    /// Starts to copy `source` to `target`, which has the same length. An error drops `target`.
     pub fn download_async<'s, T: Pod, H: HostMemory<T>>(
         &self,
         source: impl Into<View<'s, T>>,
@@ -184,7 +185,7 @@ impl Stream {
     /// Waits for its work, and reports any that was skipped for a poisoned input.
     pub fn synchronize(&self) -> Result<()> {
         self.lane.finish()?;
-        self.lane.report_skipped(..)
+        self.lane.report_skipped()
     }
 
     pub(crate) fn lane(&self) -> &Arc<Lane> {

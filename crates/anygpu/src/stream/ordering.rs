@@ -18,12 +18,13 @@ impl Lane {
         match self.queue_wait(other, ticket)? {
             None => other.wait_for(ticket),
             Some((covered, fence)) => {
+                let point = Point { lane: Arc::downgrade(other), ticket: covered };
                 if !self.shares_device_with(other) {
-                    self.premises.add(self.driver(), fence, &other.premises);
+                    self.premises.add(self.driver(), (point.clone(), fence), &other.premises);
                 }
                 let mut followed = self.followed.lock();
                 followed.retain(|point| !point.is_on(other) && point.pending().is_some());
-                followed.push(Point { lane: Arc::downgrade(other), ticket: covered });
+                followed.push(point);
                 Ok(())
             }
         }
@@ -75,17 +76,17 @@ impl Lane {
 /// A queue that waits for failed work may go on as if all were well. So before any work counts as
 /// done, each of these is asked how it fared.
 #[derive(Default)]
-pub(super) struct Premises(Mutex<Vec<Fence>>);
+pub(super) struct Premises(Mutex<Vec<(Point, Fence)>>);
 
 impl Premises {
-    /// Adds `fence`, and what its own device relies on.
-    fn add(&self, own: &Arc<Driver>, fence: Fence, inherited: &Self) {
+    /// Adds `premise`, and what its own device relies on.
+    fn add(&self, own: &Arc<Driver>, premise: (Point, Fence), inherited: &Self) {
         let inherited = inherited.0.lock().clone();
         let mut known = self.0.lock();
-        for fence in inherited.into_iter().chain([fence]) {
-            if !Arc::ptr_eq(fence.driver(), own) && !known.iter().any(|it| Arc::ptr_eq(it, &fence))
-            {
-                known.push(fence);
+        for (point, fence) in inherited.into_iter().chain([premise]) {
+            let is_known = known.iter().any(|(_, it)| Arc::ptr_eq(it, &fence));
+            if !is_known && !Arc::ptr_eq(fence.driver(), own) {
+                known.push((point, fence));
             }
         }
     }
@@ -93,10 +94,11 @@ impl Premises {
     /// Loses the device `own` if work that it relies on has failed.
     pub(super) fn check(&self, own: &Driver, operation: Operation) -> Result<()> {
         let fences = self.0.lock().clone();
-        for fence in fences {
+        for (point, fence) in fences {
             // SAFETY: the fence is that device's.
-            match fence.driver().call(operation, |raw| unsafe { raw.query(&fence) }) {
-                Ok(true) => self.0.lock().retain(|other| !Arc::ptr_eq(other, &fence)),
+            let ask = || fence.driver().call(operation, |raw| unsafe { raw.query(&fence) });
+            match if point.is_confirmed() { Ok(true) } else { ask() } {
+                Ok(true) => self.0.lock().retain(|(_, other)| !Arc::ptr_eq(other, &fence)),
                 Ok(false) => {}
                 Err(Error::Lost { device, cause, .. }) => {
                     let message = format!("it relied on {device}, which failed: {cause}");

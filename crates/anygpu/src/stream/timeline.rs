@@ -43,6 +43,10 @@ impl Timeline {
         self.kept_bytes += bytes;
     }
 
+    pub(super) fn kept_count(&self) -> usize {
+        self.kept.len()
+    }
+
     /// The first ticket after which at most `bytes` are kept.
     pub(super) fn ticket_that_leaves(&self, bytes: u64) -> Ticket {
         let (mut ticket, mut left) = (0, self.kept_bytes);

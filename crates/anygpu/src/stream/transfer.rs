@@ -27,7 +27,8 @@ impl<T: Pod + Send> HostMemory<T> for PinnedBuffer<T> {}
 /// executor, gives its host memory back.
 ///
 /// Dropping it does not block: the copy goes on, and the memory is freed once it is done.
-/// Forgetting it leaks the memory.
+/// Forgetting it leaks the memory. On HIP, whichever call frees pinned memory waits for the whole
+/// device, so take that back and reuse it.
 ///
 /// ```
 /// let device = anygpu::Device::best()?;
@@ -59,6 +60,7 @@ impl<T: Pod + Send> HostMemory<T> for PinnedBuffer<T> {}
 /// stream.download_async(&buffer, &mut host[..])?;
 /// # Ok::<(), anygpu::Error>(())
 /// ```
+#[must_use = "`wait` or `.await` gives the host memory back; `drop` lets the copy go on alone"]
 pub struct Transfer<H: Default + Send + 'static> {
     /// Taken once the copy is done.
     host: H,

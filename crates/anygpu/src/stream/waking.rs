@@ -1,8 +1,11 @@
 //! Waking tasks under any executor. While a lane has tasks asleep on it, a thread waits for it.
 
-use std::sync::Arc;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Weak};
 use std::task::Waker;
 use std::thread;
+
+use parking_lot::Mutex;
 
 use super::Lane;
 use super::timeline::Ticket;
@@ -11,6 +14,9 @@ use super::timeline::Ticket;
 pub(super) struct Sleepers {
     tasks: Vec<(Ticket, Waker)>,
     has_thread: bool,
+    /// The thread's way to the lane. It holds the lane only under this lock, so that it is never
+    /// left to free the driver's handles while the program exits.
+    tether: Arc<Mutex<Weak<Lane>>>,
 }
 
 impl Lane {
@@ -18,9 +24,11 @@ impl Lane {
     pub(super) fn wake_at(self: &Arc<Self>, ticket: Ticket, waker: &Waker) {
         let mut sleepers = self.sleepers.lock();
         if !sleepers.has_thread {
-            let lane = Arc::clone(self);
+            let tether = Arc::clone(&sleepers.tether);
+            // The last thread may still hold this lock, but is done with the other.
+            *tether.lock() = Arc::downgrade(self);
             let builder = thread::Builder::new().name("anygpu-waker".into());
-            sleepers.has_thread = builder.spawn(|| lane.wake_in_turn()).is_ok();
+            sleepers.has_thread = builder.spawn(move || wake_in_turn(&tether)).is_ok();
         }
         // With no thread to be had, the task polls.
         if !sleepers.has_thread || ticket <= self.completed() {
@@ -32,8 +40,15 @@ impl Lane {
         }
     }
 
-    /// Waits for one fence at a time, since a task may yet fall asleep on any of them.
-    fn wake_in_turn(self: Arc<Self>) {
+    /// Returns once its thread has let go of it for good. Call it when no work can run.
+    pub(super) fn dismiss_thread(&self) {
+        let tether = Arc::clone(&self.sleepers.lock().tether);
+        *tether.lock() = Weak::new();
+    }
+
+    /// The tasks to wake next, and whether they are the last. It waits for one fence at a time,
+    /// since a task may yet fall asleep on any of them.
+    fn next_due(&self) -> (Vec<Waker>, bool) {
         let mut has_failed = false;
         loop {
             let mut sleepers = self.sleepers.lock();
@@ -42,14 +57,26 @@ impl Lane {
             let due: Vec<_> = due.map(|(_, waker)| waker).collect();
             let is_last = sleepers.tasks.is_empty();
             sleepers.has_thread = !is_last;
-            drop(sleepers);
-            if is_last {
-                // First, so that a woken program which closes the device finds it free to close.
-                drop(self);
-                return due.into_iter().for_each(Waker::wake);
+            if is_last || !due.is_empty() {
+                return (due, is_last);
             }
-            due.into_iter().for_each(Waker::wake);
+            drop(sleepers);
             has_failed = self.wait_for(reached + 1).is_err();
+        }
+    }
+}
+
+fn wake_in_turn(tether: &Mutex<Weak<Lane>>) {
+    loop {
+        let Some((due, is_last)) = tether.lock().upgrade().map(|lane| lane.next_due()) else {
+            return;
+        };
+        for waker in due {
+            // One executor's panic must not leave the tasks of others asleep.
+            drop(catch_unwind(AssertUnwindSafe(|| waker.wake())));
+        }
+        if is_last {
+            return;
         }
     }
 }

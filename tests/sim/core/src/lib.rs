@@ -6,6 +6,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod capture;
 pub mod code;
 mod config;
 mod elf;
@@ -22,6 +23,7 @@ mod queue;
 mod shuffle;
 mod transfer;
 
+pub use capture::exchange_capture_mode;
 pub use code::{Code, Outcome};
 pub use config::{Card, Config, Peers};
 pub use elf::Elf;

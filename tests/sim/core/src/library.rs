@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::code::{DEINITIALIZED, INVALID_VALUE, NOT_INITIALIZED};
 use crate::injection::{Calls, Rule};
-use crate::{Code, Config, Outcome, Text, journal};
+use crate::{Code, Config, Outcome, Text, capture, journal};
 
 /// What a function needs before it can work.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,6 +57,7 @@ struct State<F> {
     front: F,
     calls: Calls,
     has_shut_down: bool,
+    is_capturing: bool,
 }
 
 impl<F: Front> State<F> {
@@ -64,7 +65,7 @@ impl<F: Front> State<F> {
         let config = Config::from_env(F::VENDOR);
         let mut calls = Calls::default();
         config.faults.iter().cloned().for_each(|rule| calls.arm(rule));
-        Self { front: F::new(config), calls, has_shut_down: false }
+        Self { front: F::new(config), calls, has_shut_down: false, is_capturing: false }
     }
 }
 
@@ -92,7 +93,8 @@ impl<F: Front> Library<F> {
             self.owner.store(process::id(), Ordering::Relaxed);
         }
         let mut state = self.lock();
-        let State { front, calls, has_shut_down } = state.get_or_insert_with(State::new);
+        let State { front, calls, has_shut_down, is_capturing } =
+            state.get_or_insert_with(State::new);
 
         let injected = calls.count(function, needs_driver);
         *has_shut_down |= needs_driver && injected == Some(DEINITIALIZED);
@@ -102,7 +104,9 @@ impl<F: Front> Library<F> {
         front.pass_time();
         let mut result = Ok(());
         if injected.is_none() || gate == Gate::Finish {
-            result = front.admit(function, gate).and_then(|()| body(front));
+            let permitted = if *is_capturing { capture::permit(function) } else { Ok(()) };
+            result =
+                permitted.and_then(|()| front.admit(function, gate)).and_then(|()| body(front));
         }
         if let Some(code) = injected {
             front.injected(function, code);
@@ -112,8 +116,13 @@ impl<F: Front> Library<F> {
         code
     }
 
-    /// Arms a fault from inside the process. Its calls are counted from now.
+    /// Arms a fault from inside the process. Its calls are counted from now. `capture` stands for
+    /// another thread's graph capture.
     pub fn inject(&self, fault: Text) -> Code {
+        if fault.read().is_ok_and(|text| text == "capture") {
+            self.lock().get_or_insert_with(State::new).is_capturing = true;
+            return 0;
+        }
         let Some(rule) = fault.read().ok().as_deref().and_then(Rule::parse) else {
             return INVALID_VALUE;
         };

@@ -2,7 +2,7 @@
 
 use anygpu_sim_core::code::INVALID_VALUE;
 use anygpu_sim_core::journal::require;
-use anygpu_sim_core::{Handle, Out, Outcome, Ticket, export};
+use anygpu_sim_core::{Handle, Out, Outcome, Ticket, exchange_capture_mode, export};
 
 use crate::{Driver, LIBRARY};
 
@@ -19,6 +19,13 @@ impl Driver {
 }
 
 export! {
+    Query fn cuThreadExchangeStreamCaptureMode(_, mode: *mut u32) {
+        require(!mode.is_null(), INVALID_VALUE, "a null mode")?;
+        // SAFETY: the caller passes a mode to read and to write.
+        unsafe { mode.write(exchange_capture_mode(mode.read())?) };
+        Ok(())
+    }
+
     Work fn cuStreamCreate(driver, stream: Out<Handle>, flags: u32) {
         let device = driver.current()?;
         stream.set(driver.machine.create_stream(device, flags)?)

@@ -4,7 +4,7 @@ use std::process;
 
 use anygpu_sim_core::code::{CONTEXT_IS_DESTROYED, INVALID_VALUE};
 use anygpu_sim_core::journal::require;
-use anygpu_sim_core::{Handle, Out, Outcome, Ticket, export};
+use anygpu_sim_core::{Handle, Out, Outcome, Ticket, exchange_capture_mode, export};
 
 use crate::{LIBRARY, Runtime};
 
@@ -43,6 +43,13 @@ impl Runtime {
 }
 
 export! {
+    Query fn hipThreadExchangeStreamCaptureMode(_, mode: *mut u32) {
+        require(!mode.is_null(), INVALID_VALUE, "a null mode")?;
+        // SAFETY: the caller passes a mode to read and to write.
+        unsafe { mode.write(exchange_capture_mode(mode.read())?) };
+        Ok(())
+    }
+
     Work fn hipStreamCreate(runtime, stream: Out<Handle>) {
         runtime.create_stream(stream, 0)
     }

@@ -86,7 +86,11 @@ impl Vendor {
 
     /// Makes the next call of `function` return `code`.
     pub(crate) fn fail_next(self, function: &str, code: i32) {
-        let fault = CString::new(format!("{function}@1={code}")).unwrap();
+        self.inject(&format!("{function}@1={code}"));
+    }
+
+    pub(crate) fn inject(self, fault: &str) {
+        let fault = CString::new(fault).unwrap();
         assert_eq!(call!(self, "anygpu_sim_inject", fault.as_ptr() => *const c_char), 0);
     }
 }

@@ -60,7 +60,7 @@ fn parameter_shapes(function: &str) -> Vec<String> {
         }
     }
     let list = function.split(['(', ')']).nth(1).unwrap();
-    list.split(", ").map(shape).collect()
+    list.split_terminator(", ").map(shape).collect()
 }
 
 /// Compiles and runs `checks` after `prelude`. A check is a C++ condition.
@@ -92,8 +92,9 @@ fn hip_matches_amds_headers() {
     let functions = declarations::functions().into_iter();
     let prototypes =
         functions.filter(|(name, _)| has_r0600 || !name.ends_with("R0600")).map(|(name, ty)| {
-            let parameters = parameter_shapes(ty).join(" *, ");
-            format!("std::is_same_v<decltype(shape_of({name})), Integer<4> *(*)({parameters} *)>")
+            let parameters: Vec<_> = parameter_shapes(ty).into_iter().map(|it| it + " *").collect();
+            let parameters = parameters.join(", ");
+            format!("std::is_same_v<decltype(shape_of({name})), Integer<4> *(*)({parameters})>")
         });
     let constants = declarations::constants().into_iter();
     let (bytes, offset) = declarations::PROPERTIES_LAYOUT;

@@ -141,3 +141,13 @@ fn one_card_under_two_names_gives_up_the_other_cache() {
     second.zeros::<u8>(1024).unwrap();
     assert_eq!(first.memory_stats().cached, 0);
 }
+
+#[test]
+fn the_cache_does_not_serve_past_the_cap() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    let earlier = device.zeros::<u8>(4096).unwrap();
+    device.set_memory_cap(Some(1024));
+    drop(earlier);
+    assert_fails!(device.zeros::<u8>(4096), Error::OutOfMemory { .. });
+}

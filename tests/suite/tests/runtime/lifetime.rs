@@ -112,3 +112,16 @@ const _HANDLES_ARE_SEND_AND_SYNC: fn() = || {
     check::<(Device, Kernel, Buffer<u8>, View<'_, u8>, ViewMut<'_, u8>, anygpu::Error)>();
     check::<(Stream, Event, PinnedBuffer<u8>, Transfer<PinnedBuffer<u8>>)>();
 };
+
+#[test]
+fn dropped_kernels_do_not_pile_up_behind_a_stream_that_no_one_waits_for() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    let _forgotten = device.create_stream().unwrap().upload(&[1u8]).unwrap();
+    let mut data = device.zeros::<u32>(1).unwrap();
+    for _ in 0..40 {
+        device.launch(&kernels::update(), ONE, (&mut data,)).unwrap();
+        data.to_vec().unwrap();
+        assert!(mock.state().live_code < 20);
+    }
+}

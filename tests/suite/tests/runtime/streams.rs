@@ -64,7 +64,7 @@ fn dropped_transfers_hold_the_program_back() {
     let stream = mock.open(0).default_stream();
     let mut data = stream.zeros::<u8>(16 << 20).unwrap();
     for _ in 0..12 {
-        stream.upload_async(&mut data, vec![0; 16 << 20]).unwrap();
+        drop(stream.upload_async(&mut data, vec![0; 16 << 20]).unwrap());
     }
     assert!((2..=6).contains(&mock.state().deepest_queue));
 }
@@ -88,7 +88,7 @@ fn poison_stops_a_download_and_an_upload_cures_it() {
     let stream = mock.open(0).default_stream();
     let mut data = poisoned(&mock, stream.device());
     assert_fails!(stream.download_async(&data, vec![0; 4]), Error::Poisoned { .. });
-    stream.upload_async(&mut data, vec![7; 4]).unwrap();
+    drop(stream.upload_async(&mut data, vec![7; 4]).unwrap());
     assert_eq!(data.to_vec().unwrap(), [7; 4]);
 }
 
@@ -155,4 +155,48 @@ fn the_loss_of_a_reader_spares_the_device_that_it_read() {
     second.synchronize().unwrap_err();
     data.fill(6).unwrap();
     assert_eq!(data.to_vec().unwrap(), [6]);
+}
+
+#[test]
+fn a_copy_of_finished_work_outlives_its_source_device() {
+    let mock = Mock::new();
+    mock.state().has_peers = true;
+    let (first, second) = (mock.open(0), mock.open(1));
+    let checkpoint = first.upload(&[5u8]).unwrap().to_device(&second).unwrap();
+    first.synchronize().unwrap();
+    mock.fail_next(Call::Wait, ErrorKind::Lost, "illegal address");
+    first.synchronize().unwrap_err();
+    assert_eq!(checkpoint.to_vec().unwrap(), [5]);
+}
+
+#[test]
+fn each_event_after_skipped_work_reports_it_and_a_new_stream_does_not() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    let (input, mut output) = (poisoned(&mock, &device), device.zeros(4).unwrap());
+    let [stream] = streams(&device);
+    let events = [(); 2].map(|()| stream.copy(&mut output, &input).and(stream.record()).unwrap());
+    events.iter().for_each(|event| assert_fails!(event.wait(), Error::Poisoned { .. }));
+
+    stream.copy(&mut output, &input).unwrap();
+    drop((stream, events));
+    device.create_stream().unwrap().synchronize().unwrap();
+    assert_fails!(device.synchronize(), Error::Poisoned { .. });
+}
+
+#[test]
+fn a_failed_strided_copy_spares_the_gaps_and_one_with_no_room_spares_all() {
+    let mock = Mock::new();
+    let device = mock.open(0);
+    let mut data = device.upload(&[1u8; 4]).unwrap();
+    let alternate = Strided::rows(1, 2).target_row_stride(2);
+    device.set_memory_cap(Some(256));
+    assert_fails!(data.copy_strided_from_slice(&[2; 2], alternate), Error::OutOfMemory { .. });
+    assert_eq!(data.to_vec().unwrap(), [1; 4]);
+
+    device.set_memory_cap(None);
+    mock.fail_next(Call::Copy, ErrorKind::Other, "refused");
+    data.copy_strided_from_slice(&[2; 2], alternate).unwrap_err();
+    data.copy_strided_from_slice(&[3; 2], alternate).unwrap();
+    assert_eq!(data.to_vec().unwrap(), [3, 1, 3, 1]);
 }

@@ -60,6 +60,10 @@ impl State {
 
     fn reuse(&mut self, take: impl FnOnce(&mut Cache) -> Option<Block>) -> Option<Block> {
         let block = take(&mut self.cache)?;
+        if self.stats.cap.is_some_and(|cap| self.stats.in_use + block.capacity > cap) {
+            self.cache.put(block);
+            return None;
+        }
         self.stats.cache_hits += 1;
         self.count_use(block.capacity);
         Some(block)

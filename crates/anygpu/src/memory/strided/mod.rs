@@ -30,17 +30,14 @@ impl Strided {
         let (here, there) = (target.span.device(), source.span.device());
         let usable = there.driver().check(Operation::Copy);
         if let Some(cause) = usable.as_ref().ok().and_then(|()| source.poison()) {
-            target.span.inherit_poison(lane, &cause);
+            target.rows().for_each(|row| row.inherit_poison(lane, &cause));
             return Ok(());
         }
-        target.overwrite(|| {
-            usable?;
-            if here == there {
-                return target.copy_rows(lane, source);
-            }
-            source.read_packed(there.lane(), |packed| {
-                target.write_packed(lane, |receiver| receiver.copy_from(lane, packed))
-            })
+        if here == there || usable.is_err() {
+            return target.overwrite(|| usable.and_then(|()| target.copy_rows(lane, source)));
+        }
+        source.read_packed(there.lane(), |packed| {
+            target.write_packed(lane, |receiver| receiver.copy_from(lane, packed))
         })
     }
 
@@ -61,7 +58,7 @@ impl Strided {
             copy_on_host((&mut gathered, from.packed()), (bytes, from));
         }
         bytes = if gathered.is_empty() { &bytes[..len] } else { &gathered };
-        target.overwrite(|| target.write_packed(lane, |receiver| receiver.upload(lane, bytes)))
+        target.write_packed(lane, |receiver| receiver.upload(lane, bytes))
     }
 
     /// `source` is on `lane`'s device.
@@ -119,12 +116,16 @@ impl<'a> Boxed<'a> {
         self.span.poison().and_then(|_| self.rows().find_map(Extent::poison))
     }
 
-    /// Runs `write`, which overwrites its rows. A failure poisons the gaps too.
+    /// Runs `write`, which overwrites its rows. They are cured or poisoned by its outcome.
     fn overwrite(self, write: impl FnOnce() -> Result<()>) -> Result<()> {
         if self.place.is_packed() {
             return self.span.overwrite(Operation::Copy, write);
         }
-        write().inspect_err(|error| self.span.fail(error))?;
+        if let Err(error) = write() {
+            let cause = Arc::new(error.clone());
+            self.rows().for_each(|row| row.taint(&cause));
+            return Err(error);
+        }
         if self.span.poison().is_some() {
             self.rows().for_each(Extent::cure);
         }
@@ -156,8 +157,7 @@ impl<'a> Boxed<'a> {
             return write(self.span);
         }
         with_packed(self.span.device(), lane, self.place, |packed| {
-            write(packed.span)?;
-            self.copy_rows(lane, packed)
+            self.overwrite(|| write(packed.span).and_then(|()| self.copy_rows(lane, packed)))
         })
     }
 
