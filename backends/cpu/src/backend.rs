@@ -2,7 +2,8 @@
 
 use std::env;
 
-use anygpu_hal::{self as hal, Absence, AbsenceKind, DeviceClass, DeviceInfo};
+use anygpu_compiler::Target;
+use anygpu_hal::{self as hal, Absence, AbsenceKind, DeviceClass, DeviceInfo, Features};
 
 use crate::device::CpuDevice;
 use crate::{code, host};
@@ -51,6 +52,8 @@ fn describe() -> DeviceInfo {
     let mut info = DeviceInfo::new(host::processor_name(), DeviceClass::Cpu);
     info.driver = format!("Cranelift {}, {} threads", cranelift_codegen::VERSION, host::threads());
     info.memory_bytes = host::memory_bytes();
+    info.features = Features::all();
+    info.subgroup_sizes = Some(Target::SIMD_SUBGROUP_SIZE..=Target::SIMD_SUBGROUP_SIZE);
     let limits = &mut info.limits;
     limits.max_buffer_bytes = host::memory_bytes().unwrap_or(isize::MAX as u64);
     limits.max_binding_bytes = limits.max_buffer_bytes;

@@ -5,7 +5,7 @@ use std::mem::{self, ManuallyDrop};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, LazyLock};
 
-use anygpu_compiler::ir;
+use anygpu_compiler::{Target, ir};
 use anygpu_hal::{self as hal, ErrorKind, Parameter};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
@@ -43,7 +43,7 @@ impl Drop for Executable {
 
 impl Code {
     pub(crate) fn compile(program: &hal::Program) -> hal::Result<Arc<Self>> {
-        let function = program.internal().lower().map_err(unsupported)?;
+        let function = program.internal().lower(Target::Simd).map_err(unsupported)?;
         let plan = Plan::new(&function);
         let mut module = Executable(ManuallyDrop::new(new_module()?));
         let jit = &mut *module.0;
@@ -111,13 +111,17 @@ fn new_module() -> hal::Result<JITModule> {
     // A processor without SSE4.1 rounds by calling these, which the process may not export.
     macro_rules! provide {
         ($($name:literal = $method:ident),*) => {$({
-            extern "C" fn call(x: f32) -> f32 {
+            extern "C" fn single(x: f32) -> f32 {
                 x.$method()
             }
-            builder.symbol($name, call as *const u8);
+            extern "C" fn double(x: f64) -> f64 {
+                x.$method()
+            }
+            builder.symbol(concat!($name, "f"), single as *const u8);
+            builder.symbol($name, double as *const u8);
         })*};
     }
-    provide!("floorf" = floor, "ceilf" = ceil, "truncf" = trunc, "nearbyintf" = round_ties_even);
+    provide!("floor" = floor, "ceil" = ceil, "trunc" = trunc, "nearbyint" = round_ties_even);
     Ok(JITModule::new(builder))
 }
 

@@ -1,6 +1,6 @@
 //! The SIMD CPU backend of anygpu.
 //!
-//! A kernel runs as *gangs*: up to 16 consecutive invocations, one in each lane of a few vectors.
+//! A kernel runs as *gangs*: up to 32 consecutive invocations, one in each lane of a few vectors.
 //! `plan` decides what varies across a gang and where its lanes may part, and `emit` turns the IR
 //! into Cranelift's. A `queue` runs commands in order, and shares workgroups out through the `pool`.
 //!

@@ -17,8 +17,6 @@ use crate::{compiler, diagnosis};
 
 /// The target of the generated PTX.
 const OLDEST_ARCHITECTURE: u32 = 70;
-/// More would have to be dynamic, and the generated PTX declares its shared memory.
-const MOST_STATIC_SHARED_BYTES: u32 = 48 << 10;
 
 /// NVIDIA's cards, through the driver alone.
 #[derive(Debug, Default)]
@@ -124,6 +122,8 @@ impl Card {
         info.driver = format!("{version}, sm_{architecture}");
         info.memory_bytes = Some(memory);
         info.pins_memory = true;
+        info.features = hal::Features::all();
+        info.subgroup_sizes = Some(crate::WARP_SIZE..=crate::WARP_SIZE);
         info.limits = anygpu_vendor::limits(memory);
         let limits = &mut info.limits;
         limits.max_workgroup_invocations = get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
@@ -132,9 +132,8 @@ impl Card {
             get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
             get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
         ];
-        limits.max_workgroup_bytes = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?
-            .min(MOST_STATIC_SHARED_BYTES)
-            .into();
+        limits.max_workgroup_bytes =
+            get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?.into();
         limits.max_launch_groups = [
             get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
             get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,

@@ -18,7 +18,8 @@ use cudarc::driver::sys::CUjit_option::{
 };
 
 use crate::device::Context;
-use crate::{generate_ptx, image, status};
+use crate::generate::SharedMemory;
+use crate::{WARP_SIZE, generate_ptx, image, status};
 
 const LOG_BYTES: usize = 4 << 10;
 /// `CU_LAUNCH_PARAM_BUFFER_POINTER`, `_BUFFER_SIZE` and `_END`.
@@ -26,8 +27,17 @@ const EXTRA_KEYS: [usize; 3] = [1, 2, 0];
 
 // SAFETY: each method is the driver's function of that meaning.
 unsafe impl Modules for Context {
-    fn generate(&self, function: &ir::Function, signature: &Signature) -> hal::Result<Vec<u8>> {
-        Ok((generate_ptx(function, signature) + "\0").into_bytes())
+    fn subgroup_size(&self) -> u32 {
+        WARP_SIZE
+    }
+
+    fn generate(
+        &self,
+        function: &ir::Function,
+        signature: &Signature,
+    ) -> hal::Result<(Vec<u8>, u32)> {
+        let text = generate_ptx(function, signature) + "\0";
+        Ok((text.into_bytes(), SharedMemory::of(function).dynamic_bytes()))
     }
 
     fn prepare(&self, image: &Image) -> Option<hal::Result<Prepared>> {

@@ -23,3 +23,6 @@ pub use backend::CudaBackend;
 pub use generate::generate_ptx;
 #[doc(hidden)]
 pub use status::CODES;
+
+/// Threads in a warp, on every NVIDIA card.
+pub const WARP_SIZE: u32 = 32;

@@ -22,7 +22,8 @@ pub struct HipBackend {
     runtime: OnceLock<Arc<Runtime>>,
     compiler: OnceLock<Arc<Compiler>>,
     /// By ordinal.
-    architectures: OnceLock<Vec<String>>,
+    /// Each card's architecture, and the size of its wavefronts.
+    architectures: OnceLock<Vec<(String, u32)>>,
 }
 
 impl HipBackend {
@@ -37,8 +38,10 @@ impl HipBackend {
     }
 
     fn gpu(&self, ordinal: u32) -> Option<Gpu> {
+        let (architecture, lanes) = self.architectures.get()?.get(ordinal as usize)?.clone();
         Some(Gpu {
-            architecture: self.architectures.get()?.get(ordinal as usize)?.clone(),
+            architecture,
+            lanes,
             runtime: Arc::clone(self.runtime.get()?),
             compiler: Arc::clone(self.compiler.get()?),
             ordinal: ordinal as c_int,
@@ -92,7 +95,7 @@ unsafe impl hal::Backend for HipBackend {
 }
 
 /// Each card's architecture, and the rest that is known of it.
-fn list(runtime: &Runtime) -> Status<Vec<(String, DeviceInfo)>> {
+fn list(runtime: &Runtime) -> Status<Vec<((String, u32), DeviceInfo)>> {
     // SAFETY: the flags must be zero.
     unsafe { runtime.api.hipInit(0) }?;
     // SAFETY: the pointer is valid to write.
@@ -100,7 +103,10 @@ fn list(runtime: &Runtime) -> Status<Vec<(String, DeviceInfo)>> {
     (0..count).map(|device| describe(runtime, device)).collect()
 }
 
-fn describe(Runtime { api, version }: &Runtime, device: c_int) -> Status<(String, DeviceInfo)> {
+fn describe(
+    Runtime { api, version }: &Runtime,
+    device: c_int,
+) -> Status<((String, u32), DeviceInfo)> {
     let get = |attribute| {
         // SAFETY: the pointer is valid to write.
         output(|value| unsafe { api.hipDeviceGetAttribute(value, attribute, device) })
@@ -125,7 +131,12 @@ fn describe(Runtime { api, version }: &Runtime, device: c_int) -> Status<(String
     let mut info = DeviceInfo::new(name, class);
     info.vendor = Some(Vendor::AMD);
     info.pci_address = address.ok().and_then(|text| PciAddress::parse(&text));
-    info.driver = format!("{version}, {architecture}, {} lanes", get(api::LANES)?);
+    let lanes = get(api::LANES)?;
+    info.driver = format!("{version}, {architecture}, {lanes} lanes");
+    let has_subgroups = matches!(lanes, 32 | 64);
+    let features = hal::Features::all().iter();
+    info.features = features.filter(|&it| it != hal::Feature::Subgroups || has_subgroups).collect();
+    info.subgroup_sizes = has_subgroups.then_some(lanes..=lanes);
     info.memory_bytes = Some(memory);
     info.pins_memory = true;
     info.limits = anygpu_vendor::limits(memory);
@@ -141,5 +152,5 @@ fn describe(Runtime { api, version }: &Runtime, device: c_int) -> Status<(String
     ];
     // A dispatch counts invocations in 32 bits, and some runtimes let the count wrap.
     limits.max_launch_invocations = u32::MAX.into();
-    Ok((architecture, info))
+    Ok(((architecture, lanes), info))
 }

@@ -17,8 +17,16 @@ const EXTRA_KEYS: [usize; 3] =
 
 // SAFETY: each method is the runtime's function of that meaning.
 unsafe impl Modules for Gpu {
-    fn generate(&self, function: &ir::Function, signature: &Signature) -> hal::Result<Vec<u8>> {
-        self.compiler.compile(&generate_source(function, signature), &self.architecture)
+    fn subgroup_size(&self) -> u32 {
+        self.lanes
+    }
+
+    fn generate(
+        &self,
+        function: &ir::Function,
+        signature: &Signature,
+    ) -> hal::Result<(Vec<u8>, u32)> {
+        Ok((self.compiler.compile(&generate_source(function, signature), &self.architecture)?, 0))
     }
 
     fn prepare(&self, image: &Image) -> Option<hal::Result<Prepared>> {

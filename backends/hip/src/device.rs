@@ -16,6 +16,8 @@ pub(crate) struct Gpu {
     pub(crate) compiler: Arc<Compiler>,
     pub(crate) ordinal: c_int,
     pub(crate) architecture: String,
+    /// Threads in a wavefront.
+    pub(crate) lanes: u32,
 }
 
 impl Gpu {

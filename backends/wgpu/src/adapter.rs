@@ -34,6 +34,10 @@ pub(crate) fn describe(adapter: &Adapter) -> DeviceInfo {
     info.limits = limits(&adapter.limits());
     let present = FEATURES.into_iter().filter(|(_, needs)| adapter.features().contains(*needs));
     info.features = present.map(|(feature, _)| feature).collect();
+    if info.features.contains(Feature::Subgroups) {
+        let about = adapter.get_info();
+        info.subgroup_sizes = Some(about.subgroup_min_size..=about.subgroup_max_size);
+    }
     info
 }
 

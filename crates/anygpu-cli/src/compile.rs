@@ -13,6 +13,8 @@ use crate::output;
 
 /// No NVIDIA or AMD card takes a larger workgroup.
 const MOST_INVOCATIONS: u64 = 1024;
+/// HIP source that uses subgroups suits cards with the wavefronts of this one.
+const SOURCE_ARCHITECTURE: &str = "gfx942";
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -62,7 +64,7 @@ fn check_fit(program: &Program, target: &Target) -> Result<()> {
         "a workgroup has {invocations} invocations, and cards allow {MOST_INVOCATIONS}"
     );
     let (bytes, most) =
-        (program.workgroup_bytes(), if let Target::Ptx = target { 48 << 10 } else { 64 << 10 });
+        (program.workgroup_bytes(), if let Target::Ptx = target { 227 << 10 } else { 64 << 10 });
     ensure!(
         bytes <= most,
         "a workgroup has {bytes} bytes of memory, and this target allows {most}"
@@ -71,7 +73,15 @@ fn check_fit(program: &Program, target: &Target) -> Result<()> {
 }
 
 fn generate(program: &Program, target: &Target) -> Result<Vec<u8>> {
-    let (function, signature) = (program.lower()?, Signature::usual(program.parameters()));
+    let subgroup_size = match target {
+        Target::Ptx => anygpu_cuda::WARP_SIZE,
+        Target::HipSource => anygpu_hip::wavefront_size(SOURCE_ARCHITECTURE),
+        Target::CodeObject(architecture) => anygpu_hip::wavefront_size(architecture),
+    };
+    let (function, signature) = (
+        program.lower(anygpu_compiler::Target::Gpu { subgroup_size })?,
+        Signature::usual(program.parameters()),
+    );
     Ok(match target {
         Target::Ptx => anygpu_cuda::generate_ptx(&function, &signature).into(),
         Target::HipSource => anygpu_hip::generate_source(&function, &signature).into(),

@@ -11,7 +11,12 @@ fn print_ir() -> Result<(), Box<dyn Error>> {
     let options =
         Options { label: Some(path), entry_point: env::args().nth(2), ..Options::default() };
     let program = Program::new(&source, options)?;
-    print!("{}", on_large_stack(|| program.lower().map(|function| function.to_string()))??);
+    print!(
+        "{}",
+        on_large_stack(|| program
+            .lower(anygpu_compiler::Target::Simd)
+            .map(|function| function.to_string()))??
+    );
     Ok(())
 }
 

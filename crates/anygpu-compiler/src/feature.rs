@@ -47,6 +47,11 @@ impl fmt::Display for Feature {
 pub struct Features(u32);
 
 impl Features {
+    /// Every feature that this version knows.
+    pub fn all() -> Self {
+        Feature::ALL.into_iter().collect()
+    }
+
     /// Whether `feature` is in the set.
     pub fn contains(self, feature: Feature) -> bool {
         self.0 & feature.bit() != 0

@@ -17,6 +17,7 @@ mod parameter;
 mod passes;
 mod program;
 mod stack;
+mod target;
 pub mod types;
 
 pub use error::{CompileError, CompileErrorKind};
@@ -24,3 +25,4 @@ pub use feature::{Feature, Features};
 pub use parameter::{Parameter, ParameterKind};
 pub use program::{Options, Program};
 pub use stack::on_large_stack;
+pub use target::Target;

@@ -8,7 +8,7 @@ use crate::error::Diagnostic;
 use crate::front::{self, Checked};
 use crate::limits::INLINED_LOCAL_BYTES;
 use crate::{
-    CompileError, CompileErrorKind, Features, Parameter, ir, lower, on_large_stack, passes,
+    CompileError, CompileErrorKind, Features, Parameter, Target, ir, lower, on_large_stack, passes,
 };
 
 /// What to take from a module.
@@ -84,9 +84,7 @@ impl Program {
     }
 
     /// The optimised and verified IR. Call it [on a large stack](on_large_stack).
-    ///
-    /// The IR has no [features](Self::features) yet, so a kernel that needs one is refused.
-    pub fn lower(&self) -> Result<ir::Function, CompileError> {
+    pub fn lower(&self, target: Target) -> Result<ir::Function, CompileError> {
         let verified = |function: ir::Function| match function.verify() {
             Ok(()) => Ok(function),
             Err(broken) => {
@@ -94,8 +92,8 @@ impl Program {
                 Err(Diagnostic::new(CompileErrorKind::Internal, message))
             }
         };
-        (lower::lower(&self.checked).and_then(verified))
-            .map(passes::optimise)
+        (lower::lower(&self.checked, target).and_then(verified))
+            .map(|function| passes::run(function, target))
             .and_then(verified)
             .and_then(within_local_memory)
             .map_err(|diagnostic| self.options.render(diagnostic, &self.source))

@@ -1,6 +1,7 @@
 //! What is known of a device before it is opened.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use crate::Features;
 
@@ -26,6 +27,8 @@ pub struct DeviceInfo {
     pub limits: Limits,
     /// The optional parts of WGSL that it runs.
     pub features: Features,
+    /// The sizes that a subgroup may have, where it has subgroups. Most devices have one size.
+    pub subgroup_sizes: Option<RangeInclusive<u32>>,
 }
 
 impl DeviceInfo {
@@ -41,6 +44,7 @@ impl DeviceInfo {
             pins_memory: false,
             limits: Limits::default(),
             features: Features::default(),
+            subgroup_sizes: None,
         }
     }
 

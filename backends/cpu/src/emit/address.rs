@@ -1,6 +1,6 @@
 //! Where the lanes of an access are.
 
-use anygpu_compiler::ir::{Address, Bound, Index, Space};
+use anygpu_compiler::ir::{Address, Bound, Index, Space, Type};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{Block, InstBuilder, Value, types};
 
@@ -18,7 +18,7 @@ pub(super) struct Origin {
     pub(super) offset: i32,
     /// What multiplies every stride, since private memory is interleaved by lane.
     pub(super) spread: u64,
-    /// Whether each lane has its own copy, a word after the previous lane's.
+    /// Whether each lane has its own copy, just after the previous lane's.
     pub(super) is_private: bool,
 }
 
@@ -51,10 +51,11 @@ impl Emitter<'_> {
         Origin { base, offset: 0, spread, is_private }
     }
 
-    /// The bytes from each lane's word to the next lane's, if that is a known constant.
-    pub(super) fn lane_bytes(&self, address: &Address) -> Option<i32> {
+    /// The bytes from each lane's `ty` to the next lane's, if that is a known constant.
+    pub(super) fn lane_bytes(&self, address: &Address, ty: Type) -> Option<i32> {
         let is_private = self.function.memory(address.memory).space == Space::Private;
-        let (own, spread) = if is_private { (4, i64::from(self.plan.gang.lanes)) } else { (0, 1) };
+        let (own, spread) =
+            if is_private { (ty.bytes().into(), i64::from(self.plan.gang.lanes)) } else { (0, 1) };
         let bytes = address.indices.iter().try_fold(own, |sum: i64, index| {
             let step = i64::from(self.shape(index.value).step()?.cast_signed());
             let bytes = step.checked_mul(i64::from(index.stride) * spread)?;
@@ -110,7 +111,9 @@ impl Emitter<'_> {
         let len = match bound {
             // The proof covers every real invocation, running or not.
             Bound::Proven(_) if self.plan.gang.tail().is_none() => return,
-            Bound::Proven(last) | Bound::Clamped(last) => self.simd.constant(POINTER, last + 1),
+            Bound::Proven(last) | Bound::Clamped(last) => {
+                self.simd.constant(POINTER, u64::from(last) + 1)
+            }
             Bound::Checked(len) => {
                 let len = self.first_lane(len);
                 self.simd.ins().uextend(POINTER, len)
@@ -129,7 +132,7 @@ impl Emitter<'_> {
         let indices = self.vectors(index.value);
         match index.bound {
             Bound::Proven(last) | Bound::Clamped(last) => {
-                let last = self.simd.constant(types::I32X4, last);
+                let last = self.simd.constant(types::I32X4, last.into());
                 (self.simd.each(|simd, at| simd.ins().umin(indices[at], last)), None)
             }
             Bound::Checked(len) => {

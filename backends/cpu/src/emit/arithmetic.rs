@@ -1,19 +1,19 @@
 //! The IR's operations on one scalar or one vector.
 
-use anygpu_compiler::ir::{BinaryOp, UnaryOp};
+use anygpu_compiler::ir::{BinaryOp, Type, UnaryOp};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{InstBuilder, Value, types};
 
-use super::simd::Simd;
+use super::simd::{Simd, scalar_type, vector_type};
 
 /// As an `f64`, 2^52 holds any `u32` that is added to it in its low word.
 const TWO_TO_52: [u32; 4] = [0, 0x4330_0000, 0, 0x4330_0000];
 
 impl Simd<'_> {
+    /// A conversion that changes the width takes only a scalar.
     pub(super) fn unary(&mut self, op: UnaryOp, x: Value) -> Value {
         let ty = self.type_of(x);
-        let (int, float) =
-            if ty.is_vector() { (types::I32X4, types::F32X4) } else { (types::I32, types::F32) };
+        let like = |to: Type| if ty.is_vector() { vector_type(to) } else { scalar_type(to) };
         match op {
             UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::ReverseBits if ty.is_vector() => {
                 self.lane_by_lane([x], |simd, [x]| simd.unary(op, x))
@@ -30,12 +30,17 @@ impl Simd<'_> {
             UnaryOp::Ceil => self.ins().ceil(x),
             UnaryOp::Trunc => self.ins().trunc(x),
             UnaryOp::Round => self.ins().nearest(x),
-            UnaryOp::SToF => self.ins().fcvt_from_sint(float, x),
-            UnaryOp::UToF => self.ins().fcvt_from_uint(float, x),
-            UnaryOp::FToS => self.ins().fcvt_to_sint_sat(int, x),
-            UnaryOp::FToU => self.ins().fcvt_to_uint_sat(int, x),
-            UnaryOp::ToBits => self.cast(int, x),
-            UnaryOp::FromBits => self.cast(float, x),
+            UnaryOp::SToF(to) => self.ins().fcvt_from_sint(like(to), x),
+            UnaryOp::UToF(to) => self.ins().fcvt_from_uint(like(to), x),
+            UnaryOp::FToS(to) => self.ins().fcvt_to_sint_sat(like(to), x),
+            UnaryOp::FToU(to) => self.ins().fcvt_to_uint_sat(like(to), x),
+            UnaryOp::FToF(Type::F64) => self.ins().fpromote(types::F64, x),
+            UnaryOp::FToF(_) => self.ins().fdemote(types::F32, x),
+            UnaryOp::SExtend => self.ins().sextend(types::I64, x),
+            UnaryOp::UExtend => self.ins().uextend(types::I64, x),
+            UnaryOp::Wrap => self.ins().ireduce(types::I32, x),
+            UnaryOp::ToBits => self.cast(ty.as_int(), x),
+            UnaryOp::FromBits(to) => self.cast(like(to), x),
         }
     }
 
@@ -44,6 +49,8 @@ impl Simd<'_> {
         use BinaryOp::*;
         match op {
             Shl | UShr | SShr if self.type_of(b).is_vector() => {
+                let ty = self.type_of(a);
+                let b = self.cast(ty, b);
                 self.lane_by_lane([a, b], |simd, [a, b]| simd.binary(op, a, b))
             }
             UDiv | SDiv | URem | SRem if self.type_of(b).is_vector() => {
@@ -109,7 +116,8 @@ impl Simd<'_> {
         if !self.type_of(a).is_vector() {
             return self.ins().select(wins, a, b);
         }
-        let wins = self.cast(types::F32X4, wins);
+        let ty = self.type_of(a);
+        let wins = self.cast(ty, wins);
         self.ins().bitselect(wins, a, b)
     }
 
@@ -119,7 +127,8 @@ impl Simd<'_> {
             let (dividend, divisor) = (self.ins().iabs(a), self.ins().iabs(b));
             let magnitude = self.unsigned_quotient(dividend, divisor);
             let signs = self.ins().bxor(a, b);
-            let negative = self.ins().sshr_imm_u(signs, 31);
+            let top = self.type_of(a).lane_bits() - 1;
+            let negative = self.ins().sshr_imm_u(signs, i64::from(top));
             let flipped = self.ins().bxor(magnitude, negative);
             self.ins().isub(flipped, negative)
         } else {
@@ -132,11 +141,12 @@ impl Simd<'_> {
         self.ins().isub(a, whole)
     }
 
-    /// Through `f64`, whose 53 bits make the floor of the quotient exact.
+    /// Through `f64`, whose 53 bits make the floor of a quotient of words exact.
     fn unsigned_quotient(&mut self, a: Value, b: Value) -> Value {
-        if !self.has_rounding {
+        let lane = self.type_of(a).lane_type();
+        if !self.has_rounding || lane == types::I64 {
             return self.lane_by_lane([a, b], |simd, [a, b]| {
-                let one = simd.int(1);
+                let one = simd.constant(lane, 1);
                 let divisor = simd.ins().umax(b, one);
                 simd.ins().udiv(a, divisor)
             });
@@ -146,13 +156,9 @@ impl Simd<'_> {
             let quotient = self.ins().fdiv(dividend, divisor);
             let whole = self.ins().floor(quotient);
             let bias = self.vector_constant(types::F64X2, TWO_TO_52);
-            let biased = self.ins().fadd(whole, bias);
-            self.cast(types::I8X16, biased)
+            self.ins().fadd(whole, bias)
         });
-        let low_words: Vec<u8> = (0..32).filter(|byte| byte % 8 < 4).collect();
-        let pattern = self.func.dfg.immediates.push(low_words.into());
-        let words = self.ins().shuffle(low, high, pattern);
-        self.cast(types::I32X4, words)
+        self.low_words(&[low, high])[0]
     }
 
     fn half_as_doubles(&mut self, x: Value, upper: bool) -> Value {

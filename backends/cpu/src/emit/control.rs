@@ -240,7 +240,7 @@ impl<'a> Emitter<'a> {
                 types::I32 => {
                     [self.simd.ins().bitselect(lanes, new[0], old[0])].into_iter().collect()
                 }
-                _ => self.simd.each(|simd, at| simd.blend(masks[at], new[at], old[at])),
+                _ => self.simd.blend_all(&masks, &new, &old),
             };
             holder.set(&mut self.simd, &blended);
         }

@@ -25,11 +25,13 @@ pub(super) enum Lanes {
 impl Lanes {
     pub(super) fn linear(simd: &mut Simd<'_>, first: Value) -> Self {
         let splat = match simd.type_of(first) {
-            types::F32 => simd.ins().splat(types::F32X4, first),
             types::I8 => {
                 let mask = simd.ins().bmask(types::I32, first);
                 simd.ins().splat(types::I32X4, mask)
             }
+            types::F32 => simd.ins().splat(types::F32X4, first),
+            types::F64 => simd.ins().splat(types::F64X2, first),
+            types::I64 => simd.ins().splat(types::I64X2, first),
             _ => simd.ins().splat(types::I32X4, first),
         };
         Self::Linear { first, splat }
@@ -86,7 +88,7 @@ impl Emitter<'_> {
         match (self.shape(value), self.function.ty(value)) {
             (Shape::Linear { .. }, ty) => (scalar_type(ty), 1),
             (Shape::Varying, Type::Bool) => (types::I32, 1),
-            (Shape::Varying, ty) => (vector_type(ty), self.plan.gang.vectors()),
+            (Shape::Varying, ty) => (vector_type(ty), self.simd.count_of(vector_type(ty))),
         }
     }
 

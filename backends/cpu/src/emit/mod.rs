@@ -9,10 +9,13 @@ mod address;
 mod arithmetic;
 mod control;
 mod lanes;
+mod moving;
 mod operation;
 mod per_lane;
 mod schedule;
 mod simd;
+mod subgroup;
+mod wide;
 
 use std::mem::offset_of;
 

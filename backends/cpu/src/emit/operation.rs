@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{InstBuilder, Value, types};
 
 use super::Emitter;
 use super::lanes::Lanes;
-use super::simd::{Simd, Vectors};
+use super::simd::{Simd, Vectors, vector_type};
 use crate::plan::Shape;
 
 impl Emitter<'_> {
@@ -19,12 +19,13 @@ impl Emitter<'_> {
             }
             Op::Atomic(AtomicOp::Store, ref address, operand) => {
                 self.store(address, operand);
-                let zero = self.simd.constant(types::I32X4, 0);
+                let zero = self.simd.constant(vector_type(ty), 0);
                 return Lanes::Vectors(self.simd.ramp(zero, 0));
             }
             Op::Atomic(op, ref address, operand) => {
                 return Lanes::Vectors(self.atomic(op, address, operand));
             }
+            Op::Subgroup { op, operand, .. } => return self.subgroup(op, operand),
             _ => {}
         }
         if self.shape(value) != Shape::Varying {
@@ -38,24 +39,53 @@ impl Emitter<'_> {
         {
             return Lanes::Bits(bits);
         }
-        Lanes::Vectors(self.special_vectors(op).unwrap_or_else(|| {
-            let operands: Vec<_> = op.operands().into_iter().map(|it| self.vectors(it)).collect();
-            self.simd.each(|simd, index| {
-                apply(simd, op, &operands.iter().map(|it| it[index]).collect::<Vectors>())
-            })
-        }))
+        Lanes::Vectors(self.special_vectors(op).unwrap_or_else(|| self.vector_by_vector(op, ty)))
+    }
+
+    fn vector_by_vector(&mut self, op: &Op, ty: Type) -> Vectors {
+        let mut operands: Vec<_> = op.operands().into_iter().map(|it| self.vectors(it)).collect();
+        let is_wide =
+            ty.is_wide() || op.operands().iter().any(|&it| self.function.ty(it).is_wide());
+        if let Op::Unary(
+            op @ (UnaryOp::SToF(_)
+            | UnaryOp::UToF(_)
+            | UnaryOp::FToS(_)
+            | UnaryOp::FToU(_)
+            | UnaryOp::FToF(_)
+            | UnaryOp::SExtend
+            | UnaryOp::UExtend
+            | UnaryOp::Wrap),
+            _,
+        ) = *op
+            && is_wide
+        {
+            return self.simd.convert_wide(op, ty, &operands[0]);
+        }
+        // A mask or a shift's count is spread to match, and a comparison is gathered again.
+        let count = operands.iter().map(|vectors| vectors.len()).max().unwrap_or(0);
+        for narrow in operands.iter_mut().filter(|vectors| vectors.len() < count) {
+            *narrow = self.simd.spread(narrow);
+        }
+        let results = (0..count).map(|index| {
+            apply(&mut self.simd, op, &operands.iter().map(|it| it[index]).collect::<Vectors>())
+        });
+        let results: Vectors = results.collect();
+        if is_wide && !ty.is_wide() { self.simd.low_words(&results) } else { results }
     }
 
     /// Forms that have a cheaper instruction than the general one.
     fn special_vectors(&mut self, op: &Op) -> Option<Vectors> {
-        let is_number =
-            |value| self.function.constant(value).is_some_and(|it| !f32::from_bits(it).is_nan());
+        let is_number = |value| {
+            self.function
+                .constant(value)
+                .is_some_and(|it| !self.function.ty(value).float(it).is_nan())
+        };
         let (lesser, a, b) = match *op {
             Op::Binary(op @ (BinaryOp::Shl | BinaryOp::UShr | BinaryOp::SShr), a, count)
                 if self.shape(count).is_uniform() =>
             {
                 let (a, count) = (self.vectors(a), self.first_lane(count));
-                return Some(self.simd.each(|simd, index| simd.binary(op, a[index], count)));
+                return Some(a.into_iter().map(|a| self.simd.binary(op, a, count)).collect());
             }
             Op::Binary(op @ (BinaryOp::FMin | BinaryOp::FMax), a, b) if is_number(b) => {
                 (op == BinaryOp::FMin, a, b)
@@ -68,7 +98,7 @@ impl Emitter<'_> {
             _ => return None,
         };
         let (a, b) = (self.vectors(a), self.vectors(b));
-        Some(self.simd.each(|simd, index| simd.pick(lesser, a[index], b[index])))
+        Some(a.into_iter().zip(b).map(|(a, b)| self.simd.pick(lesser, a, b)).collect())
     }
 
     /// A varying boolean by scalar instructions, unless its operands are all vectors already.
@@ -125,11 +155,12 @@ impl Emitter<'_> {
         if reversed {
             below = simd.ins().iadd_imm_u(below, 1);
         }
-        let [none, all] = [0, gang.lanes].map(|count| simd.constant(types::I64, count));
+        let [none, one, all] = [0, 1, gang.lanes].map(|it| simd.constant(types::I64, it.into()));
         let below = simd.ins().smax(below, none);
         let below = simd.ins().smin(below, all);
         let next_bit = simd.ins().ishl(one, below);
         let bits = simd.ins().iadd_imm_s(next_bit, -1);
+        let bits = simd.ins().ireduce(types::I32, bits);
         Some(if reversed { simd.ins().bxor_imm_u(bits, i64::from(gang.all_lanes())) } else { bits })
     }
 }

@@ -6,13 +6,14 @@ use cranelift_codegen::ir::{self as cl, AtomicRmwOp, InstBuilder, MemFlagsData, 
 
 use super::address::Detour;
 use super::lanes::Holder;
-use super::simd::{Simd, Vectors};
+use super::moving::bits_type;
+use super::simd::{Simd, Vectors, vector_type};
 use super::{Emitter, FLAGS};
 
 /// Where the loop finds one lane of a value.
 enum Source {
     Linear { first: Value, step: u32 },
-    Row(Value),
+    Row(Value, cl::Type),
 }
 
 impl Source {
@@ -23,25 +24,26 @@ impl Source {
                 let rise = simd.scale(lane, step.into());
                 simd.ins().iadd(first, rise)
             }
-            Self::Row(row) => {
-                let place = simd.element(row, lane, 4);
-                simd.ins().load(types::I32, FLAGS, place, 0)
+            Self::Row(row, bits) => {
+                let place = simd.element(row, lane, bits.bytes().into());
+                simd.ins().load(bits, FLAGS, place, 0)
             }
         }
     }
 }
 
 impl Emitter<'_> {
-    pub(super) fn load_each(&mut self, address: &Address, ty: cl::Type) -> Vectors {
-        let results = self.for_each_lane(address, &[], true, |simd, place, _| {
-            simd.ins().load(types::I32, FLAGS, place, 0)
+    pub(super) fn load_each(&mut self, address: &Address, ty: Type) -> Vectors {
+        let results = self.for_each_lane((address, ty), &[], true, |simd, place, _| {
+            simd.load_scalar(ty, bits_type(ty), place, 0)
         });
-        self.simd.load_vectors(ty, results, 0)
+        self.simd.load_vectors(vector_type(ty), results, 0)
     }
 
     pub(super) fn store_each(&mut self, address: &Address, value: ir::Value) {
-        self.for_each_lane(address, &[value], false, |simd, place, operands| {
-            simd.ins().store(FLAGS, operands[0], place, 0);
+        let ty = self.function.ty(value);
+        self.for_each_lane((address, ty), &[value], false, |simd, place, operands| {
+            simd.store_scalar(ty, operands[0], place, 0);
             operands[0]
         });
     }
@@ -57,18 +59,19 @@ impl Emitter<'_> {
         let expected =
             if let AtomicOp::CompareExchange(expected) = op { expected } else { operand };
         let operands = &[operand, expected][..1 + usize::from(expected != operand)];
-        let results = self.for_each_lane(address, operands, true, |simd, place, operands| {
+        let ty = self.function.ty(operand);
+        let results = self.for_each_lane((address, ty), operands, true, |simd, place, operands| {
             let update = if is_own { update_plainly } else { update_atomically };
             update(simd, op, place, operands[0], operands[operands.len() - 1])
         });
-        self.simd.load_vectors(types::I32X4, results, 0)
+        self.simd.load_vectors(vector_type(ty), results, 0)
     }
 
     /// Calls `access` in a loop, with each running lane's address and the bits of its `operands`.
     /// If `gives` is set, the returned row holds its results, or zero where a bounds check failed.
     fn for_each_lane(
         &mut self,
-        address: &Address,
+        (address, ty): (&Address, Type),
         operands: &[ir::Value],
         gives: bool,
         access: impl FnOnce(&mut Simd<'_>, Value, &[Value]) -> Value,
@@ -89,13 +92,16 @@ impl Emitter<'_> {
         let lane = self.simd.ins().ctz(bits);
         let give = |simd: &mut Simd<'_>, word| {
             if gives {
-                let result = simd.element(results, lane, 4);
+                let result = simd.element(results, lane, bits_type(ty).bytes().into());
                 simd.ins().store(FLAGS, word, result, 0);
             }
         };
         let mut outside = Detour::default();
-        let mut place =
-            if origin.is_private { self.simd.element(origin.base, lane, 4) } else { origin.base };
+        let mut place = if origin.is_private {
+            self.simd.element(origin.base, lane, ty.bytes().into())
+        } else {
+            origin.base
+        };
         for (index, source) in address.indices.iter().zip(index_sources) {
             let value = source.read(&mut self.simd, lane);
             let value = self.bound_scalar(value, index.bound, &mut outside);
@@ -107,7 +113,7 @@ impl Emitter<'_> {
         let word = access(&mut self.simd, place, &operands);
         give(&mut self.simd, word);
         self.rejoin(outside, |this| {
-            let zero = this.simd.int(0);
+            let zero = this.simd.constant(bits_type(ty), 0);
             give(&mut this.simd, zero);
         });
 
@@ -127,7 +133,7 @@ impl Emitter<'_> {
         }
         let (vectors, row) = (self.vectors(value), self.simd.stack_row(row));
         self.simd.store_vectors(&vectors, row, 0);
-        Source::Row(row)
+        Source::Row(row, bits_type(self.function.ty(value)))
     }
 }
 
@@ -138,8 +144,10 @@ fn update_plainly(
     operand: Value,
     expected: Value,
 ) -> Value {
-    let old = simd.ins().load(types::I32, FLAGS, place, 0);
+    let ty = simd.type_of(operand);
+    let old = simd.ins().load(ty, FLAGS, place, 0);
     let new = match op {
+        AtomicOp::Combine(BinaryOp::FAdd) => add_as_floats(simd, old, operand),
         AtomicOp::Combine(op) => simd.binary(op, old, operand),
         AtomicOp::CompareExchange(_) => {
             let matches = simd.ins().icmp(IntCC::Equal, old, expected);
@@ -163,6 +171,7 @@ fn update_atomically(
         AtomicOp::CompareExchange(_) => {
             return simd.ins().atomic_cas(flags, place, expected, operand);
         }
+        AtomicOp::Combine(BinaryOp::FAdd) => return add_float_atomically(simd, place, operand),
         AtomicOp::Combine(BinaryOp::Add) => AtomicRmwOp::Add,
         AtomicOp::Combine(BinaryOp::Sub) => AtomicRmwOp::Sub,
         AtomicOp::Combine(BinaryOp::And) => AtomicRmwOp::And,
@@ -174,5 +183,28 @@ fn update_atomically(
         AtomicOp::Combine(BinaryOp::SMax) => AtomicRmwOp::Smax,
         _ => AtomicRmwOp::Xchg,
     };
-    simd.ins().atomic_rmw(types::I32, flags, op, place, operand)
+    let ty = simd.type_of(operand);
+    simd.ins().atomic_rmw(ty, flags, op, place, operand)
+}
+
+fn add_as_floats(simd: &mut Simd<'_>, a: Value, b: Value) -> Value {
+    let [a, b] = [a, b].map(|bits| simd.cast(types::F32, bits));
+    let sum = simd.ins().fadd(a, b);
+    simd.cast(types::I32, sum)
+}
+
+/// No instruction does it, so it retries until no other thread has come between.
+fn add_float_atomically(simd: &mut Simd<'_>, place: Value, operand: Value) -> Value {
+    let (retry, done) = (simd.create_block(), simd.create_block());
+    let assumed = simd.append_block_param(retry, types::I32);
+    let first = simd.ins().load(types::I32, FLAGS, place, 0);
+    simd.ins().jump(retry, &[first.into()]);
+    simd.switch_to_block(retry);
+    let sum = add_as_floats(simd, assumed, operand);
+    let found = simd.ins().atomic_cas(MemFlagsData::trusted(), place, assumed, sum);
+    let took = simd.ins().icmp(IntCC::Equal, found, assumed);
+    simd.ins().brif(took, done, &[], retry, &[found.into()]);
+    simd.seal_block(retry);
+    simd.enter(done);
+    found
 }

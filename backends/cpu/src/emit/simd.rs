@@ -5,30 +5,30 @@ use std::ops::{Deref, DerefMut};
 use anygpu_compiler::ir::Type;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{
-    self as cl, Block, Endianness, InstBuilder, MemFlagsData, StackSlot, StackSlotData,
-    StackSlotKind, Value, types,
+    self as cl, Block, Endianness, InstBuilder, MemFlagsData, StackSlot, Value, types,
 };
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, Variable};
 use smallvec::SmallVec;
 
-use super::{FLAGS, POINTER};
-use crate::plan::{Gang, VECTOR_BYTES, VECTOR_LANES};
+use super::POINTER;
+use crate::plan::{Gang, VECTOR_LANES};
 
 /// One value for each vector of a gang.
 pub(super) type Vectors = SmallVec<[Value; 4]>;
 
 pub(super) fn scalar_type(ty: Type) -> cl::Type {
-    match ty {
-        Type::Bool => types::I8,
-        Type::I32 => types::I32,
-        Type::F32 => types::F32,
-    }
+    if ty == Type::Bool { types::I8 } else { vector_type(ty).lane_type() }
 }
 
-/// A true lane is all ones.
+/// A true lane is all ones, and an `F16` is its bits.
 pub(super) fn vector_type(ty: Type) -> cl::Type {
-    if ty == Type::F32 { types::F32X4 } else { types::I32X4 }
+    match ty {
+        Type::Bool | Type::I32 | Type::F16 => types::I32X4,
+        Type::I64 => types::I64X2,
+        Type::F32 => types::F32X4,
+        Type::F64 => types::F64X2,
+    }
 }
 
 pub(super) struct Simd<'a> {
@@ -39,7 +39,7 @@ pub(super) struct Simd<'a> {
     pub(super) has_rounding: bool,
     has_blendv: bool,
     spare_variables: Vec<(cl::Type, Variable)>,
-    stack_rows: Vec<StackSlot>,
+    pub(super) stack_rows: Vec<StackSlot>,
 }
 
 impl<'a> Deref for Simd<'a> {
@@ -112,11 +112,14 @@ impl<'a> Simd<'a> {
     }
 
     /// A scalar with these bits, or a vector with them in each lane.
-    pub(super) fn constant(&mut self, ty: cl::Type, bits: u32) -> Value {
+    pub(super) fn constant(&mut self, ty: cl::Type, bits: u64) -> Value {
+        let (low, high) = (bits as u32, (bits >> 32) as u32);
         match ty {
-            types::F32 => self.ins().f32const(f32::from_bits(bits)),
-            _ if ty.is_vector() => self.vector_constant(ty, [bits; 4]),
-            _ => self.ins().iconst(ty, i64::from(bits)),
+            types::F32 => self.ins().f32const(f32::from_bits(low)),
+            types::F64 => self.ins().f64const(f64::from_bits(bits)),
+            types::I64X2 | types::F64X2 => self.vector_constant(ty, [low, high, low, high]),
+            _ if ty.is_vector() => self.vector_constant(ty, [low; 4]),
+            _ => self.ins().iconst(ty, bits.cast_signed()),
         }
     }
 
@@ -134,7 +137,7 @@ impl<'a> Simd<'a> {
 
     /// Vectors that count up by `step` from the value that fills `splat`.
     pub(super) fn ramp(&mut self, splat: Value, step: u32) -> Vectors {
-        self.each(|simd, vector| {
+        self.each_of(self.type_of(splat), |simd, vector| {
             if step == 0 {
                 return splat;
             }
@@ -143,9 +146,22 @@ impl<'a> Simd<'a> {
         })
     }
 
-    /// The result of `make` for each vector of the gang.
-    pub(super) fn each(&mut self, mut make: impl FnMut(&mut Self, usize) -> Value) -> Vectors {
-        (0..self.gang.vectors() as usize).map(|index| make(self, index)).collect()
+    /// The result of `make` for each vector of a gang of 32-bit lanes.
+    pub(super) fn each(&mut self, make: impl FnMut(&mut Self, usize) -> Value) -> Vectors {
+        self.each_of(types::I32X4, make)
+    }
+
+    /// The result of `make` for each vector of type `ty` that a gang takes.
+    pub(super) fn each_of(
+        &mut self,
+        ty: cl::Type,
+        mut make: impl FnMut(&mut Self, usize) -> Value,
+    ) -> Vectors {
+        (0..self.count_of(ty) as usize).map(|index| make(self, index)).collect()
+    }
+
+    pub(super) fn count_of(&self, vector: cl::Type) -> u32 {
+        self.gang.lanes / vector.lane_count()
     }
 
     pub(super) fn cast(&mut self, ty: cl::Type, value: Value) -> Value {
@@ -158,7 +174,7 @@ impl<'a> Simd<'a> {
     /// `a` in the lanes where `mask` is true, and `b` in the others.
     pub(super) fn blend(&mut self, mask: Value, a: Value, b: Value) -> Value {
         let ty = self.type_of(a);
-        let (a, b) = (self.cast(types::I32X4, a), self.cast(types::I32X4, b));
+        let [mask, a, b] = [mask, a, b].map(|it| self.cast(types::I32X4, it));
         let blended = if self.has_blendv {
             self.ins().blendv(mask, a, b)
         } else {
@@ -170,6 +186,11 @@ impl<'a> Simd<'a> {
     /// A bit for each true lane.
     pub(super) fn pack(&mut self, masks: &[Value]) -> Value {
         let narrowed = match *masks {
+            [_, _, _, _, _, ..] => {
+                let (low, high) = (self.pack(&masks[..4]), self.pack(&masks[4..]));
+                let high = self.ins().ishl_imm_u(high, i64::from(4 * VECTOR_LANES));
+                return self.ins().bor(low, high);
+            }
             [a, b, c, d] => {
                 let (low, high) = (self.ins().snarrow(a, b), self.ins().snarrow(c, d));
                 self.ins().snarrow(low, high)
@@ -201,55 +222,10 @@ impl<'a> Simd<'a> {
         operands: [Value; N],
         mut operation: impl FnMut(&mut Self, [Value; N]) -> Value,
     ) -> Value {
-        (0..VECTOR_LANES as u8).fold(operands[0], |result, lane| {
+        (0..self.type_of(operands[0]).lane_count() as u8).fold(operands[0], |result, lane| {
             let scalars = operands.map(|operand| self.ins().extractlane(operand, lane));
             let scalar = operation(self, scalars);
             self.ins().insertlane(result, scalar, lane)
-        })
-    }
-
-    /// The address of a word for each lane, on the stack. Each access reuses the rows from 0.
-    pub(super) fn stack_row(&mut self, row: usize) -> Value {
-        while self.stack_rows.len() <= row {
-            let alignment = VECTOR_BYTES.ilog2() as u8;
-            let data =
-                StackSlotData::new(StackSlotKind::ExplicitSlot, self.gang.lanes * 4, alignment);
-            let slot = self.create_sized_stack_slot(data);
-            self.stack_rows.push(slot);
-        }
-        let slot = self.stack_rows[row];
-        self.ins().stack_addr(POINTER, slot, 0)
-    }
-
-    pub(super) fn load_vectors(&mut self, ty: cl::Type, base: Value, offset: i32) -> Vectors {
-        self.each(|simd, vector| simd.ins().load(ty, FLAGS, base, offset + vector_offset(vector)))
-    }
-
-    pub(super) fn store_vectors(&mut self, vectors: &[Value], base: Value, offset: i32) {
-        for (vector, &value) in vectors.iter().enumerate() {
-            self.ins().store(FLAGS, value, base, offset + vector_offset(vector));
-        }
-    }
-
-    /// Vectors of the words at `place(lane)`, which is an address and an offset.
-    pub(super) fn load_lanes(
-        &mut self,
-        ty: cl::Type,
-        mut place: impl FnMut(&mut Self, u32) -> (Value, i32),
-    ) -> Vectors {
-        self.each(|simd, vector| {
-            // As floats, the words never pass through the integer registers.
-            let mut load = |simd: &mut Self, lane| {
-                let (base, offset) = place(simd, vector as u32 * VECTOR_LANES + lane);
-                simd.ins().load(types::F32, FLAGS, base, offset)
-            };
-            let first = load(simd, 0);
-            let mut gathered = simd.ins().scalar_to_vector(types::F32X4, first);
-            for lane in 1..VECTOR_LANES {
-                let word = load(simd, lane);
-                gathered = simd.ins().insertlane(gathered, word, lane as u8);
-            }
-            simd.cast(ty, gathered)
         })
     }
 
@@ -262,7 +238,7 @@ impl<'a> Simd<'a> {
                 self.ins().ishl_imm_u(value, i64::from(factor.ilog2()))
             }
             _ if ty.is_vector() => {
-                let factor = self.constant(ty, factor as u32);
+                let factor = self.constant(ty, factor);
                 self.ins().imul(value, factor)
             }
             _ => self.ins().imul_imm_u(value, factor.cast_signed()),
@@ -275,8 +251,4 @@ impl<'a> Simd<'a> {
         let bytes = self.scale(wide, stride);
         self.ins().iadd(base, bytes)
     }
-}
-
-fn vector_offset(vector: usize) -> i32 {
-    vector as i32 * VECTOR_BYTES as i32
 }

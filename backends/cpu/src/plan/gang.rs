@@ -1,5 +1,6 @@
 //! How many invocations run at once.
 
+use anygpu_compiler::Target;
 use anygpu_compiler::ir::{Form, Function, Inst, Value};
 
 use super::Divergence;
@@ -9,7 +10,7 @@ pub(crate) const VECTOR_BYTES: u32 = 16;
 pub(crate) const VECTOR_LANES: u32 = VECTOR_BYTES / 4;
 /// Several vectors in flight hide latency, and share the scalar work.
 const MOST_LANES: u32 = 4 * VECTOR_LANES;
-/// With more than this many values carried round a loop, the widest gang spills them.
+/// With more than this many words carried round a loop, the widest gang spills them.
 const MOST_CARRIED: usize = 4;
 
 /// Invocations with consecutive local indices, that run in step.
@@ -22,7 +23,12 @@ pub(crate) struct Gang {
 
 impl Gang {
     /// Where it can, a gang keeps to one row of the workgroup, so that its accesses are contiguous.
-    pub(super) fn widest(workgroup_size: [u32; 3]) -> Self {
+    /// Where lanes work together, it is a subgroup.
+    pub(super) fn widest(function: &Function) -> Self {
+        let workgroup_size = function.workgroup_size;
+        if function.has_subgroup_operations() {
+            return Self { lanes: Target::SIMD_SUBGROUP_SIZE, workgroup_size };
+        }
         let any = Self { lanes: VECTOR_LANES, workgroup_size };
         let filled = any.invocations().next_power_of_two().clamp(VECTOR_LANES, MOST_LANES);
         let widths = [filled, filled / 2, filled / 4].into_iter().filter(|&it| it >= VECTOR_LANES);
@@ -38,12 +44,13 @@ impl Gang {
         divergence: &Divergence,
     ) -> Option<Self> {
         let in_vectors = |value: &&Value| divergence.is_in_vectors(function, **value);
+        let words = |value: &Value| 1 + usize::from(function.ty(*value).is_wide());
         let mut too_wide = false;
         function.body.walk(&mut |inst| {
             if let Inst::Construct(construct) = inst
                 && let Form::Loop { carried, .. } = &construct.form
             {
-                let carried = carried.iter().filter(in_vectors).count();
+                let carried = carried.iter().filter(in_vectors).map(words).sum::<usize>();
                 too_wide |= carried > MOST_CARRIED
                     || (carried > 1 && divergence.is_masked(construct.label));
             }
@@ -55,17 +62,13 @@ impl Gang {
         self.workgroup_size.iter().product()
     }
 
-    pub(crate) fn vectors(&self) -> u32 {
-        self.lanes / VECTOR_LANES
-    }
-
     pub(crate) fn per_workgroup(&self) -> u32 {
         self.invocations().div_ceil(self.lanes)
     }
 
     /// A bit for each lane.
     pub(crate) fn all_lanes(&self) -> u32 {
-        (1 << self.lanes) - 1
+        u32::MAX >> (u32::BITS - self.lanes)
     }
 
     /// The lanes of the last gang, if the workgroup does not fill it.

@@ -23,7 +23,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(crate) fn new(function: &Function) -> Self {
-        let mut gang = Gang::widest(function.workgroup_size);
+        let mut gang = Gang::widest(function);
         let mut divergence = Divergence::new(function, &gang);
         if let Some(narrower) = gang.narrowed_for(function, &divergence) {
             gang = narrower;

@@ -1,7 +1,7 @@
 //! A thread's working memory: the workgroup's variables, then a frame for each gang.
 //!
 //! A frame holds saved values and private variables. Those are interleaved by lane, so that lanes
-//! that access the same offset touch consecutive words.
+//! that access the same offset touch consecutive scalars.
 
 use anygpu_compiler::ir::{Function, MemoryId, Space, Value};
 use rustc_hash::FxHashMap;
@@ -33,8 +33,9 @@ impl Scratch {
         let lanes = u64::from(gang.lanes);
         for value in function.values().filter(|&value| phases.is_saved(value)) {
             let in_vectors = divergence.is_in_vectors(function, value);
+            let held = u64::from(function.ty(value).bits_type().bytes());
             let (bytes, alignment) =
-                if in_vectors { (4 * lanes, VECTOR_BYTES.into()) } else { (4, 4) };
+                if in_vectors { (held * lanes, VECTOR_BYTES.into()) } else { (held, held) };
             scratch.saved.insert(value, reserve(&mut frame, bytes, alignment));
         }
         for id in function.accessed_memories() {

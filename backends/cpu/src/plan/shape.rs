@@ -1,13 +1,15 @@
 //! How a value differs across the lanes of a gang.
 
-use anygpu_compiler::ir::{AtomicOp, BinaryOp, Builtin, Function, Op, Space, Type, Value};
+use anygpu_compiler::ir::{
+    AtomicOp, BinaryOp, Builtin, Function, Op, Space, SubgroupOp, Type, Value,
+};
 
 use super::Gang;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Shape {
     /// Lane `i` holds `first + i * step`, with wrapping, so one scalar stands for all. The low
-    /// `zeros` bits of `first` are zero. Only an integer has a step.
+    /// `zeros` bits of `first` are zero. Only an `I32` has a step.
     Linear { step: u32, zeros: u32 },
     /// Nothing is known.
     Varying,
@@ -55,7 +57,7 @@ impl Shape {
         let run = Self::Linear { step: 1, zeros: gang.lanes.ilog2() };
         match *op {
             Op::Constant(bits) if function.ty(value) == Type::I32 => {
-                return Self::Linear { step: 0, zeros: bits.trailing_zeros() };
+                return Self::Linear { step: 0, zeros: (bits as u32).trailing_zeros() };
             }
             Op::Builtin(Builtin::LocalIndex) => return run,
             Op::Builtin(Builtin::LocalId(_)) if !gang.is_in_one_row() => return Self::Varying,
@@ -63,9 +65,9 @@ impl Shape {
             Op::Select(condition, a, b) if shape(condition).is_uniform() => {
                 return shape(a).either(shape(b));
             }
-            Op::Binary(op, a, b) => {
+            Op::Binary(op, a, b) if function.ty(value) == Type::I32 => {
                 if let Some(linear) =
-                    Self::of_integers(op, shape(a), shape(b), function.constant(b), gang)
+                    Self::of_integers(op, shape(a), shape(b), function.word(b), gang)
                 {
                     return linear;
                 }
@@ -74,6 +76,11 @@ impl Shape {
                 return Self::Varying;
             }
             Op::Atomic(op, ..) if op != AtomicOp::Load => return Self::Varying,
+            Op::Subgroup { op: SubgroupOp::Scan { .. }, .. } => return Self::Varying,
+            Op::Subgroup { op: SubgroupOp::Shuffle(source), .. } if !shape(source).is_uniform() => {
+                return Self::Varying;
+            }
+            Op::Subgroup { .. } => return Self::UNIFORM,
             _ => {}
         }
         let uniform = op.operands().into_iter().all(|operand| shape(operand).is_uniform());

@@ -3,7 +3,7 @@
 use anygpu_compiler::ir::{Address, AtomicOp, BinaryOp, Bound, Space, Type, Value};
 use anygpu_vendor::Slot;
 
-use super::{ARGUMENTS, Class, Writer, operation};
+use super::{ARGUMENTS, Class, DYNAMIC, Writer, operation};
 
 /// The parts of one memory instruction.
 struct Access {
@@ -28,7 +28,7 @@ impl Access {
 impl Writer<'_> {
     pub(super) fn load(&mut self, value: Value, address: &Address, is_atomic: bool) {
         let (access, ty) = (self.access(address), self.function.ty(value));
-        let class = if ty == Type::F32 { Class::Float } else { Class::Word };
+        let class = if ty == Type::Bool { Class::Word } else { Class::of(ty) };
         let word = if ty == Type::Bool { self.temporary(class) } else { self.register(value) };
         let is_constant =
             access.space == "global" && !self.function.memory(address.memory).is_writable();
@@ -59,27 +59,30 @@ impl Writer<'_> {
     }
 
     pub(super) fn update(&mut self, value: Value, op: AtomicOp, address: &Address, operand: Value) {
-        let operand = self.operand(operand);
+        let (ty, class, operand) =
+            (self.function.ty(value), self.class(value), self.operand(operand));
+        let width = ty.width();
         let (name, operands) = match op {
+            AtomicOp::Combine(BinaryOp::Add) => (format!("add.u{width}"), operand),
             AtomicOp::Combine(BinaryOp::Sub) => {
-                ("add.s32".to_owned(), self.computed(Class::Word, "neg.s32", operand))
+                (format!("add.u{width}"), self.computed(class, &format!("neg.s{width}"), operand))
             }
-            AtomicOp::Combine(op) => (operation::binary(op, "b32"), operand),
+            AtomicOp::Combine(BinaryOp::FAdd) => (format!("add.f{width}"), operand),
+            AtomicOp::Combine(op) => (operation::binary(op, ty), operand),
             AtomicOp::CompareExchange(expected) => {
-                ("cas.b32".to_owned(), format!("{}, {operand}", self.operand(expected)))
+                (format!("cas.b{width}"), format!("{}, {operand}", self.operand(expected)))
             }
-            _ => ("exch.b32".to_owned(), operand),
+            _ => (format!("exch.b{width}"), operand),
         };
         let (access, old) = (self.access(address), self.register(value));
-        self.zero_if_guarded(&access, Class::Word, &old);
+        self.zero_if_guarded(&access, class, &old);
         let (ordering, Access { guard, space, place }) = (access.ordering(true), access);
         self.line(format_args!("{guard}atom{ordering}.{space}.{name} {old}, {place}, {operands}"));
     }
 
     fn zero_if_guarded(&mut self, access: &Access, class: Class, register: &str) {
         if !access.guard.is_empty() {
-            let zero = if let Class::Float = class { "0f00000000" } else { "0" };
-            self.line(format_args!("mov.{} {register}, {zero}", class.suffix()));
+            self.line(format_args!("mov.{} {register}, {}", class.suffix(), class.literal(0)));
         }
     }
 
@@ -89,12 +92,15 @@ impl Writer<'_> {
             match (&self.function.memory(memory).space, self.slot(memory)) {
                 (_, Some(Slot::Data(start))) => ("param", ARGUMENTS.to_owned(), start),
                 (_, Some(Slot::Memory { .. })) => ("global", self.pointers[&memory].clone(), 0),
-                (Space::Workgroup, _) => ("shared", name, 0),
+                (Space::Workgroup, _) => match self.shared.dynamic_offset(memory) {
+                    Some(start) => ("shared", DYNAMIC.to_owned(), start),
+                    None => ("shared", name, 0),
+                },
                 (Space::Private, _) => ("local", name, 0),
                 _ => ("global", name, 0),
             };
         let (class, widen) =
-            if space == "shared" { (Class::Word, "lo") } else { (Class::Pointer, "wide") };
+            if space == "shared" { (Class::Word, "lo") } else { (Class::Long, "wide") };
         if !address.indices.is_empty() && !self.pointers.contains_key(&memory) {
             base =
                 self.computed(class, if space == "shared" { "mov.u32" } else { "mov.u64" }, base);

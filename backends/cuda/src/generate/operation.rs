@@ -1,6 +1,6 @@
 //! One instruction for each pure operation.
 
-use anygpu_compiler::ir::{AtomicOp, BinaryOp, Op, Type, UnaryOp, Value};
+use anygpu_compiler::ir::{AtomicOp, BinaryOp, Op, SubgroupOp, Type, UnaryOp, Value};
 
 use super::{Class, Writer};
 
@@ -20,16 +20,32 @@ impl Writer<'_> {
                 return self.select_predicate(&target, [condition, a, b]);
             }
             Op::Select(condition, a, b) => (format!("selp.{bits}"), vec![a, b, condition]),
-            Op::Unary(UnaryOp::Not, a) if self.function.ty(a) == Type::Bool => {
-                ("not.pred".to_owned(), vec![a])
+            Op::Subgroup { op, operand, members } => {
+                return members.into_iter().for_each(|it| self.warp(&target, op, operand, it));
             }
-            Op::Unary(op, a) => (unary(op).to_owned(), vec![a]),
-            Op::Binary(op, a, b) => (binary(op, bits), vec![a, b]),
-            Op::MulAdd(a, b, c) => ("fma.rn.f32".to_owned(), vec![a, b, c]),
+            Op::Unary(op, a) => (unary(op, self.function.ty(a)), vec![a]),
+            Op::Binary(op, a, b) => (binary(op, self.function.ty(a)), vec![a, b]),
+            Op::MulAdd(a, b, c) => (format!("fma.rn.{bits}"), vec![a, b, c]),
             Op::Constant(_) | Op::Builtin(_) | Op::Length(_) | Op::Carried => return,
         };
         let operands: Vec<_> = operands.into_iter().map(|operand| self.operand(operand)).collect();
         self.line(format_args!("{name} {target}, {}", operands.join(", ")));
+    }
+
+    fn warp(&mut self, target: &str, op: SubgroupOp, operand: Value, members: Value) {
+        let (operand, members) = (self.operand(operand), self.operand(members));
+        match op {
+            SubgroupOp::Shuffle(lane) => {
+                let lane = self.operand(lane);
+                self.line(format_args!(
+                    "shfl.sync.idx.b32 {target}, {operand}, {lane}, 31, {members}"
+                ));
+            }
+            SubgroupOp::Ballot => {
+                self.line(format_args!("vote.sync.ballot.b32 {target}, {operand}, {members}"));
+            }
+            _ => self.line(format_args!("bar.warp.sync {members}")),
+        }
     }
 
     /// `selp` does not take predicates.
@@ -42,59 +58,70 @@ impl Writer<'_> {
     }
 }
 
-fn unary(op: UnaryOp) -> &'static str {
+fn unary(op: UnaryOp, from: Type) -> String {
+    let (own, width) = (Class::of(from).suffix(), from.width());
     match op {
-        UnaryOp::Not => "not.b32",
-        UnaryOp::CountOnes => "popc.b32",
-        UnaryOp::LeadingZeros => "clz.b32",
-        UnaryOp::ReverseBits => "brev.b32",
-        UnaryOp::FNeg => "neg.f32",
-        UnaryOp::FAbs => "abs.f32",
-        UnaryOp::Sqrt => "sqrt.rn.f32",
-        UnaryOp::Floor => "cvt.rmi.f32.f32",
-        UnaryOp::Ceil => "cvt.rpi.f32.f32",
-        UnaryOp::Trunc => "cvt.rzi.f32.f32",
-        UnaryOp::Round => "cvt.rni.f32.f32",
-        UnaryOp::SToF => "cvt.rn.f32.s32",
-        UnaryOp::UToF => "cvt.rn.f32.u32",
-        UnaryOp::FToS => "cvt.rzi.s32.f32",
-        UnaryOp::FToU => "cvt.rzi.u32.f32",
-        UnaryOp::ToBits | UnaryOp::FromBits => "mov.b32",
+        UnaryOp::Not => format!("not.{own}"),
+        UnaryOp::CountOnes => format!("popc.{own}"),
+        UnaryOp::LeadingZeros => format!("clz.{own}"),
+        UnaryOp::ReverseBits => format!("brev.{own}"),
+        UnaryOp::FNeg => format!("neg.{own}"),
+        UnaryOp::FAbs => format!("abs.{own}"),
+        UnaryOp::Sqrt => format!("sqrt.rn.{own}"),
+        UnaryOp::Floor => format!("cvt.rmi.{own}.{own}"),
+        UnaryOp::Ceil => format!("cvt.rpi.{own}.{own}"),
+        UnaryOp::Trunc => format!("cvt.rzi.{own}.{own}"),
+        UnaryOp::Round => format!("cvt.rni.{own}.{own}"),
+        UnaryOp::SToF(to) => format!("cvt.rn.f{}.s{width}", to.width()),
+        UnaryOp::UToF(to) => format!("cvt.rn.f{}.u{width}", to.width()),
+        UnaryOp::FToS(to) => format!("cvt.rzi.s{}.{own}", to.width()),
+        UnaryOp::FToU(to) => format!("cvt.rzi.u{}.{own}", to.width()),
+        UnaryOp::FToF(to) if to.width() < width => format!("cvt.rn.f{}.f{width}", to.width()),
+        UnaryOp::FToF(to) => format!("cvt.f{}.f{width}", to.width()),
+        UnaryOp::SExtend => "cvt.s64.s32".to_owned(),
+        UnaryOp::UExtend => "cvt.u64.u32".to_owned(),
+        UnaryOp::Wrap => "cvt.u32.u64".to_owned(),
+        UnaryOp::ToBits if from == Type::F16 => "cvt.u32.u16".to_owned(),
+        UnaryOp::FromBits(Type::F16) => "cvt.u16.u32".to_owned(),
+        UnaryOp::ToBits | UnaryOp::FromBits(_) => format!("mov.b{width}"),
     }
 }
 
-/// `bits` is the type that a bitwise operation takes. Atomics spell their operations the same way.
-pub(super) fn binary(op: BinaryOp, bits: &str) -> String {
-    let (name, ty) = match op {
-        BinaryOp::Add => ("add", "s32"),
-        BinaryOp::Sub => ("sub", "s32"),
-        BinaryOp::Mul => ("mul.lo", "s32"),
-        BinaryOp::UDiv => ("div", "u32"),
-        BinaryOp::SDiv => ("div", "s32"),
-        BinaryOp::URem => ("rem", "u32"),
-        BinaryOp::SRem => ("rem", "s32"),
-        BinaryOp::And => ("and", bits),
-        BinaryOp::Or => ("or", bits),
-        BinaryOp::Xor => ("xor", bits),
-        BinaryOp::Shl => ("shl", "b32"),
-        BinaryOp::UShr => ("shr", "u32"),
-        BinaryOp::SShr => ("shr", "s32"),
-        BinaryOp::UMin => ("min", "u32"),
-        BinaryOp::UMax => ("max", "u32"),
-        BinaryOp::SMin => ("min", "s32"),
-        BinaryOp::SMax => ("max", "s32"),
-        BinaryOp::FAdd => ("add.rn", "f32"),
-        BinaryOp::FSub => ("sub.rn", "f32"),
-        BinaryOp::FMul => ("mul.rn", "f32"),
-        BinaryOp::FDiv => ("div.rn", "f32"),
-        BinaryOp::FMin => ("min", "f32"),
-        BinaryOp::FMax => ("max", "f32"),
-        BinaryOp::Eq => ("setp.eq", "u32"),
-        BinaryOp::ULt => ("setp.lt", "u32"),
-        BinaryOp::SLt => ("setp.lt", "s32"),
-        BinaryOp::FEq => ("setp.eq", "f32"),
-        BinaryOp::FLt => ("setp.lt", "f32"),
-        BinaryOp::FLe => ("setp.le", "f32"),
+/// Atomics spell most of their operations the same way.
+pub(super) fn binary(op: BinaryOp, operands: Type) -> String {
+    let name = match op {
+        BinaryOp::And if operands == Type::Bool => return "and.pred".to_owned(),
+        BinaryOp::Or if operands == Type::Bool => return "or.pred".to_owned(),
+        BinaryOp::Xor if operands == Type::Bool => return "xor.pred".to_owned(),
+        BinaryOp::Add => "add.s",
+        BinaryOp::Sub => "sub.s",
+        BinaryOp::Mul => "mul.lo.s",
+        BinaryOp::UDiv => "div.u",
+        BinaryOp::SDiv => "div.s",
+        BinaryOp::URem => "rem.u",
+        BinaryOp::SRem => "rem.s",
+        BinaryOp::And => "and.b",
+        BinaryOp::Or => "or.b",
+        BinaryOp::Xor => "xor.b",
+        BinaryOp::Shl => "shl.b",
+        BinaryOp::UShr => "shr.u",
+        BinaryOp::SShr => "shr.s",
+        BinaryOp::UMin => "min.u",
+        BinaryOp::UMax => "max.u",
+        BinaryOp::SMin => "min.s",
+        BinaryOp::SMax => "max.s",
+        BinaryOp::FAdd => "add.rn.f",
+        BinaryOp::FSub => "sub.rn.f",
+        BinaryOp::FMul => "mul.rn.f",
+        BinaryOp::FDiv => "div.rn.f",
+        BinaryOp::FMin => "min.f",
+        BinaryOp::FMax => "max.f",
+        BinaryOp::Eq => "setp.eq.u",
+        BinaryOp::ULt => "setp.lt.u",
+        BinaryOp::SLt => "setp.lt.s",
+        BinaryOp::FEq => "setp.eq.f",
+        BinaryOp::FLt => "setp.lt.f",
+        BinaryOp::FLe => "setp.le.f",
     };
-    format!("{name}.{ty}")
+    format!("{name}{}", operands.width())
 }

@@ -8,6 +8,7 @@ use anygpu_vendor::{Signature, Slot};
 use super::Writer;
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
+const ALIGNED: &str = "__attribute__((aligned(16)))";
 
 impl Writer<'_> {
     /// The struct that mirrors the signature, with padding wherever the kernel reads nothing.
@@ -22,8 +23,8 @@ impl Writer<'_> {
             match self.signature.slots[position] {
                 Slot::Data(start) => fields.push((
                     start,
-                    memory.size,
-                    format!("unsigned {name}[{}]", memory.size / 4),
+                    memory.size.next_multiple_of(4),
+                    format!("unsigned {name}[{}]", memory.size.div_ceil(4)),
                 )),
                 Slot::Memory { address, len } => {
                     fields.push((address, 8, format!("{}* {name}", self.word_type(id))));
@@ -55,22 +56,35 @@ impl Writer<'_> {
             let words: Vec<_> = words.iter().map(|word| format!("{word}u")).collect();
             let name = self.inventory.name(id);
             Some(format!(
-                "\nstatic __device__ const unsigned {name}[] = {{{}}};\n",
+                "\nstatic __device__ const unsigned {name}[] {ALIGNED} = {{{}}};\n",
                 words.join(", ")
             ))
         });
         tables.collect()
     }
 
+    /// Source that is compiled for the other size must not give wrong answers. The test is folded.
+    pub(super) fn insist_on_wavefront(&mut self) {
+        let mask = self.function.values().find_map(|value| match *self.function.op(value) {
+            Op::Subgroup { members, .. } => members,
+            _ => None,
+        });
+        if let Some(lanes) = mask.map(|mask| self.function.ty(mask).width()) {
+            self.line(format_args!("if (warpSize != {lanes}) __builtin_trap();"));
+        }
+    }
+
     pub(super) fn declare_memories(&mut self) {
         for &id in &self.inventory.memories {
             let (memory, name) = (self.function.memory(id), self.inventory.name(id));
-            let words = memory.size / 4;
+            let words = memory.size.div_ceil(4);
             match memory.space {
                 Space::Argument { .. } => self
                     .line(format_args!("{}* const {name} = arguments.{name};", self.word_type(id))),
-                Space::Workgroup => self.line(format_args!("__shared__ unsigned {name}[{words}];")),
-                Space::Private => self.line(format_args!("unsigned {name}[{words}];")),
+                Space::Workgroup => {
+                    self.line(format_args!("__shared__ unsigned {name}[{words}] {ALIGNED};"))
+                }
+                Space::Private => self.line(format_args!("unsigned {name}[{words}] {ALIGNED};")),
                 Space::Constant(_) => {}
             }
         }

@@ -1,10 +1,11 @@
 //! From the IR to HIP C++, which hipRTC compiles for the card.
 //!
-//! All memory is arrays of words and all integers are unsigned, so that nothing depends on C++'s
-//! rules for aliasing or signed overflow.
+//! All memory is arrays of words, which other widths reach through types that may alias, and all
+//! integers are unsigned. So nothing depends on C++'s rules for aliasing or signed overflow.
 
 mod declaration;
 mod expression;
+mod memory;
 mod statement;
 
 use std::collections::{BTreeSet, HashMap};
@@ -26,6 +27,7 @@ pub fn generate_source(function: &Function, signature: &Signature) -> String {
         results: HashMap::new(),
         jumped_to: BTreeSet::new(),
     };
+    writer.insist_on_wavefront();
     writer.declare_memories();
     writer.declare_inputs();
     writer.region(&function.body, None);
@@ -46,7 +48,7 @@ struct Writer<'a> {
     inventory: &'a Inventory<'a>,
     body: String,
     depth: usize,
-    /// The definitions of the functions that the body calls.
+    /// The definitions of the functions and types that the body uses.
     helpers: BTreeSet<&'static str>,
     results: HashMap<Label, &'a [Value]>,
     jumped_to: BTreeSet<Label>,

@@ -1,7 +1,7 @@
 //! Statements. An exit is a `goto`, since C++ cannot break out of several loops.
 
 use anygpu_compiler::ir::{
-    Address, AtomicOp, Construct, Form, Inst, Jump, Label, Op, Region, Type, Value,
+    AtomicOp, Construct, Form, Inst, Jump, Label, Op, Region, SubgroupOp, Value,
 };
 
 use super::Writer;
@@ -32,20 +32,12 @@ impl<'a> Writer<'a> {
         } else if let Op::Atomic(AtomicOp::Store, address, operand) = self.function.op(value) {
             let call = self.atomic(AtomicOp::Store, address, *operand);
             self.if_in_bounds(address, &call);
+        } else if let Op::Subgroup { op: SubgroupOp::Barrier, .. } = self.function.op(value) {
+            // A wavefront runs in step, so only the compiler and memory need ordering.
+            self.line("__builtin_amdgcn_fence(__ATOMIC_RELEASE, \"wavefront\");");
+            self.line("__builtin_amdgcn_wave_barrier();");
+            self.line("__builtin_amdgcn_fence(__ATOMIC_ACQUIRE, \"wavefront\");");
         }
-    }
-
-    fn store(&mut self, address: &Address, value: Value) {
-        let word = match self.function.ty(value) {
-            Type::F32 => format!("__float_as_uint({})", self.operand(value)),
-            Type::Bool | Type::I32 => self.operand(value),
-        };
-        self.if_in_bounds(address, &format!("{} = {word}", self.word(address)));
-    }
-
-    fn if_in_bounds(&mut self, address: &Address, statement: &str) {
-        let guard = self.check(address).map(|check| format!("if ({check}) ")).unwrap_or_default();
-        self.line(format_args!("{guard}{statement};"));
     }
 
     fn construct(&mut self, construct: &'a Construct) {

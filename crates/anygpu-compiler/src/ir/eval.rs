@@ -1,48 +1,65 @@
 //! What each pure operation computes.
+//!
+//! An `F32` operation is done in `f64`, whose extra bits make the second rounding harmless.
 
-use super::{BinaryOp, Op, Type, UnaryOp, Value};
+use super::{BinaryOp, Function, Op, Type, UnaryOp, Value};
 
-impl Op {
-    /// The bits of its result, which has type `ty`, if `known` gives those of enough operands.
-    pub(crate) fn evaluate(&self, ty: Type, known: impl Fn(Value) -> Option<u32>) -> Option<u32> {
-        let float = |value| known(value).map(f32::from_bits);
-        match *self {
-            Self::Constant(bits) => Some(bits),
-            Self::Unary(UnaryOp::Not, a) if ty == Type::Bool => Some(known(a)? ^ 1),
-            Self::Unary(op, a) => Some(unary(op, known(a)?)),
-            Self::Binary(op, a, b) => binary(op, known(a)?, known(b)?),
-            Self::MulAdd(a, b, c) => Some(float(a)?.mul_add(float(b)?, float(c)?).to_bits()),
-            Self::Select(condition, a, b) => known(if known(condition)? != 0 { a } else { b }),
-            _ => None,
-        }
+impl Function {
+    /// The bits of `op`'s result, of type `ty`, if `known` gives those of enough operands.
+    pub(crate) fn evaluate(
+        &self,
+        ty: Type,
+        op: &Op,
+        known: impl Fn(Value) -> Option<u64>,
+    ) -> Option<u64> {
+        let bits = match *op {
+            Op::Constant(bits) => bits,
+            Op::Unary(op, a) => unary(op, self.ty(a), ty, known(a)?),
+            Op::Binary(op, a, b) => binary(op, self.ty(a), known(a)?, known(b)?)?,
+            Op::MulAdd(a, b, c) => {
+                let [a, b, c] = [known(a)?, known(b)?, known(c)?].map(|it| ty.float(it));
+                let fused_once = || (a as f32).mul_add(b as f32, c as f32).into();
+                ty.round(if ty == Type::F32 { fused_once() } else { a.mul_add(b, c) })
+            }
+            Op::Select(condition, a, b) => known(if known(condition)? != 0 { a } else { b })?,
+            _ => return None,
+        };
+        Some(bits & ty.ones())
     }
 }
 
-fn unary(op: UnaryOp, a: u32) -> u32 {
-    let x = f32::from_bits(a);
+fn unary(op: UnaryOp, from: Type, to: Type, a: u64) -> u64 {
+    let (word, signed, x) = (a as u32, from.signed(a), from.float(a));
     match op {
         UnaryOp::Not => !a,
-        UnaryOp::CountOnes => a.count_ones(),
-        UnaryOp::LeadingZeros => a.leading_zeros(),
-        UnaryOp::ReverseBits => a.reverse_bits(),
-        UnaryOp::FNeg => (-x).to_bits(),
-        UnaryOp::FAbs => x.abs().to_bits(),
-        UnaryOp::Sqrt => x.sqrt().to_bits(),
-        UnaryOp::Floor => x.floor().to_bits(),
-        UnaryOp::Ceil => x.ceil().to_bits(),
-        UnaryOp::Trunc => x.trunc().to_bits(),
-        UnaryOp::Round => x.round_ties_even().to_bits(),
-        UnaryOp::SToF => (a.cast_signed() as f32).to_bits(),
-        UnaryOp::UToF => (a as f32).to_bits(),
-        UnaryOp::FToS => (x as i32).cast_unsigned(),
-        UnaryOp::FToU => x as u32,
-        UnaryOp::ToBits | UnaryOp::FromBits => a,
+        UnaryOp::CountOnes => word.count_ones().into(),
+        UnaryOp::LeadingZeros => word.leading_zeros().into(),
+        UnaryOp::ReverseBits => word.reverse_bits().into(),
+        UnaryOp::FNeg => a ^ from.sign_bit(),
+        UnaryOp::FAbs => a & !from.sign_bit(),
+        UnaryOp::Sqrt => to.round(x.sqrt()),
+        UnaryOp::Floor => to.round(x.floor()),
+        UnaryOp::Ceil => to.round(x.ceil()),
+        UnaryOp::Trunc => to.round(x.trunc()),
+        UnaryOp::Round => to.round(x.round_ties_even()),
+        UnaryOp::SToF(Type::F32) => (signed as f32).to_bits().into(),
+        UnaryOp::UToF(Type::F32) => (a as f32).to_bits().into(),
+        UnaryOp::SToF(_) => (signed as f64).to_bits(),
+        UnaryOp::UToF(_) => (a as f64).to_bits(),
+        UnaryOp::FToS(Type::I32) => i64::from(x as i32).cast_unsigned(),
+        UnaryOp::FToU(Type::I32) => (x as u32).into(),
+        UnaryOp::FToS(_) => (x as i64).cast_unsigned(),
+        UnaryOp::FToU(_) => x as u64,
+        UnaryOp::FToF(_) => to.round(x),
+        UnaryOp::SExtend => signed.cast_unsigned(),
+        UnaryOp::UExtend | UnaryOp::Wrap | UnaryOp::ToBits | UnaryOp::FromBits(_) => a,
     }
 }
 
-fn binary(op: BinaryOp, a: u32, b: u32) -> Option<u32> {
-    let (i, j) = (a.cast_signed(), b.cast_signed());
-    let (x, y) = (f32::from_bits(a), f32::from_bits(b));
+fn binary(op: BinaryOp, ty: Type, a: u64, b: u64) -> Option<u64> {
+    let (i, j) = (ty.signed(a), ty.signed(b));
+    let (x, y) = (ty.float(a), ty.float(b));
+    let count = u32::try_from(b).ok().filter(|&count| count < ty.width());
     Some(match op {
         BinaryOp::Add => a.wrapping_add(b),
         BinaryOp::Sub => a.wrapping_sub(b),
@@ -54,19 +71,19 @@ fn binary(op: BinaryOp, a: u32, b: u32) -> Option<u32> {
         BinaryOp::And => a & b,
         BinaryOp::Or => a | b,
         BinaryOp::Xor => a ^ b,
-        BinaryOp::Shl => a.checked_shl(b)?,
-        BinaryOp::UShr => a.checked_shr(b)?,
-        BinaryOp::SShr => i.checked_shr(b)?.cast_unsigned(),
+        BinaryOp::Shl => a << count?,
+        BinaryOp::UShr => a >> count?,
+        BinaryOp::SShr => (i >> count?).cast_unsigned(),
         BinaryOp::UMin => a.min(b),
         BinaryOp::UMax => a.max(b),
         BinaryOp::SMin => i.min(j).cast_unsigned(),
         BinaryOp::SMax => i.max(j).cast_unsigned(),
-        BinaryOp::FAdd => (x + y).to_bits(),
-        BinaryOp::FSub => (x - y).to_bits(),
-        BinaryOp::FMul => (x * y).to_bits(),
-        BinaryOp::FDiv => (x / y).to_bits(),
-        BinaryOp::FMin => x.min(y).to_bits(),
-        BinaryOp::FMax => x.max(y).to_bits(),
+        BinaryOp::FAdd => ty.round(x + y),
+        BinaryOp::FSub => ty.round(x - y),
+        BinaryOp::FMul => ty.round(x * y),
+        BinaryOp::FDiv => ty.round(x / y),
+        BinaryOp::FMin => ty.round(x.min(y)),
+        BinaryOp::FMax => ty.round(x.max(y)),
         BinaryOp::Eq => (a == b).into(),
         BinaryOp::ULt => (a < b).into(),
         BinaryOp::SLt => (i < j).into(),

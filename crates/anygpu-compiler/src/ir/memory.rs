@@ -6,7 +6,8 @@ use super::{MemoryId, Value};
 
 /// One variable's bytes. No two overlap, unless neither is writable.
 ///
-/// Every scalar takes four aligned bytes. A `Bool` is stored as zero or as anything else.
+/// Every scalar is aligned to its size. A `Bool` is stored as zero or as anything else. In private
+/// memory, what is stored with one size is loaded with that size.
 #[derive(Clone, Debug)]
 pub struct Memory {
     /// Its name in the source.
@@ -31,7 +32,7 @@ pub enum Space {
     Workgroup,
     /// One for each invocation. It starts arbitrary: the kernel initialises it.
     Private,
-    /// A table of these words.
+    /// A table of these little-endian words.
     Constant(Vec<u32>),
 }
 

@@ -12,16 +12,20 @@
 mod builder;
 mod eval;
 mod memory;
+mod number;
 mod op;
 mod print;
 mod range;
+mod ty;
 mod verify;
 
 use std::collections::BTreeSet;
 
 pub(crate) use builder::Builder;
 pub use memory::{Address, Bound, Index, Memory, Space};
-pub use op::{AtomicOp, BinaryOp, Builtin, Op, UnaryOp};
+pub(crate) use number::{Math, Number};
+pub use op::{AtomicOp, BinaryOp, Builtin, Op, SubgroupOp, UnaryOp};
+pub use ty::Type;
 pub use verify::Violation;
 
 macro_rules! ids {
@@ -52,15 +56,6 @@ ids! {
     MemoryId;
 }
 
-/// The type of a [`Value`]. Integers have no sign: operations do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "named as in WGSL")]
-pub enum Type {
-    Bool,
-    I32,
-    F32,
-}
-
 /// What one invocation of a kernel does.
 #[derive(Clone, Debug)]
 pub struct Function {
@@ -85,11 +80,16 @@ impl Function {
     }
 
     /// The bits of `value`, if it is a constant.
-    pub fn constant(&self, value: Value) -> Option<u32> {
+    pub fn constant(&self, value: Value) -> Option<u64> {
         match *self.op(value) {
             Op::Constant(bits) => Some(bits),
             _ => None,
         }
+    }
+
+    /// The bits of `value`, if it is a constant `I32`.
+    pub fn word(&self, value: Value) -> Option<u32> {
+        self.constant(value).filter(|_| self.ty(value) == Type::I32).map(|bits| bits as u32)
     }
 
     /// Every value, operands first but for those that a loop carries. Some may be unused.
@@ -119,11 +119,21 @@ impl Function {
         accessed
     }
 
+    /// Whether some instruction works across a subgroup.
+    pub fn has_subgroup_operations(&self) -> bool {
+        let mut found = false;
+        self.body.walk(&mut |inst| {
+            found |=
+                matches!(inst, Inst::Define(it) if matches!(self.op(*it), Op::Subgroup { .. }));
+        });
+        found
+    }
+
     /// Whether `op` has no effect, and gives a result that depends only on its operands.
     pub fn is_pure(&self, op: &Op) -> bool {
         match op {
             Op::Load(address) => !self.memory(address.memory).is_writable(),
-            Op::Atomic(..) | Op::Carried => false,
+            Op::Atomic(..) | Op::Subgroup { .. } | Op::Carried => false,
             _ => true,
         }
     }

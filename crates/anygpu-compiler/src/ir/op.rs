@@ -8,7 +8,7 @@ use super::{Address, MemoryId, Type, Value};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     /// These bits. A `Bool` is 0 or 1.
-    Constant(u32),
+    Constant(u64),
     /// Where this invocation is in the grid.
     Builtin(Builtin),
     /// How many elements an argument's runtime-sized array has.
@@ -17,7 +17,7 @@ pub enum Op {
     Carried,
     /// An operation on one value.
     Unary(UnaryOp, Value),
-    /// An operation on two values of one type.
+    /// An operation on two values of one type, but for a shift's count, which is an `I32`.
     Binary(BinaryOp, Value, Value),
     /// `a * b + c`, rounded once or twice.
     MulAdd(Value, Value, Value),
@@ -27,6 +27,32 @@ pub enum Op {
     Load(Address),
     /// Updates memory indivisibly with this operand, in relaxed order, and gives the old value.
     Atomic(AtomicOp, Address, Value),
+    /// An operation among the lanes of a subgroup that get here together.
+    Subgroup {
+        /// What they do.
+        op: SubgroupOp,
+        /// What this lane brings.
+        operand: Value,
+        /// A bit for each of those lanes. A [GPU](crate::Target::Gpu) has it, and no other target.
+        members: Option<Value>,
+    },
+}
+
+/// What the lanes of a subgroup do together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SubgroupOp {
+    /// Waits for the others, and orders memory among them. Its operand and result mean nothing.
+    Barrier,
+    /// A bit for each lane whose boolean is true, in an integer as wide as the subgroup.
+    Ballot,
+    /// The `I32` of this lane, which is below the subgroup's size. It is zero if that lane is not
+    /// here; where the members are named, the lane is one of them.
+    Shuffle(Value),
+    /// The operands combined, in any order.
+    Reduce(BinaryOp),
+    /// The operands of the lanes below, and perhaps this one's, combined.
+    #[expect(missing_docs, reason = "described on the variant")]
+    Scan { op: BinaryOp, inclusive: bool },
 }
 
 /// Where an invocation is in the whole grid. An axis is 0, 1 or 2.
@@ -48,6 +74,7 @@ pub enum Builtin {
 pub enum UnaryOp {
     /// On integers and booleans.
     Not,
+    /// On `I32` alone, as are `LeadingZeros` and `ReverseBits`.
     CountOnes,
     LeadingZeros,
     ReverseBits,
@@ -59,20 +86,28 @@ pub enum UnaryOp {
     Trunc,
     /// Ties go to even.
     Round,
-    SToF,
-    UToF,
-    /// Truncates and saturates, and gives zero for NaN.
-    FToS,
-    /// Truncates and saturates, and gives zero for NaN.
-    FToU,
+    SToF(Type),
+    UToF(Type),
+    /// Truncates and saturates, as does `FToU`. A NaN gives zero if neither side is 64 bits.
+    FToS(Type),
+    FToU(Type),
+    /// Between `F32` and another float, to the nearest.
+    FToF(Type),
+    /// From `I32` to `I64`, as is `UExtend`.
+    SExtend,
+    UExtend,
+    /// From `I64` to `I32`.
+    Wrap,
+    /// An `F16` gives an `I32` whose upper half is zero.
     ToBits,
-    FromBits,
+    /// For an `F16`, the upper half of the `I32` is zero.
+    FromBits(Type),
 }
 
 /// An operation on two values. `F` is float, `S` signed and `U` unsigned.
 ///
 /// Integers wrap. A divisor is never zero, a signed division never overflows, and a shift is by
-/// less than 32: the lowering sees to that.
+/// less than the width: the lowering sees to that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "those that a name does not explain are described")]
 pub enum BinaryOp {
@@ -110,7 +145,7 @@ pub enum BinaryOp {
     FLe,
 }
 
-/// An indivisible update of an integer in memory.
+/// An indivisible update of an integer or an `F32` in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AtomicOp {
     /// Leaves it as it is, and ignores the operand.
@@ -121,7 +156,8 @@ pub enum AtomicOp {
     Exchange,
     /// Replaces it with the operand if it equals this value.
     CompareExchange(Value),
-    /// Combines it with the operand by `Add`, `Sub`, `And`, `Or`, `Xor`, or a minimum or maximum.
+    /// Combines it with the operand by `Add`, `Sub`, `And`, `Or`, `Xor`, `FAdd`, or an integer
+    /// minimum or maximum.
     Combine(BinaryOp),
 }
 
@@ -129,6 +165,15 @@ impl Op {
     /// Whether it is visible everywhere, with no instruction to define it.
     pub fn is_leaf(&self) -> bool {
         matches!(self, Self::Constant(_) | Self::Builtin(_) | Self::Length(_))
+    }
+
+    /// Whether it must run even if nothing uses its result.
+    pub(crate) fn has_effect(&self) -> bool {
+        match *self {
+            Self::Atomic(op, ..) => op != AtomicOp::Load,
+            Self::Subgroup { op, .. } => op == SubgroupOp::Barrier,
+            _ => false,
+        }
     }
 
     /// The address that it accesses, if any.
@@ -148,6 +193,10 @@ impl Op {
             }
             Self::MulAdd(a, b, c) | Self::Select(a, b, c) => smallvec![a, b, c],
             Self::Atomic(_, _, a) => smallvec![a],
+            Self::Subgroup { op, operand, members } => {
+                let lane = if let SubgroupOp::Shuffle(lane) = op { Some(lane) } else { None };
+                [Some(operand), lane, members].into_iter().flatten().collect()
+            }
             _ => SmallVec::new(),
         };
         operands.extend(self.address().into_iter().flat_map(Address::operands));
@@ -166,6 +215,15 @@ impl Op {
                 Self::Atomic(AtomicOp::CompareExchange(new(expected)), address.map(&new), new(a))
             }
             Self::Atomic(op, ref address, a) => Self::Atomic(op, address.map(&new), new(a)),
+            Self::Subgroup { op, operand, members } => Self::Subgroup {
+                op: if let SubgroupOp::Shuffle(lane) = op {
+                    SubgroupOp::Shuffle(new(lane))
+                } else {
+                    op
+                },
+                operand: new(operand),
+                members: members.map(new),
+            },
             Self::Constant(_) | Self::Builtin(_) | Self::Length(_) | Self::Carried => self.clone(),
         }
     }
@@ -176,28 +234,53 @@ impl UnaryOp {
     pub fn result(self, operand: Type) -> Option<Type> {
         use UnaryOp::*;
         let (takes, gives) = match self {
-            Not if operand == Type::Bool => (Type::Bool, Type::Bool),
-            Not | CountOnes | LeadingZeros | ReverseBits => (Type::I32, Type::I32),
-            FNeg | FAbs | Sqrt | Floor | Ceil | Trunc | Round => (Type::F32, Type::F32),
-            SToF | UToF | FromBits => (Type::I32, Type::F32),
-            FToS | FToU | ToBits => (Type::F32, Type::I32),
+            Not => (operand.is_integer() || operand == Type::Bool, operand),
+            CountOnes | LeadingZeros | ReverseBits => (operand == Type::I32, operand),
+            FNeg | FAbs | Sqrt | Floor | Ceil | Trunc | Round => (operand.is_float(), operand),
+            SToF(to) | UToF(to) => (operand.is_integer() && to.is_float(), to),
+            FToS(to) | FToU(to) => (operand.is_float() && to.is_integer(), to),
+            FToF(Type::F32) => (matches!(operand, Type::F16 | Type::F64), Type::F32),
+            FToF(to) => (operand == Type::F32 && matches!(to, Type::F16 | Type::F64), to),
+            SExtend | UExtend => (operand == Type::I32, Type::I64),
+            Wrap => (operand == Type::I64, Type::I32),
+            ToBits => (operand.is_float() || operand == Type::F16, operand.bits_type()),
+            FromBits(to) => (ToBits.result(to) == Some(operand), to),
         };
-        (operand == takes).then_some(gives)
+        takes.then_some(gives)
     }
 }
 
 impl BinaryOp {
-    /// The type that it gives for `operands`, or `None` if it does not take those.
-    pub fn result(self, operands: Type) -> Option<Type> {
+    /// The type that it gives for a `first` operand, or `None` if it does not take that.
+    pub fn result(self, first: Type) -> Option<Type> {
         use BinaryOp::*;
         let (takes, gives) = match self {
-            And | Or | Xor if operands == Type::Bool => (Type::Bool, Type::Bool),
-            FAdd | FSub | FMul | FDiv | FMin | FMax => (Type::F32, Type::F32),
-            FEq | FLt | FLe => (Type::F32, Type::Bool),
-            Eq | ULt | SLt => (Type::I32, Type::Bool),
-            _ => (Type::I32, Type::I32),
+            And | Or | Xor if first == Type::Bool => (true, first),
+            FAdd | FSub | FMul | FDiv | FMin | FMax => (first.is_float(), first),
+            FEq | FLt | FLe => (first.is_float(), Type::Bool),
+            Eq | ULt | SLt => (first.is_integer(), Type::Bool),
+            _ => (first.is_integer(), first),
         };
-        (operands == takes).then_some(gives)
+        takes.then_some(gives)
+    }
+
+    /// The type of its second operand.
+    pub(crate) fn second(self, first: Type) -> Type {
+        if matches!(self, Self::Shl | Self::UShr | Self::SShr) { Type::I32 } else { first }
+    }
+
+    /// The bits of the operand that leaves the other as it is, for an operation that can reduce.
+    pub fn identity(self, ty: Type) -> u64 {
+        match self {
+            Self::Mul => 1,
+            Self::And | Self::UMin => ty.ones(),
+            Self::SMin => ty.sign_bit() - 1,
+            Self::SMax => ty.sign_bit(),
+            Self::FMul => ty.round(1.0),
+            Self::FMin => ty.round(f64::INFINITY),
+            Self::FMax => ty.round(f64::NEG_INFINITY),
+            _ => 0,
+        }
     }
 
     pub(crate) fn commutes(self) -> bool {

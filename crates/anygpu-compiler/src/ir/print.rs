@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Address, AtomicOp, Bound, Builtin, Construct, Form, Function, Inst, Jump, Label, MemoryId, Op,
-    Region, Space, Type, Value,
+    Region, Space, SubgroupOp, Type, Value,
 };
 
 impl Display for Function {
@@ -91,7 +91,9 @@ impl Printer<'_, '_> {
     fn op(&mut self, value: Value) -> String {
         let op = self.function.op(value);
         let name = match op {
-            Op::Unary(op, _) => format!("{op:?}"),
+            Op::Unary(op, _) => format!("{op:?}").chars().take_while(|&c| c != '(').collect(),
+            Op::Subgroup { op: SubgroupOp::Shuffle(_), .. } => "shuffle".to_owned(),
+            Op::Subgroup { op, .. } => format!("{op:?}"),
             Op::Binary(op, ..) => format!("{op:?}"),
             Op::MulAdd(..) => "mul_add".to_owned(),
             Op::Select(..) => "select".to_owned(),
@@ -134,8 +136,9 @@ impl Printer<'_, '_> {
         let on_axis = |name: &str, axis: usize| format!("{name}.{}", ["x", "y", "z"][axis]);
         match (self.function.op(value), self.function.ty(value)) {
             (&Op::Constant(bits), Type::Bool) => (bits != 0).to_string(),
-            (&Op::Constant(bits), Type::I32) => bits.cast_signed().to_string(),
-            (&Op::Constant(bits), Type::F32) => format!("{:?}", f32::from_bits(bits)),
+            (&Op::Constant(bits), ty) if ty.is_integer() => ty.signed(bits).to_string(),
+            (&Op::Constant(bits), Type::F64) => format!("{:?}", f64::from_bits(bits)),
+            (&Op::Constant(bits), ty) => format!("{:?}", ty.float(bits) as f32),
             (&Op::Length(memory), _) => format!("len({})", self.memory(memory)),
             (Op::Builtin(Builtin::LocalIndex), _) => "local_index".to_owned(),
             (&Op::Builtin(Builtin::LocalId(axis)), _) => on_axis("local_id", axis),

@@ -1,4 +1,4 @@
-//! Bounds on integers, from their operations alone.
+//! Bounds on 32-bit integers, from their operations alone.
 //!
 //! No branch condition is used, so a bound holds wherever the value is computed, even ahead of a
 //! branch or in an inactive SIMD lane.
@@ -30,7 +30,7 @@ impl Range {
 
     pub(super) fn of(op: &Op, workgroup_size: [u32; 3], range: impl Fn(Value) -> Self) -> Self {
         match *op {
-            Op::Constant(bits) => Self { min: bits, max: bits },
+            Op::Constant(bits) => Self { min: bits as u32, max: bits as u32 },
             Op::Builtin(Builtin::LocalId(axis)) => Self::up_to(workgroup_size[axis] - 1),
             Op::Builtin(Builtin::LocalIndex) => {
                 Self::up_to(workgroup_size.into_iter().fold(1, u32::saturating_mul) - 1)

@@ -1,8 +1,8 @@
 //! Checks what code generators rely on: scopes, types, jumps, and that accesses stay in bounds.
 
 use super::{
-    Address, BinaryOp, Bound, Construct, Form, Function, Inst, Jump, Label, Op, Region, Space,
-    Type, Value,
+    Address, AtomicOp, BinaryOp, Bound, Construct, Form, Function, Inst, Jump, Label, Op, Region,
+    Space, SubgroupOp, Type, Value,
 };
 
 /// A broken rule of the IR, which is a bug in whatever made it.
@@ -74,7 +74,7 @@ impl<'a> Verifier<'a> {
             Inst::Define(value) => self.op(*value).and_then(|()| self.define(*value)),
             Inst::Store(address, value) => {
                 self.takes(*value, self.function.ty(*value))?;
-                self.address(address, true)
+                self.address(address, self.function.ty(*value), true)
             }
             Inst::Barrier => Ok(()),
             Inst::Construct(construct) => self.construct(construct),
@@ -106,34 +106,62 @@ impl<'a> Verifier<'a> {
         match *op {
             Op::Unary(op, a) => self.takes(a, type_of(a)).and(gives(op.result(type_of(a)))),
             Op::Binary(op, a, b) => {
-                self.takes(a, type_of(b)).and(self.takes(b, type_of(a)))?;
+                self.takes(a, type_of(a)).and(self.takes(b, op.second(type_of(a))))?;
                 gives(op.result(type_of(a)))
             }
             Op::MulAdd(a, b, c) => [a, b, c]
                 .into_iter()
                 .try_for_each(|it| self.takes(it, ty))
-                .and(gives(Some(Type::F32))),
+                .and(gives(ty.is_float().then_some(ty))),
             Op::Select(condition, a, b) => {
                 self.takes(condition, Type::Bool).and(self.takes(a, ty)).and(self.takes(b, ty))
             }
-            Op::Load(ref address) => self.address(address, false),
-            Op::Atomic(_, ref address, _) => {
-                op.operands().into_iter().try_for_each(|it| self.takes(it, Type::I32))?;
-                self.address(address, true).and(gives(Some(Type::I32)))
+            Op::Load(ref address) => self.address(address, ty, false),
+            Op::Atomic(op, ref address, operand) => {
+                let result = match op {
+                    AtomicOp::Combine(op) => op.result(ty),
+                    AtomicOp::CompareExchange(expected) => {
+                        ty.is_integer().then(|| type_of(expected))
+                    }
+                    _ => matches!(ty, Type::I32 | Type::I64 | Type::F32).then_some(ty),
+                };
+                self.in_scope(value).and(self.takes(operand, ty))?;
+                self.address(address, ty, true).and(gives(result))
+            }
+            Op::Subgroup { op, operand, members } => {
+                self.in_scope(value)?;
+                let from = type_of(operand);
+                gives(match op {
+                    SubgroupOp::Barrier => Some(from),
+                    SubgroupOp::Ballot => Some(members.map_or(ty, type_of))
+                        .filter(|it| it.is_integer() && from == Type::Bool),
+                    SubgroupOp::Shuffle(lane) => {
+                        Some(from).filter(|&it| it == Type::I32 && it == type_of(lane))
+                    }
+                    SubgroupOp::Reduce(op) | SubgroupOp::Scan { op, .. } => {
+                        op.result(from).filter(|_| members.is_none())
+                    }
+                })
             }
             _ => require(false, "no instruction defines a leaf or a carried value", op),
         }
     }
 
-    fn address(&self, address: &Address, writes: bool) -> Check {
+    /// Checks that the operands of `value` are.
+    fn in_scope(&self, value: Value) -> Check {
+        let mut operands = self.function.op(value).operands().into_iter();
+        operands.try_for_each(|operand| self.takes(operand, self.function.ty(operand)))
+    }
+
+    fn address(&self, address: &Address, ty: Type, writes: bool) -> Check {
         let memory = self.function.memory(address.memory);
         require(!writes || memory.is_writable(), "a write needs writable memory", address)?;
         address.operands().try_for_each(|value| self.takes(value, Type::I32))?;
         let mut room = 0..u64::from(memory.size);
-        let mut end = u64::from(address.offset) + 4;
-        let mut aligned = address.offset.is_multiple_of(4);
+        let mut end = u64::from(address.offset) + u64::from(ty.bytes());
+        let mut aligned = address.offset.is_multiple_of(ty.bytes());
         for (position, index) in address.indices.iter().enumerate() {
-            aligned &= index.stride.is_multiple_of(4);
+            aligned &= index.stride.is_multiple_of(ty.bytes());
             match index.bound {
                 Bound::Clamped(last) | Bound::Proven(last) => {
                     end += u64::from(last) * u64::from(index.stride);

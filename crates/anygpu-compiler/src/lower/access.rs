@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::Lowering;
 use super::datum::{Datum, Place, ir_type};
-use crate::ir::{self, Address, BinaryOp, Bound, MemoryId, Op, Space, Value};
+use crate::ir::{self, Address, BinaryOp, Bound, Math, MemoryId, Op, Space, Value};
 use crate::passes::MOST_PROMOTED_BYTES;
 use crate::types::{Sequence, Type};
 
@@ -43,6 +43,12 @@ impl Lowering<'_> {
         Some(Datum::pointer(place.address.indexed(index, all.stride, bound), &all.element))
     }
 
+    /// An index of 32 bits that is out of bounds wherever `index` is.
+    pub(super) fn narrow_index(&mut self, index: Value) -> Value {
+        let math = Math::new(&mut self.builder, self.target);
+        math.number(index).min(u32::MAX).resize(ir::Type::I32, false).value()
+    }
+
     pub(super) fn length(&mut self, array: &Place) -> Value {
         self.builder.define(ir::Type::I32, Op::Length(array.address.memory))
     }
@@ -63,11 +69,12 @@ impl Lowering<'_> {
             return self.select_element(parts, all, index);
         }
         // The copy is packed, since `@size` can make a value mostly padding.
-        let memory = self.table(parts).unwrap_or_else(|| self.temporary(parts));
-        let stride = 4 * all.element.scalar_count();
+        let cell = all.element.scalars().map(|(_, scalar)| scalar.size()).fold(4, u64::max);
+        let memory = self.table(parts, cell).unwrap_or_else(|| self.temporary(parts, cell));
+        let stride = cell * all.element.scalar_count();
         let element = Address::of(memory).indexed(index, stride, Bound::Clamped(last as u32));
-        let mut scalars = (0..).zip(all.element.scalars()).map(|(word, (_, scalar))| {
-            self.builder.define(ir_type(scalar), Op::Load(element.plus(4 * word)))
+        let mut scalars = (0..).zip(all.element.scalars()).map(|(at, (_, scalar))| {
+            self.builder.define(ir_type(scalar), Op::Load(element.plus(cell * at)))
         });
         Datum::assemble(&all.element, &mut scalars)
     }
@@ -85,31 +92,34 @@ impl Lowering<'_> {
         Datum::assemble(&all.element, &mut chosen.into_iter())
     }
 
-    /// Constant memory that holds `parts`, if they are all constant.
-    fn table(&mut self, parts: &Rc<[Datum]>) -> Option<MemoryId> {
+    /// Constant memory that holds `parts`, a scalar in each `cell` bytes, if they are all constant.
+    fn table(&mut self, parts: &Rc<[Datum]>, cell: u64) -> Option<MemoryId> {
         if let Some((_, memory)) = self.tables.get(&parts.as_ptr()) {
             return Some(*memory);
         }
         let scalars = parts.iter().flat_map(Datum::scalars);
-        let words: Vec<_> =
+        let bits: Vec<_> =
             scalars.map(|it| self.builder.function().constant(it)).collect::<Option<_>>()?;
+        let words_of =
+            |bits: u64| [bits as u32, (bits >> 32) as u32].into_iter().take(cell as usize / 4);
+        let words: Vec<_> = bits.into_iter().flat_map(words_of).collect();
         let bytes = 4 * words.len() as u64;
         let memory = self.add_memory(Some("table"), Space::Constant(words), bytes);
         self.tables.insert(parts.as_ptr(), (Rc::clone(parts), memory));
         Some(memory)
     }
 
-    /// Private memory that holds `parts`, until the next call.
-    fn temporary(&mut self, parts: &[Datum]) -> MemoryId {
+    /// Private memory that holds `parts` in the same way, until the next call.
+    fn temporary(&mut self, parts: &[Datum], cell: u64) -> MemoryId {
         let scalars: Vec<_> = parts.iter().flat_map(Datum::scalars).collect();
-        let bytes = 4 * scalars.len() as u64;
+        let bytes = cell * scalars.len() as u64;
         let memory = self.large_temporaries.get(&bytes).copied();
         let memory = memory.unwrap_or_else(|| self.add_memory(None, Space::Private, bytes));
         if bytes > MOST_PROMOTED_BYTES.into() {
             self.large_temporaries.insert(bytes, memory);
         }
-        for (word, scalar) in (0..).zip(scalars) {
-            self.builder.store(Address::of(memory).plus(4 * word), scalar);
+        for (at, scalar) in (0..).zip(scalars) {
+            self.builder.store(Address::of(memory).plus(cell * at), scalar);
         }
         memory
     }

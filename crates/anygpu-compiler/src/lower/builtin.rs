@@ -1,11 +1,11 @@
 //! WGSL's built-in functions, by name.
 
-use std::f32::consts::{LOG2_E, PI};
+use std::f32::consts::LOG2_E;
 
 use naga::{MathFunction, ScalarKind, TypeInner};
 
-use super::math::{Number, bits, componentwise, exponential, linear, packing, trigonometric};
-use crate::ir::{BinaryOp, UnaryOp};
+use super::math::{bits, componentwise, exponential, half, linear, packing, trigonometric};
+use crate::ir::{BinaryOp, Number, Type, UnaryOp};
 
 /// The scalars of the result. `first` is the type of the first operand.
 pub(super) fn call<'m>(
@@ -39,7 +39,7 @@ pub(super) fn call<'m>(
 
         Pack4x8snorm | Pack2x16snorm => vec![packing::pack_normalised(a, true)?],
         Pack4x8unorm | Pack2x16unorm => vec![packing::pack_normalised(a, false)?],
-        Pack2x16float => vec![packing::pack(each(packing::to_half), 16)?],
+        Pack2x16float => vec![packing::pack(each(|x| half::narrow(x).to_bits()), 16)?],
         Pack4xI8 | Pack4xU8 => vec![packing::pack(each(|x| x), 8)?],
         Pack4xI8Clamp => vec![packing::pack(each(|x| x.clamp_signed(-128, 127)), 8)?],
         Pack4xU8Clamp => vec![packing::pack(each(|x| x.min(255)), 8)?],
@@ -47,9 +47,11 @@ pub(super) fn call<'m>(
         Unpack4x8unorm => packing::unpack_normalised(a[0], 8, false),
         Unpack2x16snorm => packing::unpack_normalised(a[0], 16, true),
         Unpack2x16unorm => packing::unpack_normalised(a[0], 16, false),
-        Unpack2x16float => {
-            packing::unpack(a[0], 16, false).into_iter().map(packing::from_half).collect()
-        }
+        Unpack2x16float => packing::unpack(a[0], 16, false)
+            .into_iter()
+            .map(half::from_bits)
+            .map(half::widen)
+            .collect(),
         Unpack4xI8 | Unpack4xU8 => packing::unpack(a[0], 8, function == Unpack4xI8),
         Dot4I8Packed | Dot4U8Packed => {
             let [a, b] =
@@ -68,7 +70,7 @@ fn of_floats<'m>(function: MathFunction, operands: &[Number<'m>]) -> Option<Numb
     use MathFunction::*;
     Some(match (function, operands) {
         (Abs, &[x]) => x.abs(),
-        (Sign, &[x]) => x.gt(0.0).select(1.0, x.lt(0.0).select(-1.0, 0.0)),
+        (Sign, &[x]) => x.gt(0.0).select(1.0, x.lt(0.0).select(-1.0, x.constant(0.0))),
         (Min, &[a, b]) => a.min(b),
         (Max, &[a, b]) => a.max(b),
         (Clamp, &[x, low, high]) => x.max(low).min(high),
@@ -78,30 +80,32 @@ fn of_floats<'m>(function: MathFunction, operands: &[Number<'m>]) -> Option<Numb
         (Trunc, &[x]) => x.trunc(),
         (Round, &[x]) => x.round(),
         (Fract, &[x]) => x - x.floor(),
-        (QuantizeToF16, &[x]) => packing::from_half(packing::to_half(x)),
+        (QuantizeToF16, &[x]) => half::widen(half::narrow(x)),
         (Fma, &[a, b, c]) => a.mul_add(b, c),
         (Mix, &[a, b, t]) => a * (1.0 - t) + b * t,
-        (Step, &[edge, x]) => edge.le(x).select(1.0, 0.0),
+        (Step, &[edge, x]) => edge.le(x).select(1.0, x.constant(0.0)),
         (SmoothStep, &[low, high, x]) => {
             let t = ((x - low) / (high - low)).max(0.0).min(1.0);
             t * t * (3.0 - t * 2.0)
         }
         (Sqrt, &[x]) => x.sqrt(),
         (InverseSqrt, &[x]) => 1.0 / x.sqrt(),
+        (Ldexp, &[x, exponent]) => exponential::ldexp(x, exponent),
+        (Radians, &[x]) => x * x.literal(x.ty(), x.ty().round(1_f64.to_radians())),
+        (Degrees, &[x]) => x * x.literal(x.ty(), x.ty().round(1_f64.to_degrees())),
+        // The front end has refused the rest for `f64`.
+        (_, &[x, ..]) if x.ty() != Type::F32 => return None,
         (Exp, &[x]) => exponential::exp2(x * LOG2_E),
         (Exp2, &[x]) => exponential::exp2(x),
         (Log, &[x]) => exponential::log(x),
         (Log2, &[x]) => exponential::log2(x),
         (Pow, &[x, y]) => exponential::exp2(y * exponential::log2(x)),
-        (Ldexp, &[x, exponent]) => exponential::ldexp(x, exponent),
         (Sinh, &[x]) => exponential::sinh(x),
         (Cosh, &[x]) => exponential::cosh(x),
         (Tanh, &[x]) => exponential::tanh(x),
         (Asinh, &[x]) => exponential::asinh(x),
         (Acosh, &[x]) => exponential::acosh(x),
         (Atanh, &[x]) => exponential::atanh(x),
-        (Radians, &[x]) => x * (PI / 180.0),
-        (Degrees, &[x]) => x * 1_f32.to_degrees(),
         (Sin, &[x]) => trigonometric::sin(x),
         (Cos, &[x]) => trigonometric::cos(x),
         (Tan, &[x]) => trigonometric::sin(x) / trigonometric::cos(x),
@@ -121,6 +125,7 @@ fn of_integers<'m>(
     use MathFunction::*;
     let (min, max) =
         if signed { (BinaryOp::SMin, BinaryOp::SMax) } else { (BinaryOp::UMin, BinaryOp::UMax) };
+    let like = |x: Number<'m>, count: Number<'m>| count.resize(x.ty(), true);
     Some(match (function, operands) {
         (Abs, &[x]) if signed => x.binary(max, -x),
         (Abs, &[x]) => x,
@@ -128,12 +133,12 @@ fn of_integers<'m>(
         (Min, &[a, b]) => a.binary(min, b),
         (Max, &[a, b]) => a.binary(max, b),
         (Clamp, &[x, low, high]) => x.binary(max, low).binary(min, high),
-        (CountOneBits, &[x]) => x.unary(UnaryOp::CountOnes),
-        (CountLeadingZeros, &[x]) => x.unary(UnaryOp::LeadingZeros),
-        (CountTrailingZeros, &[x]) => bits::trailing_zeros(x),
-        (ReverseBits, &[x]) => x.unary(UnaryOp::ReverseBits),
-        (FirstLeadingBit, &[x]) => bits::first_leading(x, signed),
-        (FirstTrailingBit, &[x]) => x.eq(0).select(u32::MAX, bits::trailing_zeros(x)),
+        (CountOneBits, &[x]) => like(x, bits::count_ones(x)),
+        (CountLeadingZeros, &[x]) => like(x, x.leading_zeros()),
+        (CountTrailingZeros, &[x]) => like(x, bits::trailing_zeros(x)),
+        (ReverseBits, &[x]) => bits::reverse(x),
+        (FirstLeadingBit, &[x]) => like(x, bits::first_leading(x, signed)),
+        (FirstTrailingBit, &[x]) => like(x, bits::first_trailing(x)),
         (ExtractBits, &[x, offset, count]) => bits::extract(x, offset, count, signed),
         (InsertBits, &[x, new, offset, count]) => bits::insert(x, new, offset, count),
         _ => return None,

@@ -60,11 +60,13 @@ impl Datum {
     }
 }
 
-/// Kernels that use wider or narrower scalars are refused before they are lowered.
 pub(super) fn ir_type(scalar: Scalar) -> ir::Type {
     match scalar {
         Scalar::Bool => ir::Type::Bool,
-        Scalar::F32 | Scalar::F16 | Scalar::F64 => ir::Type::F32,
-        Scalar::I32 | Scalar::U32 | Scalar::I64 | Scalar::U64 => ir::Type::I32,
+        Scalar::I32 | Scalar::U32 => ir::Type::I32,
+        Scalar::I64 | Scalar::U64 => ir::Type::I64,
+        Scalar::F16 => ir::Type::F16,
+        Scalar::F32 => ir::Type::F32,
+        Scalar::F64 => ir::Type::F64,
     }
 }

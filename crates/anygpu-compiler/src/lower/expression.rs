@@ -4,12 +4,13 @@ use std::rc::Rc;
 
 use naga::{Expression, Handle, Literal, ScalarKind, TypeInner};
 
-use super::datum::{Datum, Place};
-use super::math::{Math, Number};
+use super::conversion::ir_type_of;
+use super::datum::{Datum, Place, ir_type};
+use super::math::half;
 use super::{Frame, Lowered, Lowering, builtin, operator};
 use crate::error::Diagnostic;
 use crate::front::arithmetic_operands;
-use crate::ir::{self, AtomicOp, Op, Value};
+use crate::ir::{self, AtomicOp, Math, Number, Op, Value};
 use crate::types::Type;
 
 impl<'a> Lowering<'a> {
@@ -83,7 +84,8 @@ impl<'a> Lowering<'a> {
             }
             Expression::Access { base, index } => {
                 let signed = self.kind(frame, index) == ScalarKind::Sint;
-                match (self.value(frame, base)?, self.scalar(frame, index)?) {
+                let index = self.scalar(frame, index)?;
+                match (self.value(frame, base)?, self.narrow_index(index)) {
                     (Datum::Pointer(place), index) => self.element_pointer(&place, index, signed),
                     (Datum::Parts(parts), index) => {
                         self.type_of(frame, base).and_then(|ty| self.element(&parts, &ty, index))
@@ -146,26 +148,33 @@ impl<'a> Lowering<'a> {
     }
 
     fn literal(&mut self, literal: Literal) -> Option<Value> {
-        let (ty, bits) = match literal {
-            Literal::Bool(value) => (ir::Type::Bool, value.into()),
-            Literal::U32(value) => (ir::Type::I32, value),
-            Literal::I32(value) => (ir::Type::I32, value.cast_unsigned()),
-            Literal::F32(value) => (ir::Type::F32, value.to_bits()),
+        let bits = match literal {
+            Literal::Bool(value) => value.into(),
+            Literal::U32(value) => value.into(),
+            Literal::I32(value) => value.cast_unsigned().into(),
+            Literal::U64(value) => value,
+            Literal::I64(value) => value.cast_unsigned(),
+            Literal::F16(value) => value.to_bits().into(),
+            Literal::F32(value) => value.to_bits().into(),
+            Literal::F64(value) => value.to_bits(),
             _ => return None,
         };
-        Some(self.builder.constant(ty, bits))
+        Some(self.builder.constant(ir_type_of(literal.scalar()), bits))
     }
 
     pub(super) fn load_through(&mut self, place: &Place, pointer: &TypeInner) -> Datum {
         if !pointer.is_atomic_pointer(&self.module.types) {
             return self.load(&place.address, &place.ty);
         }
-        let ignored = self.builder.int(0);
-        let load = Op::Atomic(AtomicOp::Load, place.address.clone(), ignored);
-        Datum::Scalar(self.builder.define(ir::Type::I32, load))
+        let ty = place.ty.scalars().next().map_or(ir::Type::I32, |(_, scalar)| ir_type(scalar));
+        let ignored = self.builder.constant(ty, 0);
+        Datum::Scalar(
+            self.builder.define(ty, Op::Atomic(AtomicOp::Load, place.address.clone(), ignored)),
+        )
     }
 
-    /// An operator, a conversion or a built-in function: scalars in, and scalars out.
+    /// An operator, a conversion or a built-in function: scalars in, and scalars out. Halves are
+    /// worked on as `f32`s, and rounded at the end.
     fn arithmetic(
         &mut self,
         frame: &mut Frame<'a>,
@@ -175,18 +184,27 @@ impl<'a> Lowering<'a> {
         let values = operands.iter().map(|&operand| Ok(self.value(frame, operand)?.scalars()));
         let values = values.collect::<Lowered<Vec<_>>>()?;
         let types: Vec<_> = operands.iter().map(|&operand| self.inner(frame, operand)).collect();
-        let (from, to) = (self.kind(frame, operands[0]), self.kind(frame, handle));
+        let scalar_of = |it| self.inner(frame, it).scalar().unwrap_or(naga::Scalar::U32);
+        let (from, to) = (scalar_of(operands[0]), scalar_of(handle));
         let ty = self.type_of(frame, handle);
 
-        let math = Math::new(&mut self.builder);
-        let numbers = |scalars: &Vec<Value>| scalars.iter().map(|&it| math.number(it)).collect();
+        let expression = &frame.function.expressions[handle];
+        let only_moves =
+            matches!(expression, Expression::Bitcast { .. } | Expression::Select { .. });
+        let math = Math::new(&mut self.builder, self.target);
+        let number = |it| if only_moves { math.number(it) } else { half::widen(math.number(it)) };
+        let numbers = |scalars: &Vec<Value>| scalars.iter().copied().map(number).collect();
         let operands: Vec<Vec<Number<'_>>> = values.iter().map(numbers).collect();
-        let results = match frame.function.expressions[handle] {
+        let results = match *expression {
             Expression::Math { fun, .. } => builtin::call(fun, types[0], &operands),
-            ref expression => operator::apply(expression, &types, (from, to), &operands),
+            _ => operator::apply(expression, &types, (from, to), &operands),
         };
-        let scalars = results.map(|numbers| numbers.into_iter().map(Number::value));
-        Ok(ty.zip(scalars).and_then(|(ty, mut scalars)| Datum::assemble(&ty, &mut scalars)))
+        Ok(ty.zip(results).and_then(|(ty, results)| {
+            let mut scalars = results.into_iter().zip(ty.scalars()).map(|(x, (_, wanted))| {
+                if ir_type(wanted) == x.ty() { x } else { half::narrow(x) }.value()
+            });
+            Datum::assemble(&ty, &mut scalars)
+        }))
     }
 
     pub(super) fn inner(&self, frame: &Frame<'a>, handle: Handle<Expression>) -> &'a TypeInner {
@@ -198,7 +216,7 @@ impl<'a> Lowering<'a> {
         self.inner(frame, handle).scalar_kind().unwrap_or(ScalarKind::Uint)
     }
 
-    fn type_of(&self, frame: &Frame<'a>, handle: Handle<Expression>) -> Option<Type> {
+    pub(super) fn type_of(&self, frame: &Frame<'a>, handle: Handle<Expression>) -> Option<Type> {
         self.types.resolve(self.module, &frame.info[handle].ty)
     }
 }

@@ -4,11 +4,13 @@
 
 mod access;
 mod builtin;
+mod conversion;
 mod datum;
 mod expression;
 mod math;
 mod operator;
 mod statement;
+mod subgroup;
 mod variable;
 
 use std::rc::Rc;
@@ -17,7 +19,7 @@ use naga::valid::FunctionInfo;
 use naga::{Expression, Handle};
 use rustc_hash::FxHashMap;
 
-use crate::CompileErrorKind;
+use crate::Target;
 use crate::error::Diagnostic;
 use crate::front::{Checked, TypeTable};
 use crate::ir::{Builder, Function, Label, MemoryId};
@@ -27,15 +29,11 @@ pub(crate) use variable::zeroing_cost;
 
 type Lowered<T> = Result<T, Diagnostic>;
 
-pub(crate) fn lower(checked: &Checked) -> Lowered<Function> {
-    if let Some(feature) = checked.features.iter().next() {
-        let message =
-            format!("the kernel needs the feature {feature}, which only wgpu devices have");
-        return Err(Diagnostic::new(CompileErrorKind::Unsupported, message));
-    }
+pub(crate) fn lower(checked: &Checked, target: Target) -> Lowered<Function> {
     let entry = checked.entry_point();
     let mut lowering = Lowering {
         checked,
+        target,
         module: &checked.module,
         types: TypeTable::new(&checked.module),
         builder: Builder::new(entry.workgroup_size, Vec::new()),
@@ -54,6 +52,7 @@ pub(crate) fn lower(checked: &Checked) -> Lowered<Function> {
 
 struct Lowering<'a> {
     checked: &'a Checked,
+    target: Target,
     module: &'a naga::Module,
     types: TypeTable,
     builder: Builder,

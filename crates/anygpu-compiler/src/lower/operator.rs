@@ -2,26 +2,23 @@
 
 use naga::{BinaryOperator, Expression, RelationalFunction, ScalarKind, TypeInner, UnaryOperator};
 
-use super::math::{Number, componentwise, linear};
-use crate::ir::{BinaryOp, UnaryOp};
+use super::conversion::{bitcast, convert, ir_type_of};
+use super::math::{componentwise, linear};
+use crate::ir::{BinaryOp, Number};
 
-/// The scalars of `expression`'s result. `kinds` are those of its first operand and of its result.
+/// The scalars of `expression`'s result. `from` and `to` are those of its first operand and its own.
 pub(super) fn apply<'m>(
     expression: &Expression,
     types: &[&TypeInner],
-    (from, to): (ScalarKind, ScalarKind),
+    (from, to): (naga::Scalar, naga::Scalar),
     operands: &[Vec<Number<'m>>],
 ) -> Option<Vec<Number<'m>>> {
     let first = operands[0].iter().copied();
     Some(match *expression {
         Expression::Unary { op: UnaryOperator::Negate, .. } => first.map(|x| -x).collect(),
         Expression::Unary { .. } => first.map(|x| !x).collect(),
-        Expression::As { .. } => first.map(|x| convert(x, from, to)).collect(),
-        Expression::Bitcast { .. } => match (from == ScalarKind::Float, to == ScalarKind::Float) {
-            (true, false) => first.map(Number::to_bits).collect(),
-            (false, true) => first.map(Number::to_float_bitwise).collect(),
-            _ => first.collect(),
-        },
+        Expression::As { target, .. } => first.map(|x| convert(x, from, target)).collect(),
+        Expression::Bitcast { .. } => bitcast(&operands[0], ir_type_of(to))?,
         Expression::Relational { fun: RelationalFunction::All, .. } => {
             vec![first.reduce(|a, b| a & b)?]
         }
@@ -33,7 +30,7 @@ pub(super) fn apply<'m>(
         }
         Expression::Binary { op, .. } => match inner_dimension(op, types) {
             Some(inner) => linear::product(&operands[0], &operands[1], inner)?,
-            None => componentwise(operands, |it| Some(binary(op, from, it[0], it[1])))?,
+            None => componentwise(operands, |it| Some(binary(op, from.kind, it[0], it[1])))?,
         },
         _ => return None,
     })
@@ -58,6 +55,7 @@ fn inner_dimension(op: BinaryOperator, types: &[&TypeInner]) -> Option<usize> {
 fn binary<'m>(op: BinaryOperator, kind: ScalarKind, a: Number<'m>, b: Number<'m>) -> Number<'m> {
     use BinaryOperator::*;
     use ScalarKind::{Bool, Float, Sint};
+    let top = a.ty().width() - 1;
     match (op, kind) {
         (Add, _) => a + b,
         (Subtract, _) => a - b,
@@ -66,7 +64,7 @@ fn binary<'m>(op: BinaryOperator, kind: ScalarKind, a: Number<'m>, b: Number<'m>
         (Modulo, Float) => a - b * (a / b).trunc(),
         // Dividing by one instead gives what WGSL asks: the dividend, and no remainder.
         (Divide | Modulo, Sint) => {
-            let undefined = b.eq(0) | (a.eq(1 << 31) & b.eq(u32::MAX));
+            let undefined = b.eq(0) | (a.eq(a.literal(a.ty(), a.ty().sign_bit())) & (!b).eq(0));
             let op = if op == Divide { BinaryOp::SDiv } else { BinaryOp::SRem };
             a.binary(op, undefined.select(1, b))
         }
@@ -75,9 +73,9 @@ fn binary<'m>(op: BinaryOperator, kind: ScalarKind, a: Number<'m>, b: Number<'m>
         (And | LogicalAnd, _) => a & b,
         (InclusiveOr | LogicalOr, _) => a | b,
         (ExclusiveOr, _) | (NotEqual, Bool) => a ^ b,
-        (ShiftLeft, _) => a << (b & 31),
-        (ShiftRight, Sint) => a.binary(BinaryOp::SShr, b & 31),
-        (ShiftRight, _) => a >> (b & 31),
+        (ShiftLeft, _) => a << (b & top),
+        (ShiftRight, Sint) => a.binary(BinaryOp::SShr, b & top),
+        (ShiftRight, _) => a >> (b & top),
         (Equal, Bool) => !(a ^ b),
         (Equal, _) => a.eq(b),
         (NotEqual, _) => !a.eq(b),
@@ -87,21 +85,5 @@ fn binary<'m>(op: BinaryOperator, kind: ScalarKind, a: Number<'m>, b: Number<'m>
         (LessEqual, _) => !binary(Less, kind, b, a),
         (Greater, _) => binary(Less, kind, b, a),
         (GreaterEqual, _) => binary(LessEqual, kind, b, a),
-    }
-}
-
-fn convert(x: Number<'_>, from: ScalarKind, to: ScalarKind) -> Number<'_> {
-    use ScalarKind::{Bool, Float, Sint, Uint};
-    // A float saturates at the last integer that it can hold exactly, not at the type's maximum.
-    match (from, to) {
-        (Float, Sint) => x.at_most(2_f32.powi(31).next_down()).unary(UnaryOp::FToS),
-        (Float, Uint) => x.at_most(2_f32.powi(32).next_down()).unary(UnaryOp::FToU),
-        (Float, Bool) => !x.eq(0.0),
-        (Sint | Uint, Bool) => !x.eq(0),
-        (Sint, Float) => x.unary(UnaryOp::SToF),
-        (Uint, Float) => x.unary(UnaryOp::UToF),
-        (Bool, Float) => x.select(1.0, 0.0),
-        (Bool, Sint | Uint) => x.select(1, 0),
-        _ => x,
     }
 }

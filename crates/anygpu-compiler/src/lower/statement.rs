@@ -8,7 +8,7 @@ use super::datum::Datum;
 use super::{Frame, Lowered, Lowering};
 use crate::error::Diagnostic;
 use crate::front::continues;
-use crate::ir::{AtomicOp, BinaryOp, Label, Op, Type, Value};
+use crate::ir::{AtomicOp, BinaryOp, Label, Op, Type, UnaryOp, Value};
 
 /// Where `break` and `continue` go.
 #[derive(Clone, Copy, Default)]
@@ -79,6 +79,7 @@ impl<'a> Lowering<'a> {
                 let old = self.atomic(frame, pointer, fun, value)?;
                 frame.set(result, Some(old));
             }
+            Statement::ControlBarrier(naga::Barrier::SUB_GROUP) => self.subgroup_barrier(),
             Statement::ControlBarrier(_) => self.builder.barrier(),
             Statement::WorkGroupUniformLoad { pointer, result } => {
                 let place = self.place(frame, pointer)?;
@@ -87,6 +88,7 @@ impl<'a> Lowering<'a> {
                 self.builder.barrier();
                 frame.set(Some(result), Some(value));
             }
+            _ if self.subgroup_call(frame, statement)? => {}
             _ => return Err(unsupported()),
         }
         Ok(())
@@ -174,7 +176,8 @@ impl<'a> Lowering<'a> {
             return self.assign(frame, &place, value);
         }
         let value = self.scalar(frame, value)?;
-        self.builder.define(Type::I32, Op::Atomic(AtomicOp::Store, place.address.clone(), value));
+        let ty = self.builder.function().ty(value);
+        self.builder.define(ty, Op::Atomic(AtomicOp::Store, place.address.clone(), value));
         Ok(())
     }
 
@@ -186,8 +189,14 @@ impl<'a> Lowering<'a> {
         value: Handle<Expression>,
     ) -> Lowered<Datum> {
         let signed = self.kind(frame, value) == ScalarKind::Sint;
-        let (place, operand) = (self.place(frame, pointer)?, self.scalar(frame, value)?);
+        let (place, mut operand) = (self.place(frame, pointer)?, self.scalar(frame, value)?);
+        let ty = self.builder.function().ty(operand);
         let op = match function {
+            AtomicFunction::Add if ty.is_float() => AtomicOp::Combine(BinaryOp::FAdd),
+            AtomicFunction::Subtract if ty.is_float() => {
+                operand = self.builder.unary(UnaryOp::FNeg, operand);
+                AtomicOp::Combine(BinaryOp::FAdd)
+            }
             AtomicFunction::Add => AtomicOp::Combine(BinaryOp::Add),
             AtomicFunction::Subtract => AtomicOp::Combine(BinaryOp::Sub),
             AtomicFunction::And => AtomicOp::Combine(BinaryOp::And),
@@ -202,7 +211,7 @@ impl<'a> Lowering<'a> {
                 AtomicOp::CompareExchange(self.scalar(frame, expected)?)
             }
         };
-        let old = self.builder.define(Type::I32, Op::Atomic(op, place.address.clone(), operand));
+        let old = self.builder.define(ty, Op::Atomic(op, place.address.clone(), operand));
         let AtomicOp::CompareExchange(expected) = op else { return Ok(Datum::Scalar(old)) };
         let exchanged = self.builder.binary(BinaryOp::Eq, old, expected);
         Ok(Datum::Parts([old, exchanged].map(Datum::Scalar).into()))

@@ -21,7 +21,10 @@ impl<'a> Lowering<'a> {
             if u32::try_from(ty.size()).is_err() {
                 return Err(Diagnostic::unsupported("a variable of 4 GiB or more", span));
             }
-            let memory = self.add_memory(global.name.as_deref(), space, ty.size());
+            // Workgroup memory is zeroed in words.
+            let unit = if space == Space::Workgroup { 4 } else { 1 };
+            let memory =
+                self.add_memory(global.name.as_deref(), space, ty.size().next_multiple_of(unit));
             let place = Place { address: Address::of(memory), ty };
             match (global.space, global.init) {
                 (AddressSpace::WorkGroup, _) => shared.push(memory),
@@ -97,6 +100,9 @@ impl<'a> Lowering<'a> {
         if built_in == Some(BuiltIn::LocalInvocationIndex) {
             return Ok(Datum::Scalar(self.builtin(Builtin::LocalIndex)));
         }
+        if let Some(value) = built_in.and_then(|it| self.subgroup_input(it)) {
+            return Ok(Datum::Scalar(value));
+        }
         let axes = (0..3).map(|axis| {
             Ok(Datum::Scalar(match built_in {
                 Some(BuiltIn::LocalInvocationId) => self.builtin(Builtin::LocalId(axis)),
@@ -117,7 +123,7 @@ impl<'a> Lowering<'a> {
         axes.collect::<Lowered<_>>().map(Datum::Parts)
     }
 
-    fn builtin(&mut self, builtin: Builtin) -> Value {
+    pub(super) fn builtin(&mut self, builtin: Builtin) -> Value {
         self.builder.define(ir::Type::I32, Op::Builtin(builtin))
     }
 

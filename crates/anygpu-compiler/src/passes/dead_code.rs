@@ -1,6 +1,6 @@
 //! Removes values that nothing needs, and constructs that are then empty.
 
-use crate::ir::{AtomicOp, Construct, Form, Function, Inst, Jump, Label, Op, Region, Value};
+use crate::ir::{Construct, Form, Function, Inst, Jump, Label, Region, Value};
 
 pub(super) fn remove(function: &mut Function) {
     let mut marker = Marker {
@@ -31,10 +31,7 @@ impl<'a> Marker<'a> {
         for inst in &region.insts {
             match inst {
                 Inst::Define(value) => {
-                    if matches!(self.function.op(*value), Op::Atomic(op, ..) if *op != AtomicOp::Load)
-                    {
-                        self.needed.push(*value);
-                    }
+                    self.needed.extend(self.function.op(*value).has_effect().then_some(value))
                 }
                 Inst::Store(address, value) => {
                     self.needed.extend(address.operands().chain([*value]))

@@ -6,11 +6,13 @@
 //! [`Builder`]: crate::ir::Builder
 
 mod contract;
+mod converge;
 mod dead_code;
 mod promote;
 mod rewrite;
 mod unroll;
 
+use crate::Target;
 use crate::ir::Function;
 pub(crate) use promote::MOST_PROMOTED_BYTES;
 use rewrite::{Plan, rewrite};
@@ -18,7 +20,15 @@ use rewrite::{Plan, rewrite};
 /// Each round unrolls innermost loops, which may let the next promote arrays and unroll further.
 const MOST_ROUNDS: usize = 4;
 
-pub(crate) fn optimise(mut function: Function) -> Function {
+pub(crate) fn run(function: Function, target: Target) -> Function {
+    let function = optimise(function);
+    if target != Target::Simd && function.has_subgroup_operations() {
+        return optimise(converge::name_members(&function, target));
+    }
+    function
+}
+
+fn optimise(mut function: Function) -> Function {
     let apply = |function: &Function, plan| {
         let mut improved = rewrite(function, plan);
         dead_code::remove(&mut improved);

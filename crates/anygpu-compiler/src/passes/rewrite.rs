@@ -20,12 +20,7 @@ pub(super) struct Plan {
 
 pub(super) fn rewrite(old: &Function, plan: Plan) -> Function {
     let mut builder = Builder::new(old.workgroup_size, old.memories.clone());
-    let placeholder = builder.int(0);
-    let leaf = |value| match old.op(value) {
-        op if op.is_leaf() => builder.define(old.ty(value), op.clone()),
-        _ => placeholder,
-    };
-    let values = old.values().map(leaf).collect();
+    let values = builder.copy_leaves(old);
     let slots = plan.promoted.types().map(|ty| builder.constant(ty, 0)).collect();
     let labels = vec![Label::new(0); old.label_count()];
     let mut rewriter = Rewriter { old, plan: &plan, builder, values, labels, slots };

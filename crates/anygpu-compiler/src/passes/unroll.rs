@@ -65,7 +65,7 @@ fn count_iterations(
             let bits = |value| function.constant(value).or_else(|| known.get(&value).copied());
             match inst {
                 Inst::Define(value) => {
-                    let result = function.op(*value).evaluate(function.ty(*value), bits);
+                    let result = function.evaluate(function.ty(*value), function.op(*value), bits);
                     known.extend(result.map(|bits| (*value, bits)));
                 }
                 Inst::Construct(construct) => {

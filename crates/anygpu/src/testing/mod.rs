@@ -114,6 +114,7 @@ impl TestDeviceBuilder {
         let mut info = DeviceInfo::new("Test device", DeviceClass::Testing);
         info.driver.clone_from(&cpu.info().driver);
         info.features = cpu.info().features;
+        info.subgroup_sizes.clone_from(&cpu.info().subgroup_sizes);
         info.memory_bytes = Some(self.memory);
         info.limits = within(self.limits, &cpu.info().limits);
 

@@ -73,6 +73,8 @@ static inline unsigned __lane_id() { return sim_state.lane; }
 static inline unsigned long long __ballot(int x, SIM_SITE) {
     return sim::ask(sim::BALLOT, x != 0, 0, site);
 }
+static inline void __builtin_amdgcn_wave_barrier(SIM_SITE) { __ballot(0, site); }
+static inline void __builtin_amdgcn_fence(int, const char *) {}
 static inline int __any(int x, SIM_SITE) { return __ballot(x, site) != 0; }
 static inline int __all(int x, SIM_SITE) { return __ballot(!x, site) == 0; }
 

@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 use std::{env, fs};
 
 use anygpu_compiler::limits::STATEMENT_DEPTH;
-use anygpu_compiler::{Options, Program, on_large_stack};
+use anygpu_compiler::{Options, Program, Target, on_large_stack};
 use anygpu_vendor::{ENTRY_NAME, Signature};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
@@ -23,6 +23,8 @@ const KERNELS_PER_UNIT: usize = 100;
 struct Generated {
     ptx: String,
     hip: String,
+    /// For wavefronts of 32.
+    narrow_hip: String,
 }
 
 /// Each kernel of the matrix, with its uniforms as plain data and in memory.
@@ -80,9 +82,14 @@ fn needing(
 
 fn generate(program: &Program, signature: &Signature) -> Result<Generated, String> {
     let generated = on_large_stack(|| {
-        program.lower().map(|function| Generated {
-            ptx: anygpu_cuda::generate_ptx(&function, signature),
-            hip: anygpu_hip::generate_source(&function, signature),
+        let [narrow, wide] =
+            [32, 64].map(|subgroup_size| program.lower(Target::Gpu { subgroup_size }));
+        narrow.and_then(|narrow| {
+            Ok(Generated {
+                ptx: anygpu_cuda::generate_ptx(&narrow, signature),
+                hip: anygpu_hip::generate_source(&wide?, signature),
+                narrow_hip: anygpu_hip::generate_source(&narrow, signature),
+            })
         })
     });
     generated.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
@@ -98,7 +105,7 @@ const HISTOGRAM: &str = include_str!("../../../conformance/kernels/histogram.wgs
 
 fn snapshots() -> Result<(), Failed> {
     for (name, source) in [("triad", TRIAD), ("histogram", HISTOGRAM)] {
-        let Generated { ptx, hip } = sample(source)?;
+        let Generated { ptx, hip, .. } = sample(source)?;
         insta::assert_snapshot!(format!("{name}_ptx"), ptx);
         insta::assert_snapshot!(format!("{name}_hip"), hip);
     }
@@ -126,7 +133,12 @@ fn hiprtc_accepts(card: &str) -> Result<(), Failed> {
     for kernels in MATRIX.as_ref()?.chunks(KERNELS_PER_UNIT) {
         let name = |index| format!("kernel_{index}_of_unit");
         let renamed = kernels.iter().enumerate().map(|(index, kernel)| {
-            format!("namespace k{index} {{\n{}}}\n", kernel.hip.replace(ENTRY_NAME, &name(index)))
+            let source = if anygpu_hip::wavefront_size(card) == 32 {
+                &kernel.narrow_hip
+            } else {
+                &kernel.hip
+            };
+            format!("namespace k{index} {{\n{}}}\n", source.replace(ENTRY_NAME, &name(index)))
         });
         let object = anygpu_hip::compile_code_object(&renamed.collect::<String>(), card)?;
         let (text, last) = (String::from_utf8_lossy(&object), name(kernels.len() - 1));

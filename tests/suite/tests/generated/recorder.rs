@@ -31,7 +31,7 @@ unsafe impl Backend for Recorder {
     fn discover(&self) -> Result<Vec<DeviceInfo>, Absence> {
         let mut devices = CpuBackend.discover()?;
         // Some cases use all the workgroup memory there is, and that must fit a card.
-        devices.iter_mut().for_each(|info| info.limits.max_workgroup_bytes = 48 << 10);
+        devices.iter_mut().for_each(|info| info.limits.max_workgroup_bytes = 64 << 10);
         Ok(devices)
     }
 

@@ -64,12 +64,22 @@ impl Builder {
         MemoryId::new(self.function.memories.len() - 1)
     }
 
-    pub(crate) fn constant(&mut self, ty: Type, bits: u32) -> Value {
+    /// For each value of `old`, its copy here if it is a leaf, and otherwise a placeholder.
+    pub(crate) fn copy_leaves(&mut self, old: &Function) -> Vec<Value> {
+        let placeholder = self.int(0);
+        let copy = |value| match old.op(value) {
+            op if op.is_leaf() => self.define(old.ty(value), op.clone()),
+            _ => placeholder,
+        };
+        old.values().map(copy).collect()
+    }
+
+    pub(crate) fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.share(ty, Op::Constant(bits))
     }
 
     pub(crate) fn int(&mut self, bits: u32) -> Value {
-        self.constant(Type::I32, bits)
+        self.constant(Type::I32, bits.into())
     }
 
     pub(crate) fn unary(&mut self, op: UnaryOp, a: Value) -> Value {
@@ -94,7 +104,7 @@ impl Builder {
         if !self.function.is_pure(&op) {
             return self.place(ty, op, self.scopes.depth());
         }
-        if let Some(bits) = op.evaluate(ty, |value| self.function.constant(value)) {
+        if let Some(bits) = self.function.evaluate(ty, &op, |it| self.function.constant(it)) {
             return self.constant(ty, bits);
         }
         // Constants go last, and otherwise the older value first, so that equal forms meet.
@@ -149,7 +159,7 @@ impl Builder {
         let value = Value::new(self.facts.len());
         let range = match ty {
             Type::I32 => Range::of(&op, self.function.workgroup_size, |it| self.range(it)),
-            Type::Bool | Type::F32 => Range::ANY,
+            _ => Range::ANY,
         };
         if !op.is_leaf() && op != Op::Carried {
             self.scopes.push_at(depth, Inst::Define(value));
@@ -174,6 +184,7 @@ impl Builder {
             if range.max <= last {
                 // A range this small shows that the sum does not wrap.
                 if let Some((rest, added)) = self.split_constant(BinaryOp::Add, index.value) {
+                    let added = added as u32;
                     (index.value, last) = (rest, last - added);
                     *offset += added * index.stride;
                 }
@@ -184,7 +195,7 @@ impl Builder {
     }
 
     /// `a` and `c`, where `value` is `a op c` for a constant `c`.
-    fn split_constant(&self, op: BinaryOp, value: Value) -> Option<(Value, u32)> {
+    fn split_constant(&self, op: BinaryOp, value: Value) -> Option<(Value, u64)> {
         match *self.function.op(value) {
             Op::Binary(found, a, b) if found == op => Some((a, self.function.constant(b)?)),
             _ => None,

@@ -17,8 +17,9 @@ impl Builder {
                 let Space::Constant(words) = &self.function.memory(address.memory).space else {
                     return None;
                 };
-                let word = *words.get(address.offset as usize / 4)?;
-                Some(self.constant(ty, word))
+                let words = words.get(address.offset as usize / 4..)?.iter().take(2);
+                let bits = words.rev().fold(0, |bits, &word| bits << 32 | u64::from(word));
+                Some(self.constant(ty, bits & ty.ones()))
             }
             _ => None,
         }
@@ -40,9 +41,18 @@ impl Builder {
         match (op, self.function.op(a)) {
             (Not, &Op::Unary(Not, inner))
             | (FNeg, &Op::Unary(FNeg, inner))
-            | (ToBits, &Op::Unary(FromBits, inner))
-            | (FromBits, &Op::Unary(ToBits, inner)) => Some(inner),
-            (UToF, _) if self.range(a).is_non_negative() => Some(self.unary(SToF, a)),
+            | (Wrap, &Op::Unary(SExtend | UExtend, inner))
+            | (ToBits, &Op::Unary(FromBits(_), inner)) => Some(inner),
+            (FromBits(to), &Op::Unary(ToBits, inner)) if self.function.ty(inner) == to => {
+                Some(inner)
+            }
+            // Only a widening can be undone.
+            (FToF(to), &Op::Unary(FToF(wider), inner))
+                if self.function.ty(inner) == to && to.bytes() < wider.bytes() =>
+            {
+                Some(inner)
+            }
+            (UToF(to), _) if self.range(a).is_non_negative() => Some(self.unary(SToF(to), a)),
             _ => None,
         }
     }
@@ -50,8 +60,8 @@ impl Builder {
     fn simplify_by_constant(&mut self, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
         use BinaryOp::*;
         let c = self.function.constant(b)?;
-        let ones = if self.function.ty(a) == Type::Bool { 1 } else { u32::MAX };
-        let float = f32::from_bits(c);
+        let ty = self.function.ty(a);
+        let (ones, float) = (ty.ones(), ty.float(c));
         let (op, a, c) = match op {
             Add | Sub | Or | Xor | Shl | UShr | SShr if c == 0 => return Some(a),
             Mul | UDiv | SDiv if c == 1 => return Some(a),
@@ -62,22 +72,28 @@ impl Builder {
             Or if c == ones => return Some(b),
             Xor if c == ones => return Some(self.unary(UnaryOp::Not, a)),
             Sub => (Add, a, c.wrapping_neg()),
-            Mul if c.is_power_of_two() => (Shl, a, c.ilog2()),
-            UDiv if c.is_power_of_two() => (UShr, a, c.ilog2()),
+            Mul if c.is_power_of_two() => (Shl, a, c.ilog2().into()),
+            UDiv if c.is_power_of_two() => (UShr, a, c.ilog2().into()),
             URem if c.is_power_of_two() => (And, a, c - 1),
             // Only the reciprocal of a power of two is exact.
-            FDiv if c << 9 == 0 && float.is_normal() && float.recip().is_normal() => {
-                (FMul, a, float.recip().to_bits())
+            FDiv if float.to_bits() << 12 == 0
+                && (float as f32).is_normal()
+                && (float.recip() as f32).is_normal() =>
+            {
+                (FMul, a, ty.round(float.recip()))
             }
             Add => self.split_constant(Add, a).map(|(a, first)| (Add, a, c.wrapping_add(first)))?,
             _ => return None,
         };
-        let constant = self.constant(self.function.ty(a), c);
+        let constant = self.constant(op.second(ty), c & ones);
         Some(self.binary(op, a, constant))
     }
 
     fn simplify_by_range(&mut self, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
         use BinaryOp::*;
+        if self.function.ty(a) != Type::I32 {
+            return None;
+        }
         let (x, y) = (self.range(a), self.range(b));
         let unsigned = match op {
             ULt if x.max < y.min => return Some(self.constant(Type::Bool, 1)),

@@ -1,16 +1,31 @@
-//! Bit fields and bit positions.
+//! Bit fields and bit positions, in integers of either width. A count or a position is 32 bits.
 
-use super::Number;
-use crate::ir::{BinaryOp, UnaryOp};
+use crate::ir::{BinaryOp, Number, UnaryOp};
+
+pub(crate) fn count_ones(x: Number<'_>) -> Number<'_> {
+    let (low, high) = x.halves();
+    low.unary(UnaryOp::CountOnes) + high.unary(UnaryOp::CountOnes)
+}
 
 pub(crate) fn trailing_zeros(x: Number<'_>) -> Number<'_> {
-    (!x & (x - 1)).unary(UnaryOp::CountOnes)
+    count_ones(!x & (x - 1))
+}
+
+pub(crate) fn reverse(x: Number<'_>) -> Number<'_> {
+    let [low, high] = <[_; 2]>::from(x.halves()).map(|it| it.unary(UnaryOp::ReverseBits));
+    if x.ty().is_wide() { Number::from_halves(high, low) } else { low }
 }
 
 /// The highest bit that differs from the sign, or -1 if there is none.
 pub(crate) fn first_leading(x: Number<'_>, signed: bool) -> Number<'_> {
-    let magnitude = if signed { x ^ x.binary(BinaryOp::SShr, 31) } else { x };
-    x.constant(31) - magnitude.unary(UnaryOp::LeadingZeros)
+    let top = x.ty().width() - 1;
+    let zeros = if signed { x ^ x.binary(BinaryOp::SShr, top) } else { x }.leading_zeros();
+    zeros.constant(top) - zeros
+}
+
+/// The lowest bit that is set, or -1 if there is none.
+pub(crate) fn first_trailing(x: Number<'_>) -> Number<'_> {
+    x.eq(0).select(u32::MAX, trailing_zeros(x))
 }
 
 pub(crate) fn extract<'m>(
@@ -19,9 +34,9 @@ pub(crate) fn extract<'m>(
     count: Number<'m>,
     signed: bool,
 ) -> Number<'m> {
-    let (offset, count) = within_word(offset, count);
-    let at_top = x << (-(offset + count) & 31);
-    let field = at_top.binary(if signed { BinaryOp::SShr } else { BinaryOp::UShr }, -count & 31);
+    let (offset, count, top) = within(x, offset, count);
+    let at_top = x << (-(offset + count) & top);
+    let field = at_top.binary(if signed { BinaryOp::SShr } else { BinaryOp::UShr }, -count & top);
     count.eq(0).select(0, field)
 }
 
@@ -31,12 +46,18 @@ pub(crate) fn insert<'m>(
     offset: Number<'m>,
     count: Number<'m>,
 ) -> Number<'m> {
-    let (offset, count) = within_word(offset, count);
-    let mask = count.eq(0).select(0, x.constant(u32::MAX) >> (-count & 31)) << (offset & 31);
-    x ^ ((x ^ (new << (offset & 31))) & mask)
+    let (offset, count, top) = within(x, offset, count);
+    let mask = count.eq(0).select(0, !x.constant(0) >> (-count & top)) << (offset & top);
+    x ^ ((x ^ (new << (offset & top))) & mask)
 }
 
-fn within_word<'m>(offset: Number<'m>, count: Number<'m>) -> (Number<'m>, Number<'m>) {
-    let offset = offset.min(32);
-    (offset, count.min(offset.constant(32) - offset))
+/// The offset and count cut to fit `x`, and the position of its highest bit.
+fn within<'m>(
+    x: Number<'m>,
+    offset: Number<'m>,
+    count: Number<'m>,
+) -> (Number<'m>, Number<'m>, u32) {
+    let width = x.ty().width();
+    let offset = offset.min(width);
+    (offset, count.min(offset.constant(width) - offset), width - 1)
 }

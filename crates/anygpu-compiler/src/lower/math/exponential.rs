@@ -2,8 +2,8 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
-use super::{Number, polynomial};
-use crate::ir::{BinaryOp, UnaryOp};
+use super::polynomial;
+use crate::ir::{BinaryOp, Number, Type, UnaryOp};
 
 const MANTISSA_BITS: u32 = 23;
 const BIAS: u32 = 127;
@@ -50,7 +50,7 @@ fn logarithm(x: Number<'_>, of_e: f32, of_two: f32) -> Number<'_> {
     let m = (bits - (exponent << MANTISSA_BITS)).to_float_bitwise();
     let s = (m - 1.0) / (m + 1.0);
     let series = polynomial(s * s, &[1.0, 3.0, 5.0, 7.0, 9.0].map(|power| 2.0 * of_e / power));
-    let ordinary = s.mul_add(series, exponent.unary(UnaryOp::SToF) * of_two);
+    let ordinary = s.mul_add(series, exponent.unary(UnaryOp::SToF(Type::F32)) * of_two);
 
     let special =
         x.abs().lt(f32::MIN_POSITIVE).select(f32::NEG_INFINITY, x.lt(0.0).select(f32::NAN, x));
@@ -58,20 +58,28 @@ fn logarithm(x: Number<'_>, of_e: f32, of_two: f32) -> Number<'_> {
     (bits - lowest).lt(EXPONENT_FIELD - lowest).select(ordinary, special)
 }
 
+/// The mantissa bits and the exponent's bias of an `F32` or an `F64`.
+fn format(x: Number<'_>) -> (u32, u32) {
+    if x.ty().is_wide() { (52, 1023) } else { (MANTISSA_BITS, BIAS) }
+}
+
 /// The fraction, in [0.5, 1), and the exponent.
 pub(crate) fn frexp(x: Number<'_>) -> (Number<'_>, Number<'_>) {
-    let field = x.to_bits() & EXPONENT_FIELD;
-    let fraction = (x.to_bits() ^ field ^ 0.5_f32.to_bits()).to_float_bitwise();
+    let ((mantissa_bits, bias), bits) = (format(x), x.to_bits());
+    let field = bits & (bits.constant(2 * bias + 1) << mantissa_bits);
+    let fraction = (bits ^ field ^ x.constant(0.5).to_bits()).to_float_bitwise();
     let is_zero = field.eq(0);
-    let exponent = (field >> MANTISSA_BITS) - (BIAS - 1);
+    let exponent = (field >> mantissa_bits).resize(Type::I32, false) - (bias - 1);
     (is_zero.select(x * 0.0, fraction), is_zero.select(0, exponent))
 }
 
 pub(crate) fn ldexp<'m>(x: Number<'m>, exponent: Number<'m>) -> Number<'m> {
+    let (mantissa_bits, bias) = format(x);
     // In steps, since the result may be in range where the power of two is not.
     let (product, _) = (0..3).fold((x, exponent), |(product, rest), _| {
-        let step = rest.clamp_signed(-126, 127);
-        (product * ((step + BIAS) << MANTISSA_BITS).to_float_bitwise(), rest - step)
+        let step = rest.clamp_signed(1 - bias.cast_signed(), bias.cast_signed());
+        let field = (step + bias).resize(x.ty().bits_type(), false);
+        (product * (field << mantissa_bits).to_float_bitwise(), rest - step)
     });
     product
 }

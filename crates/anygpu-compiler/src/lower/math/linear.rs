@@ -1,6 +1,6 @@
 //! Vectors and matrices. A matrix is a slice of its scalars, column after column.
 
-use super::Number;
+use crate::ir::Number;
 
 pub(crate) fn dot<'m>(a: &[Number<'m>], b: &[Number<'m>]) -> Option<Number<'m>> {
     a.iter().zip(b).map(|(&a, &b)| a * b).reduce(|sum, term| sum + term)

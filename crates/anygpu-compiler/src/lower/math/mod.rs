@@ -2,12 +2,12 @@
 
 pub(super) mod bits;
 pub(super) mod exponential;
+pub(super) mod half;
 pub(super) mod linear;
-mod number;
 pub(super) mod packing;
 pub(super) mod trigonometric;
 
-pub(super) use number::{Math, Number};
+use crate::ir::Number;
 
 /// Applies `function` to matching components of `operands`. A scalar matches every component.
 pub(super) fn componentwise<'m>(

@@ -2,8 +2,8 @@
 
 use std::f32::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, PI, SQRT_2};
 
-use super::{Number, polynomial};
-use crate::ir::UnaryOp;
+use super::polynomial;
+use crate::ir::{Number, Type, UnaryOp};
 
 pub(crate) fn sin(x: Number<'_>) -> Number<'_> {
     shifted_sine(x, 0)
@@ -23,7 +23,7 @@ fn shifted_sine(x: Number<'_>, quarters: u32) -> Number<'_> {
     let sine =
         r * polynomial(square, &[1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0]);
     let cosine = polynomial(square, &[1.0, -0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0]);
-    let quadrant = turns.unary(UnaryOp::FToS) + quarters;
+    let quadrant = turns.unary(UnaryOp::FToS(Type::I32)) + quarters;
     (quadrant & 1).eq(0).select(sine, cosine).times_sign_of((quadrant << 30).to_float_bitwise())
 }
 

@@ -1,0 +1,148 @@
+//! Scalars and vectors to and from memory. An `F16` has two bytes there, and four in a lane.
+
+use anygpu_compiler::ir::Type;
+use cranelift_codegen::ir::{self as cl, InstBuilder, StackSlotData, StackSlotKind, Value, types};
+
+use super::simd::{Simd, Vectors, vector_type};
+use super::{FLAGS, POINTER};
+use crate::plan::VECTOR_BYTES;
+
+/// The integer that holds a lane's bits.
+pub(super) fn bits_type(ty: Type) -> cl::Type {
+    if ty.is_wide() { types::I64 } else { types::I32 }
+}
+
+impl Simd<'_> {
+    /// The address of room for a value in each lane, on the stack. Each use takes rows from 0.
+    pub(super) fn stack_row(&mut self, row: usize) -> Value {
+        while self.stack_rows.len() <= row {
+            let (bytes, alignment) =
+                (self.gang.lanes * Type::I64.bytes(), VECTOR_BYTES.ilog2() as u8);
+            let slot = self.create_sized_stack_slot(StackSlotData::new(
+                StackSlotKind::ExplicitSlot,
+                bytes,
+                alignment,
+            ));
+            self.stack_rows.push(slot);
+        }
+        let slot = self.stack_rows[row];
+        self.ins().stack_addr(POINTER, slot, 0)
+    }
+
+    /// One `ty`, as a `held`, which is as wide as its lane.
+    pub(super) fn load_scalar(
+        &mut self,
+        ty: Type,
+        held: cl::Type,
+        base: Value,
+        offset: i32,
+    ) -> Value {
+        match ty {
+            Type::F16 => self.ins().uload16(types::I32, FLAGS, base, offset),
+            _ => self.ins().load(held, FLAGS, base, offset),
+        }
+    }
+
+    pub(super) fn store_scalar(&mut self, ty: Type, scalar: Value, base: Value, offset: i32) {
+        match ty {
+            Type::F16 => self.ins().istore16(FLAGS, scalar, base, offset),
+            _ => self.ins().store(FLAGS, scalar, base, offset),
+        };
+    }
+
+    /// A whole gang's vectors, as [`Self::store_vectors`] left them.
+    pub(super) fn load_vectors(&mut self, ty: cl::Type, base: Value, offset: i32) -> Vectors {
+        self.each_of(ty, |simd, vector| {
+            simd.ins().load(ty, FLAGS, base, offset + vector_offset(vector))
+        })
+    }
+
+    pub(super) fn store_vectors(&mut self, vectors: &[Value], base: Value, offset: i32) {
+        for (vector, &value) in vectors.iter().enumerate() {
+            self.ins().store(FLAGS, value, base, offset + vector_offset(vector));
+        }
+    }
+
+    /// A `ty` for each lane, `lane_bytes` apart.
+    pub(super) fn load_spaced(
+        &mut self,
+        ty: Type,
+        first: Value,
+        offset: i32,
+        lane_bytes: i32,
+    ) -> Vectors {
+        match ty {
+            _ if lane_bytes != ty.bytes() as i32 => {
+                self.load_lanes(ty, |_, lane| (first, offset + lane as i32 * lane_bytes))
+            }
+            Type::F16 => self.each(|simd, vector| {
+                simd.ins().uload16x4(FLAGS, first, offset + vector_offset(vector) / 2)
+            }),
+            _ => self.load_vectors(vector_type(ty), first, offset),
+        }
+    }
+
+    pub(super) fn store_spaced(
+        &mut self,
+        ty: Type,
+        vectors: &[Value],
+        first: Value,
+        offset: i32,
+        lane_bytes: i32,
+    ) {
+        match ty {
+            _ if lane_bytes != ty.bytes() as i32 => {
+                let vectors: Vectors =
+                    vectors.iter().map(|&it| self.cast(carrier(ty), it)).collect();
+                for (lane, scalar) in (0..).zip(self.scalars(&vectors)) {
+                    self.store_scalar(ty, scalar, first, offset + lane * lane_bytes);
+                }
+            }
+            Type::F16 => {
+                for (vector, &words) in vectors.iter().enumerate() {
+                    let halves = self.ins().unarrow(words, words);
+                    let halves = self.cast(types::F64X2, halves);
+                    let halves = self.ins().extractlane(halves, 0);
+                    self.ins().store(FLAGS, halves, first, offset + vector_offset(vector) / 2);
+                }
+            }
+            _ => self.store_vectors(vectors, first, offset),
+        }
+    }
+
+    /// Vectors of the scalars at `place(lane)`, which is an address and an offset.
+    pub(super) fn load_lanes(
+        &mut self,
+        ty: Type,
+        mut place: impl FnMut(&mut Self, u32) -> (Value, i32),
+    ) -> Vectors {
+        let carrier = carrier(ty);
+        let count = carrier.lane_count();
+        self.each_of(carrier, |simd, vector| {
+            let mut load = |simd: &mut Self, lane| {
+                let (base, offset) = place(simd, vector as u32 * count + lane);
+                simd.load_scalar(ty, carrier.lane_type(), base, offset)
+            };
+            let first = load(simd, 0);
+            let mut gathered = simd.ins().scalar_to_vector(carrier, first);
+            for lane in 1..count {
+                let scalar = load(simd, lane);
+                gathered = simd.ins().insertlane(gathered, scalar, lane as u8);
+            }
+            simd.cast(vector_type(ty), gathered)
+        })
+    }
+}
+
+/// The vector that single lanes are moved in. As floats, they skip the integer registers.
+fn carrier(ty: Type) -> cl::Type {
+    match ty.bytes() {
+        2 => types::I32X4,
+        4 => types::F32X4,
+        _ => types::F64X2,
+    }
+}
+
+fn vector_offset(vector: usize) -> i32 {
+    vector as i32 * VECTOR_BYTES as i32
+}

@@ -1,0 +1,112 @@
+//! Loads, stores and atomics, each under its bounds check.
+
+use anygpu_compiler::ir::{Address, AtomicOp, BinaryOp, Bound, Space, Type, Value};
+
+use super::Writer;
+use super::expression::{from_bits, signed, to_bits, type_name};
+
+const SHORT: &str = "typedef unsigned short __attribute__((may_alias)) bits16;";
+const LONG: &str = "typedef unsigned long long __attribute__((may_alias)) bits64;";
+const COMPARE_EXCHANGE: &str = "template <int scope, class T>
+static __device__ inline T compare_exchange(T* at, T old, T value) {
+    __hip_atomic_compare_exchange_strong(at, &old, value, __ATOMIC_RELAXED, __ATOMIC_RELAXED, scope);
+    return old;
+}";
+
+impl Writer<'_> {
+    pub(super) fn load(&mut self, address: &Address, ty: Type) -> String {
+        let cell = self.cell(address, ty);
+        from_bits(ty, &self.or_zero(address, cell))
+    }
+
+    pub(super) fn store(&mut self, address: &Address, value: Value) {
+        let ty = self.function.ty(value);
+        let assignment =
+            format!("{} = {}", self.cell(address, ty), to_bits(ty, &self.operand(value)));
+        self.if_in_bounds(address, &assignment);
+    }
+
+    pub(super) fn if_in_bounds(&mut self, address: &Address, statement: &str) {
+        let guard = self.check(address).map(|check| format!("if ({check}) ")).unwrap_or_default();
+        self.line(format_args!("{guard}{statement};"));
+    }
+
+    pub(super) fn atomic(&mut self, op: AtomicOp, address: &Address, operand: Value) -> String {
+        let is_shared = self.function.memory(address.memory).space == Space::Workgroup;
+        let scope =
+            if is_shared { "__HIP_MEMORY_SCOPE_WORKGROUP" } else { "__HIP_MEMORY_SCOPE_AGENT" };
+        let ty = self.function.ty(operand);
+        let (cell, operand) = (self.cell(address, ty), self.operand(operand));
+        let at = match ty {
+            Type::I32 => format!("&{cell}"),
+            _ => format!("({}*)&{cell}", type_name(ty)),
+        };
+        let as_signed = || format!("({0}*){at}, ({0}){operand}", signed(ty));
+        let (name, arguments) = match op {
+            AtomicOp::CompareExchange(expected) => {
+                let name = self.helper("compare_exchange", COMPARE_EXCHANGE);
+                return format!("{name}<{scope}>({at}, {}, {operand})", self.operand(expected));
+            }
+            AtomicOp::Load => ("load", at),
+            AtomicOp::Combine(BinaryOp::Sub) => ("fetch_add", format!("{at}, 0u - {operand}")),
+            AtomicOp::Combine(BinaryOp::SMin) => ("fetch_min", as_signed()),
+            AtomicOp::Combine(BinaryOp::SMax) => ("fetch_max", as_signed()),
+            plain => (atomic_name(plain), format!("{at}, {operand}")),
+        };
+        format!("__hip_atomic_{name}({arguments}, __ATOMIC_RELAXED, {scope})")
+    }
+
+    /// The bits of the `ty` at `address`, which may be used only where its check holds.
+    fn cell(&mut self, address: &Address, ty: Type) -> String {
+        let terms = address.indices.iter().map(|index| {
+            let (value, cells) = (self.operand(index.value), index.stride / ty.bytes());
+            match index.bound {
+                Bound::Proven(_) if cells == 1 => value,
+                Bound::Checked(_)
+                    if cells == 1 && address.indices.len() == 1 && address.offset == 0 =>
+                {
+                    value
+                }
+                Bound::Proven(_) => format!("{value} * {cells}u"),
+                Bound::Clamped(last) => {
+                    format!("({value} < {last}u ? {value} : {last}u) * {cells}u")
+                }
+                // Only here can the sum need more than 32 bits.
+                Bound::Checked(_) => format!("{value} * {cells}ull"),
+            }
+        });
+        let offset = (address.offset > 0 || address.indices.is_empty())
+            .then(|| format!("{}u", address.offset / ty.bytes()));
+        let position = terms.chain(offset).collect::<Vec<_>>().join(" + ");
+        let name = self.inventory.name(address.memory);
+        match ty.bytes() {
+            2 => format!("(({}*){name})[{position}]", self.helper("bits16", SHORT)),
+            4 => format!("{name}[{position}]"),
+            _ => format!("(({}*){name})[{position}]", self.helper("bits64", LONG)),
+        }
+    }
+
+    /// The condition under which `address` is in bounds, if it may not be.
+    fn check(&self, address: &Address) -> Option<String> {
+        let index = address.indices.first()?;
+        let Bound::Checked(len) = index.bound else { return None };
+        Some(format!("{} < {}", self.operand(index.value), self.operand(len)))
+    }
+
+    pub(super) fn or_zero(&self, address: &Address, read: String) -> String {
+        self.check(address).map_or(read.clone(), |check| format!("{check} ? {read} : 0u"))
+    }
+}
+
+fn atomic_name(op: AtomicOp) -> &'static str {
+    match op {
+        AtomicOp::Store => "store",
+        AtomicOp::Combine(BinaryOp::Add | BinaryOp::FAdd) => "fetch_add",
+        AtomicOp::Combine(BinaryOp::And) => "fetch_and",
+        AtomicOp::Combine(BinaryOp::Or) => "fetch_or",
+        AtomicOp::Combine(BinaryOp::Xor) => "fetch_xor",
+        AtomicOp::Combine(BinaryOp::UMin) => "fetch_min",
+        AtomicOp::Combine(BinaryOp::UMax) => "fetch_max",
+        _ => "exchange",
+    }
+}

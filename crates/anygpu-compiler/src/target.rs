@@ -1,0 +1,32 @@
+//! What the lowering must know of the machine.
+
+/// The machine that IR is made for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// Lanes that run in step under masks, in subgroups of [`Target::SIMD_SUBGROUP_SIZE`]. It
+    /// knows which lanes are running, and has no instruction that converts halves.
+    Simd,
+    /// Threads that may drift apart, in subgroups of 32 or 64. Each subgroup operation is a barrier,
+    /// a ballot or a shuffle, and names its members.
+    Gpu {
+        /// Invocations in a subgroup.
+        subgroup_size: u32,
+    },
+}
+
+impl Target {
+    /// That of most GPUs, so that a kernel which assumes it still works.
+    pub const SIMD_SUBGROUP_SIZE: u32 = 32;
+
+    pub(crate) fn subgroup_size(self) -> u32 {
+        match self {
+            Self::Simd => Self::SIMD_SUBGROUP_SIZE,
+            Self::Gpu { subgroup_size } => subgroup_size,
+        }
+    }
+
+    /// The type that has a bit for each lane.
+    pub(crate) fn mask_type(self) -> crate::ir::Type {
+        if self.subgroup_size() > 32 { crate::ir::Type::I64 } else { crate::ir::Type::I32 }
+    }
+}
