@@ -2,6 +2,7 @@
 
 use std::fmt::{Debug, Display};
 
+use anygpu::{Device, Feature};
 use bytemuck::Pod;
 
 pub(crate) type Checked<T = ()> = Result<T, Stop>;
@@ -28,6 +29,12 @@ pub(crate) fn during(what: impl Display, body: impl FnOnce() -> Checked) -> Chec
 
 pub(crate) fn ensure(holds: bool, otherwise: impl Display) -> Checked {
     if holds { Ok(()) } else { Err(Stop::Failed(otherwise.to_string())) }
+}
+
+/// Skips the case unless `device` has all of `features`.
+pub(crate) fn needs(device: &Device, features: &[Feature]) -> Checked {
+    let lacking = features.iter().find(|&&feature| !device.info().features.contains(feature));
+    lacking.map_or(Ok(()), |feature| Err(Stop::Skipped(format!("it lacks {feature}"))))
 }
 
 pub(crate) fn same<T: PartialEq + Debug>(got: &[T], expected: &[T]) -> Checked {

@@ -40,10 +40,15 @@ fn a_texture_is_named_only_where_the_entry_point_uses_it() {
 }
 
 #[test]
-fn a_feature_is_reported_and_never_lowered() {
+fn a_feature_is_reported() {
     let source = format!("enable f16; {}", kernel("", "out[t] = u32(f16(t));"));
     assert!(check(&source).unwrap().features().iter().eq([Feature::F16]));
-    assert_snapshot!(ir_of(&source).unwrap_err());
+}
+
+#[test]
+fn a_transcendental_function_of_a_double_is_refused() {
+    let source = format!("enable wgpu_f64; {}", kernel("", "out[t] = u32(exp(f64(t)));"));
+    assert!(ir_of(&source).unwrap_err().to_string().contains("`exp` of an f64"));
 }
 
 #[test]

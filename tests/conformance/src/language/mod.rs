@@ -10,14 +10,16 @@ mod composites;
 mod control_flow;
 mod floats;
 mod integers;
+mod subgroups;
 mod variables;
+mod widths;
 
 use anygpu::{Device, Grid, Kernel};
 
 use crate::Case;
 use crate::check::{Checked, during, noise, same};
 
-pub(crate) const GROUPS: [&[Case]; 7] = [
+pub(crate) const GROUPS: [&[Case]; 9] = [
     integers::CASES,
     floats::CASES,
     composites::CASES,
@@ -25,6 +27,8 @@ pub(crate) const GROUPS: [&[Case]; 7] = [
     control_flow::CASES,
     barriers::CASES,
     atomics::CASES,
+    widths::CASES,
+    subgroups::CASES,
 ];
 
 const WORKGROUP_SIZES: [[usize; 2]; 6] = [[1, 1], [3, 1], [7, 5], [33, 1], [64, 1], [256, 1]];
@@ -78,11 +82,11 @@ fn sweep(
     WORKGROUP_SIZES.into_iter().try_for_each(|[width, height]| {
         let size = width * height;
         let source = format!(
-            "const SIZE = {size}u;
+            "{declarations}
+             const SIZE = {size}u;
              @group(0) @binding(0) var<storage, read> input: array<u32>;
              @group(0) @binding(1) var<storage, read_write> output: array<u32>;
              fn fold(hash: u32, value: u32) -> u32 {{ return hash * 31u + value; }}
-             {declarations}
              @compute @workgroup_size({width}, {height})
              fn main(@builtin(workgroup_id) group: vec3u,
                      @builtin(local_invocation_index) t: u32) {{
