@@ -1,8 +1,9 @@
 //! Discovery.
 
-use anygpu_hal::{self as hal, Absence, DeviceClass, DeviceInfo, Feature, Hazard};
+use anygpu_hal::{self as hal, Absence, DeviceClass, DeviceInfo, Features, Hazard};
 
 use crate::device::CheckDevice;
+use crate::run::SUBGROUP_SIZE;
 use crate::settings::Settings;
 
 /// One device, whose reports `ANYGPU_CHECK` chooses.
@@ -12,10 +13,10 @@ pub struct CheckBackend;
 impl CheckBackend {
     /// What is known of every checker.
     pub fn info() -> DeviceInfo {
-        use Feature::*;
         let mut info = DeviceInfo::new("Kernel checker", DeviceClass::Testing);
         info.driver = "WGSL interpreter".into();
-        info.features = [F16, F64, I64, F32Atomics, I64Atomics, Subgroups].into_iter().collect();
+        info.features = Features::all();
+        info.subgroup_sizes = Some(SUBGROUP_SIZE as u32..=SUBGROUP_SIZE as u32);
         let limits = &mut info.limits;
         limits.max_buffer_bytes = 4 << 30;
         limits.max_binding_bytes = limits.max_buffer_bytes;

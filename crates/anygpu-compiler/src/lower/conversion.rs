@@ -47,32 +47,23 @@ fn to_integer(x: Number<'_>, from: Type, to: Type, signed: bool) -> Number<'_> {
     if has_wide_side { x.eq(x).select(clamped, 0.0) } else { clamped }.unary(op)
 }
 
-/// The bits of `scalars`, first lowest, as scalars of type `to`.
+/// The bits of `scalars` as scalars of type `to`. Two halves make a word, the first its low bits.
 pub(super) fn bitcast<'m>(scalars: &[Number<'m>], to: Type) -> Option<Vec<Number<'m>>> {
     let from = scalars.first()?.ty();
     let bits = scalars.iter().map(|x| if from.is_integer() { *x } else { x.to_bits() });
     let bits: Vec<_> = bits.collect();
-    let regrouped = if from.bytes() == to.bytes() { bits } else { regroup(&bits, from, to)? };
+    let regrouped = match (from.bytes(), to.bytes()) {
+        (2, 4) => bits
+            .chunks(2)
+            .map(|pair| packing::pack(pair.iter().copied(), 16))
+            .collect::<Option<_>>()?,
+        (4, 2) => bits.into_iter().flat_map(|word| packing::unpack(word, 16, false)).collect(),
+        (from, to) => Some(bits).filter(|_| from == to)?,
+    };
     let typed = regrouped.into_iter().map(|bits| match to {
         Type::F16 => half::from_bits(bits),
         Type::F32 | Type::F64 => bits.to_float_bitwise(),
         _ => bits,
     });
     Some(typed.collect())
-}
-
-fn regroup<'m>(bits: &[Number<'m>], from: Type, to: Type) -> Option<Vec<Number<'m>>> {
-    let words: Vec<_> = match from.bytes() {
-        2 => bits
-            .chunks(2)
-            .map(|pair| packing::pack(pair.iter().copied(), 16))
-            .collect::<Option<_>>()?,
-        4 => bits.to_vec(),
-        _ => bits.iter().flat_map(|x| <[_; 2]>::from(x.halves())).collect(),
-    };
-    Some(match to.bytes() {
-        2 => words.into_iter().flat_map(|word| packing::unpack(word, 16, false)).collect(),
-        4 => words,
-        _ => words.chunks_exact(2).map(|pair| Number::from_halves(pair[0], pair[1])).collect(),
-    })
 }

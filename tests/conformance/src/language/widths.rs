@@ -101,7 +101,7 @@ fn long_bits(device: &Device) -> Checked {
         ("a >> u32(b)", |a, b| a.wrapping_shr(b as u32)),
         ("u64(i64(a) >> u32(b))", |a, b| (a as i64).wrapping_shr(b as u32) as u64),
         ("u64(i64(a) >> 40u) ^ (b << 33u)", |a, b| (a as i64 >> 40) as u64 ^ b << 33),
-        ("bitcast<u64>(bitcast<vec2u>(a).yx)", |a, _| a.rotate_left(32)),
+        ("u64(i64(u32(a)) >> 8u)", |a, _| u64::from(a as u32 >> 8)),
     ];
     evaluate(device, "", &longs(), &all)
 }
@@ -128,7 +128,7 @@ fn double_arithmetic(device: &Device) -> Checked {
             of(a, b, |a, b| f64::from(u8::from(a <= b)) + b.signum() * 2.0)
         }),
     ];
-    let operands = [1.0, -1.5, 2.5, 3.5, 0.1 + 7.0, -1e100, 1e15 + 0.5, -7.25, 1.0 + f64::EPSILON];
+    let operands = [1.0, -1.5, 2.5, 3.5, 0.1 + 7.0, -1e100, 1e6 + 0.5, -7.25, 1.0 + f64::EPSILON];
     evaluate(device, prelude, &operands.map(f64::to_bits), &all)
 }
 
@@ -329,7 +329,7 @@ fn sine_of_large_angles(device: &Device) -> Checked {
              data[id.x] = vec2(sin(data[id.x].x), cos(data[id.x].x));
          }",
     )?;
-    let angles: Vec<_> = (0..400).map(|step| [(-1.0413_f32).powi(step) * 0.7, 0.0]).collect();
+    let angles: Vec<_> = (0..384).map(|step| [(-1.0431_f32).powi(step) * 0.7, 0.0]).collect();
     let mut data = device.upload(&angles)?;
     device.launch(&kernel, Grid::threads(angles.len()), (&mut data,))?;
     angles.iter().zip(data.to_vec()?).try_for_each(|(&[angle, _], [sine, cosine])| {

@@ -7,6 +7,7 @@
 
 mod decode;
 mod float;
+mod inexact;
 mod instruction;
 mod lex;
 mod parse;

@@ -12,7 +12,7 @@ use anygpu_hal::Result;
 use naga::valid::FunctionInfo;
 use naga::{
     AddressSpace, Arena, BinaryOperator, Binding, Block, BuiltIn, Expression, Function,
-    GlobalVariable, Handle, Module, Statement, SwitchCase, Type, TypeInner,
+    GlobalVariable, Handle, Module, Scalar, Statement, SwitchCase, Type, TypeInner,
 };
 use rustc_hash::FxHashMap;
 
@@ -301,8 +301,20 @@ impl<'a> Rewriter<'a> {
             } if !matches!(self.old.expressions[right], Expression::Literal(_)) => {
                 self.shift(left, op, right)
             }
+            Expression::As { expr, target } => self.convert(expr, target),
             _ => self.copy(old).map(|copy| self.new.emit(copy)),
         }
+    }
+
+    /// naga's SPIR-V writer extends an integer by the sign of its new type, and not of its own.
+    fn convert(&mut self, old: Old, target: Scalar) -> Result<Value> {
+        let mut value = self.value(old)?;
+        match (self.type_of(old).scalar(), target) {
+            (Some(Scalar::I32), Scalar::U64) => value = self.new.convert(value, Scalar::I64),
+            (Some(Scalar::U32), Scalar::I64) => value = self.new.convert(value, Scalar::U64),
+            _ => {}
+        }
+        Ok(self.new.convert(value, target))
     }
 
     fn shift(&mut self, left: Old, op: BinaryOperator, right: Old) -> Result<Value> {

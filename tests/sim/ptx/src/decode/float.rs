@@ -1,10 +1,9 @@
 //! Floating-point instructions.
 
-use std::f64::consts::TAU;
-
 use super::Body;
 use super::statement::{Statement, UNKNOWN};
 use crate::float::{Format, Rounding};
+use crate::inexact::{Bound, reduce};
 use crate::types::Type;
 use crate::{Parsed, ensure};
 
@@ -31,8 +30,6 @@ impl<'a> Body<'a> {
         let is_rounded = rounding.is_some();
         let is_approximate = !is_rounded && !is_arithmetic && of.bits == 32 && it.flag("approx");
         let is_defined = is_rounded || is_approximate;
-        // The hardware takes an angle in turns, as an `f32`, and so loses large ones.
-        let reduce = |angle: f64| f64::from((angle / TAU) as f32).fract() * TAU;
 
         let mut emit = Emitter { body: self, it, of, format };
         match opcode {
@@ -41,16 +38,29 @@ impl<'a> Body<'a> {
             "mul" => emit.of(|[a, b]| a * b),
             "fma" | "mad" if is_rounded => emit.of(move |[a, b, c]| format.fused(a, b, c)),
             // This form multiplies by a reciprocal, which is flushed for a huge divisor.
-            "div" if is_approximate => emit
-                .of(|[a, b]| if b.abs() > 2f64.powi(126) { a * (0.0 * b.signum()) } else { a / b }),
-            "div" if is_rounded || of.bits == 32 && emit.it.flag("full") => emit.of(|[a, b]| a / b),
-            "rcp" if is_defined => emit.of(|[a]| a.recip()),
-            "sqrt" if is_defined => emit.of(|[a]| a.sqrt()),
-            "rsqrt" if is_approximate => emit.of(|[a]| a.sqrt().recip()),
-            "ex2" if is_approximate => emit.of(|[a]| a.exp2()),
-            "lg2" if is_approximate => emit.of(|[a]| a.log2()),
-            "sin" if is_approximate => emit.of(move |[a]| reduce(a).sin()),
-            "cos" if is_approximate => emit.of(move |[a]| reduce(a).cos()),
+            "div" if is_approximate => emit.within(
+                |_| Bound::Places(2.0),
+                |[a, b]| {
+                    if b.abs() > 2f64.powi(126) { a * (0.0 * b.signum()) } else { a / b }
+                },
+            ),
+            "div" if is_rounded => emit.of(|[a, b]| a / b),
+            "div" if of.bits == 32 && emit.it.flag("full") => {
+                emit.within(|_| Bound::Places(2.0), |[a, b]| a / b)
+            }
+            "rcp" if is_rounded => emit.of(|[a]| a.recip()),
+            "sqrt" if is_rounded => emit.of(|[a]| a.sqrt()),
+            "rcp" if is_approximate => emit.within(|_| Bound::Places(1.0), |[a]| a.recip()),
+            "sqrt" if is_approximate => emit.within(|_| Bound::Relative(-23.0), |[a]| a.sqrt()),
+            "rsqrt" if is_approximate => {
+                emit.within(|_| Bound::Relative(-22.9), |[a]| a.sqrt().recip())
+            }
+            "ex2" if is_approximate => {
+                emit.within(|_| Bound::PlacesFromRounded(2.0), |[a]| a.exp2())
+            }
+            "lg2" if is_approximate => emit.within(Bound::of_logarithm, |[a]| a.log2()),
+            "sin" if is_approximate => emit.within(Bound::of_sine, |[a]| reduce(a).sin()),
+            "cos" if is_approximate => emit.within(Bound::of_sine, |[a]| reduce(a).cos()),
             _ if is_defined => Err(UNKNOWN.into()),
             "neg" => emit.of(|[a]| -a),
             "abs" if of.bits > 16 => emit.of(|[a]| a.abs()),
@@ -95,6 +105,15 @@ struct Emitter<'b, 'a> {
 }
 
 impl Emitter<'_, '_> {
+    /// `exact`, spoiled as far as the bound for its first operand allows.
+    fn within<const N: usize>(
+        &mut self,
+        bound: fn(f64) -> Bound,
+        exact: fn([f64; N]) -> f64,
+    ) -> Parsed {
+        self.of(move |operands| bound(operands[0]).spoil(exact(operands), &operands))
+    }
+
     fn of<const N: usize>(
         &mut self,
         function: impl Fn([f64; N]) -> f64 + Send + Sync + 'static,

@@ -6,7 +6,7 @@ use super::api::Api;
 use super::case::on;
 use super::ptx_kernels::results;
 
-super::tests! { integers, floats, conversions, memory }
+super::tests! { integers, floats, approximations, conversions, memory }
 
 const ONE: u32 = 0x3f80_0000;
 const NAN: u32 = 0x7fff_ffff;
@@ -104,4 +104,34 @@ fn memory() {
         ("red.min.s32 [%rd1], -4; atom.cta.global.exch.b32 %r0, [%rd1], 1;", -4i32 as u32),
         ("red.global.add.f32 [%rd1], 0f00000001; ld.u32 %r0, [%rd1];", 0),
     ]);
+}
+
+/// Over many operands, the worst error comes near the documented bound and never passes it.
+fn approximations() {
+    type Error = fn(f64, f64) -> f64;
+    let (relative, absolute): (Error, Error) =
+        (|got, exact| got / exact - 1.0, |got, exact| got - exact);
+    let table: [(&str, fn(f64) -> f64, Error, f64); 7] = [
+        ("rcp", f64::recip, relative, -23.0),
+        ("sqrt", f64::sqrt, relative, -23.0),
+        ("rsqrt", |x| x.sqrt().recip(), relative, -22.9),
+        ("ex2", |x| f64::from(x.exp2() as f32), relative, -22.0),
+        ("lg2", f64::log2, absolute, -22.0),
+        ("sin", f64::sin, absolute, -20.5),
+        ("cos", f64::cos, absolute, -20.5),
+    ];
+    on(Driver::cuda(1)).run(|| {
+        let api = Api::ready();
+        for (name, exact, error, power) in table {
+            let body = format!(
+                "mov.u32 %r1, %tid.x; mad.lo.u32 %r1, %r1, 65521, 0x3f000001; {name}.approx.f32 %r0, %r1;"
+            );
+            let errors = (0..).zip(results(&api, 256, &body)).map(|(thread, bits): (u32, u32)| {
+                let operand = f32::from_bits(0x3f00_0001 + thread * 65_521);
+                error(f32::from_bits(bits).into(), exact(operand.into())) / power.exp2()
+            });
+            let (low, high) = errors.fold((0.0, 0.0), |(low, high), it| (it.min(low), it.max(high)));
+            assert!((-1.0..-0.7).contains(&low) && (0.7..=1.0).contains(&high), "{name}: {low} to {high}");
+        }
+    });
 }
