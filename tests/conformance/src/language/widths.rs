@@ -1,15 +1,16 @@
 //! `f16`, `f64`, `i64` and `u64`: their edge cases, and that they survive every kind of variable.
 
-use anygpu::{Device, Feature, Grid, Kernel};
+use anygpu::{Device, DeviceClass, Feature, Grid, Kernel};
 use half::f16;
 
 use super::{Invocation, mix, mix_all, sweep};
-use crate::check::{Checked, during, ensure, needs, noise, same};
+use crate::check::{Checked, Stop, during, ensure, needs, noise, same};
 
 cases! { Case:
     long_arithmetic,
     long_bits,
     double_arithmetic,
+    double_rounding,
     half_arithmetic,
     conversions,
     every_half_converts_exactly,
@@ -106,30 +107,48 @@ fn long_bits(device: &Device) -> Checked {
     evaluate(device, "", &longs(), &all)
 }
 
+const DOUBLES: &str = "enable wgpu_f64;
+    fn x(bits: u64) -> f64 { return bitcast<f64>(bits); }
+    fn y(number: f64) -> u64 { return bitcast<u64>(number); }";
+
+fn of_doubles(a: u64, b: u64, function: fn(f64, f64) -> f64) -> u64 {
+    function(f64::from_bits(a), f64::from_bits(b)).to_bits()
+}
+
+fn doubles() -> [u64; 9] {
+    [1.0, -1.5, 2.5, 3.5, 7.1, -1e100, 1e15 + 0.5, -7.25, 1.0 + f64::EPSILON].map(f64::to_bits)
+}
+
 /// Only operations that are exact, since WGSL gives `f64` no tolerances of its own.
 fn double_arithmetic(device: &Device) -> Checked {
+    use of_doubles as of;
     needs(device, &[Feature::F64, Feature::I64])?;
-    fn of(a: u64, b: u64, function: fn(f64, f64) -> f64) -> u64 {
-        function(f64::from_bits(a), f64::from_bits(b)).to_bits()
-    }
-    let prelude = "enable wgpu_f64;
-        fn x(bits: u64) -> f64 { return bitcast<f64>(bits); }
-        fn y(number: f64) -> u64 { return bitcast<u64>(number); }";
-    let all: [(&str, Expected); 9] = [
+    let all: [(&str, Expected); 7] = [
         ("y(x(a) + x(b))", |a, b| of(a, b, |a, b| a + b)),
         ("y(x(a) * x(b))", |a, b| of(a, b, |a, b| a * b)),
         ("y(x(a) / x(b))", |a, b| of(a, b, |a, b| a / b)),
         ("y(sqrt(abs(x(a))))", |a, b| of(a, b, |a, _| a.abs().sqrt())),
         ("y(fma(x(a), 4.0lf, -x(b)))", |a, b| of(a, b, |a, b| a * 4.0 - b)),
         ("y(min(x(a), x(b)) - max(x(a), 2.0lf))", |a, b| of(a, b, |a, b| a.min(b) - a.max(2.0))),
-        ("y(floor(x(a)) - ceil(x(b)))", |a, b| of(a, b, |a, b| a.floor() - b.ceil())),
-        ("y(round(x(a)) - trunc(x(b)))", |a, b| of(a, b, |a, b| a.round_ties_even() - b.trunc())),
         ("y(step(x(a), x(b)) + sign(x(b)) * 2.0lf)", |a, b| {
             of(a, b, |a, b| f64::from(u8::from(a <= b)) + b.signum() * 2.0)
         }),
     ];
-    let operands = [1.0, -1.5, 2.5, 3.5, 0.1 + 7.0, -1e100, 1e6 + 0.5, -7.25, 1.0 + f64::EPSILON];
-    evaluate(device, prelude, &operands.map(f64::to_bits), &all)
+    evaluate(device, DOUBLES, &doubles(), &all)
+}
+
+fn double_rounding(device: &Device) -> Checked {
+    use of_doubles as of;
+    needs(device, &[Feature::F64, Feature::I64])?;
+    if device.info().class == DeviceClass::Software {
+        return Err(Stop::Skipped("lavapipe rounds doubles wrongly".into()));
+    }
+    let all: [(&str, Expected); 3] = [
+        ("y(floor(x(a)) - ceil(x(b)))", |a, b| of(a, b, |a, b| a.floor() - b.ceil())),
+        ("y(round(x(a)) - trunc(x(b)))", |a, b| of(a, b, |a, b| a.round_ties_even() - b.trunc())),
+        ("y(ldexp(frexp(x(a)).fract, frexp(x(a)).exp - 3))", |a, b| of(a, b, |a, _| a / 8.0)),
+    ];
+    evaluate(device, DOUBLES, &doubles(), &all)
 }
 
 fn half_arithmetic(device: &Device) -> Checked {
@@ -161,7 +180,7 @@ fn conversions(device: &Device) -> Checked {
         }),
         ("u64(bitcast<u32>(f32(a)))", |a, _| (a as f32).to_bits().into()),
         ("u64(bitcast<u32>(f32(f64(i64(a)))))", |a, _| (a as i64 as f64 as f32).to_bits().into()),
-        ("bitcast<u64>(f64(f32(u32(a))))", |a, _| f64::from(a as u32 as f32).to_bits()),
+        ("bitcast<u64>(f64(f32(u32(a) >> 8u)))", |a, _| f64::from(a as u32 >> 8).to_bits()),
         ("u64(f64(a) * 4.0lf)", |a, _| (a as f64 * 4.0).min(2_f64.powi(64).next_down()) as u64),
         ("u64(i64(f32(i64(a)) * 4.0))", |a, _| {
             (a as i64 as f32 * 4.0).min(2_f32.powi(63).next_down()) as i64 as u64

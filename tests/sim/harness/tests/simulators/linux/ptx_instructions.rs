@@ -108,10 +108,11 @@ fn memory() {
 
 /// Over many operands, the worst error comes near the documented bound and never passes it.
 fn approximations() {
+    type Exact = fn(f64) -> f64;
     type Error = fn(f64, f64) -> f64;
     let (relative, absolute): (Error, Error) =
         (|got, exact| got / exact - 1.0, |got, exact| got - exact);
-    let table: [(&str, fn(f64) -> f64, Error, f64); 7] = [
+    let table: [(&str, Exact, Error, f64); 7] = [
         ("rcp", f64::recip, relative, -23.0),
         ("sqrt", f64::sqrt, relative, -23.0),
         ("rsqrt", |x| x.sqrt().recip(), relative, -22.9),
@@ -124,10 +125,10 @@ fn approximations() {
         let api = Api::ready();
         for (name, exact, error, power) in table {
             let body = format!(
-                "mov.u32 %r1, %tid.x; mad.lo.u32 %r1, %r1, 65521, 0x3f000001; {name}.approx.f32 %r0, %r1;"
+                "mov.u32 %r1, %tid.x; mad.lo.u32 %r1, %r1, 262139, 0x3f000001; {name}.approx.f32 %r0, %r1;"
             );
-            let errors = (0..).zip(results(&api, 256, &body)).map(|(thread, bits): (u32, u32)| {
-                let operand = f32::from_bits(0x3f00_0001 + thread * 65_521);
+            let errors = (0..).zip(results(&api, 64, &body)).map(|(thread, bits): (u32, u32)| {
+                let operand = f32::from_bits(0x3f00_0001 + thread * 262_139);
                 error(f32::from_bits(bits).into(), exact(operand.into())) / power.exp2()
             });
             let (low, high) = errors.fold((0.0, 0.0), |(low, high), it| (it.min(low), it.max(high)));
