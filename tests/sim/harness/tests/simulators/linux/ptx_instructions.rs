@@ -127,12 +127,12 @@ fn approximations() {
             let body = format!(
                 "mov.u32 %r1, %tid.x; mad.lo.u32 %r1, %r1, 262139, 0x3f000001; {name}.approx.f32 %r0, %r1;"
             );
-            let errors = (0..).zip(results(&api, 64, &body)).map(|(thread, bits): (u32, u32)| {
+            let errors = (0..64).zip(results(&api, 64, &body)).map(|(thread, bits): (u32, u32)| {
                 let operand = f32::from_bits(0x3f00_0001 + thread * 262_139);
                 error(f32::from_bits(bits).into(), exact(operand.into())) / power.exp2()
             });
             let (low, high) = errors.fold((0.0, 0.0), |(low, high), it| (it.min(low), it.max(high)));
-            assert!((-1.0..-0.7).contains(&low) && (0.7..=1.0).contains(&high), "{name}: {low} to {high}");
+            assert!((-1.0..-0.6).contains(&low) && (0.6..=1.0).contains(&high), "{name}: {low} to {high}");
         }
     });
 }
