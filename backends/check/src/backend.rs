@@ -3,8 +3,7 @@
 use anygpu_hal::{self as hal, Absence, DeviceClass, DeviceInfo, Features, Hazard};
 
 use crate::device::CheckDevice;
-use crate::run::SUBGROUP_SIZE;
-use crate::settings::Settings;
+use crate::settings::{SUBGROUP_SIZE, Settings};
 
 /// One device, whose reports `ANYGPU_CHECK` chooses.
 #[derive(Debug)]
@@ -16,7 +15,7 @@ impl CheckBackend {
         let mut info = DeviceInfo::new("Kernel checker", DeviceClass::Testing);
         info.driver = "WGSL interpreter".into();
         info.features = Features::all();
-        info.subgroup_sizes = Some(SUBGROUP_SIZE as u32..=SUBGROUP_SIZE as u32);
+        info.subgroup_sizes = Some(SUBGROUP_SIZE.into()..=SUBGROUP_SIZE.into());
         let limits = &mut info.limits;
         limits.max_buffer_bytes = 4 << 30;
         limits.max_binding_bytes = limits.max_buffer_bytes;
@@ -32,8 +31,17 @@ impl CheckBackend {
     }
 
     /// A checker that reports just `hazards`, whatever the environment says.
-    pub fn reporting(hazards: impl IntoIterator<Item = Hazard>) -> Box<dyn hal::Device> {
-        Box::new(CheckDevice(hazards.into_iter().collect()))
+    pub fn reporting(hazards: &[Hazard]) -> Box<dyn hal::Device> {
+        Box::new(CheckDevice(Settings::reporting(hazards)))
+    }
+
+    /// As [`reporting`](Self::reporting), with subgroups as large as another device's, if the
+    /// checker can have that size.
+    pub fn with_subgroups(hazards: &[Hazard], size: u32) -> Option<Box<dyn hal::Device>> {
+        let mut settings = Settings::reporting(hazards);
+        settings.subgroup_size =
+            [4, 8, 16, 32, 64].into_iter().find(|&it| u32::from(it) == size)?;
+        Some(Box::new(CheckDevice(settings)))
     }
 }
 

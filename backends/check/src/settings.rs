@@ -1,9 +1,11 @@
-//! Which hazards are reported.
+//! How a checker is set up.
 
 use std::env;
 
 use anygpu_hal::Hazard::{self, *};
 use anygpu_hal::{Absence, AbsenceKind};
+
+pub(crate) const SUBGROUP_SIZE: u8 = 32;
 
 const VARIABLE: &str = "ANYGPU_CHECK";
 
@@ -19,17 +21,25 @@ const NAMES: [(&str, &[Hazard]); 9] = [
     ("none", &[]),
 ];
 
-/// A set of hazards.
 #[derive(Clone, Copy)]
-pub(crate) struct Settings(u32);
+pub(crate) struct Settings {
+    /// A bit for each hazard that is reported.
+    reported: u32,
+    /// A power of two, from 4 to 64.
+    pub(crate) subgroup_size: u8,
+}
 
 impl Settings {
+    pub(crate) fn reporting(hazards: &[Hazard]) -> Self {
+        Self { reported: bits(hazards), subgroup_size: SUBGROUP_SIZE }
+    }
+
     pub(crate) fn from_environment() -> Result<Self, Absence> {
         Self::parse(&env::var_os(VARIABLE).unwrap_or_default().to_string_lossy())
     }
 
     pub(crate) fn reports(self, hazard: Hazard) -> bool {
-        self.0 & 1 << hazard as u32 != 0
+        self.reported & bits(&[hazard]) != 0
     }
 
     /// The word that turns `hazard` off, after a `-`.
@@ -40,24 +50,22 @@ impl Settings {
     /// A list that starts with a sign changes the default, and any other replaces it.
     fn parse(text: &str) -> Result<Self, Absence> {
         let mut words = text.split(',').map(str::trim).filter(|word| !word.is_empty()).peekable();
-        let Self(mut set) = match words.peek() {
-            Some(first) if !first.starts_with(['+', '-']) => Self(0),
-            _ => Hazard::DEFAULT.iter().copied().collect(),
+        let mut reported = match words.peek() {
+            Some(first) if !first.starts_with(['+', '-']) => 0,
+            _ => bits(Hazard::DEFAULT),
         };
         for word in words {
             let name = word.strip_prefix(['+', '-']).unwrap_or(word);
             let known = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
-            let Self(named) = known.ok_or_else(|| unknown(word))?.1.iter().copied().collect();
-            set = if word.starts_with('-') { set & !named } else { set | named };
+            let named = bits(known.ok_or_else(|| unknown(word))?.1);
+            reported = if word.starts_with('-') { reported & !named } else { reported | named };
         }
-        Ok(Self(set))
+        Ok(Self { reported, ..Self::reporting(&[]) })
     }
 }
 
-impl FromIterator<Hazard> for Settings {
-    fn from_iter<I: IntoIterator<Item = Hazard>>(hazards: I) -> Self {
-        Self(hazards.into_iter().fold(0, |set, hazard| set | 1 << hazard as u32))
-    }
+fn bits(hazards: &[Hazard]) -> u32 {
+    hazards.iter().fold(0, |set, &hazard| set | 1 << hazard as u32)
 }
 
 fn unknown(word: &str) -> Absence {

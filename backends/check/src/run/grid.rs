@@ -3,23 +3,30 @@
 use anygpu_hal::Launch;
 use naga::BuiltIn;
 
-pub(crate) const SUBGROUP_SIZE: usize = 32;
+pub(crate) const MOST_LANES: usize = 64;
 
 /// An invocation of the running workgroup, by its local index.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Invocation(u16);
+pub(crate) struct Invocation {
+    index: u16,
+    subgroup_size: u8,
+}
 
 impl Invocation {
     pub(crate) fn index(self) -> usize {
-        self.0.into()
+        self.index.into()
     }
 
     pub(crate) fn subgroup(self) -> usize {
-        self.index() / SUBGROUP_SIZE
+        self.index() / self.subgroup_size()
     }
 
     pub(crate) fn lane(self) -> usize {
-        self.index() % SUBGROUP_SIZE
+        self.index() % self.subgroup_size()
+    }
+
+    pub(super) fn subgroup_size(self) -> usize {
+        self.subgroup_size.into()
     }
 }
 
@@ -28,12 +35,13 @@ pub(crate) struct Grid {
     pub(crate) whole: [u32; 3],
     first: [u32; 3],
     launched: [u32; 3],
+    subgroup_size: u8,
 }
 
 impl Grid {
-    pub(super) fn new(launch: &Launch<'_>, workgroup_size: [u32; 3]) -> Self {
+    pub(super) fn new(launch: &Launch<'_>, workgroup_size: [u32; 3], subgroup_size: u8) -> Self {
         let Launch { grid, first_group, groups, .. } = *launch;
-        Self { workgroup_size, whole: grid, first: first_group, launched: groups }
+        Self { workgroup_size, whole: grid, first: first_group, launched: groups, subgroup_size }
     }
 
     /// How many workgroups run, if they can be counted.
@@ -42,7 +50,9 @@ impl Grid {
     }
 
     pub(super) fn invocations(&self) -> impl ExactSizeIterator<Item = Invocation> + use<> {
-        (0..self.workgroup_size.iter().product::<u32>() as u16).map(Invocation)
+        let (count, subgroup_size) =
+            (self.workgroup_size.iter().product::<u32>(), self.subgroup_size);
+        (0..count as u16).map(move |index| Invocation { index, subgroup_size })
     }
 
     pub(crate) fn workgroup_id(&self, group: u32) -> [u32; 3] {
@@ -51,7 +61,7 @@ impl Grid {
     }
 
     pub(crate) fn local_id(&self, invocation: Invocation) -> [u32; 3] {
-        position(invocation.0.into(), self.workgroup_size)
+        position(invocation.index.into(), self.workgroup_size)
     }
 
     /// A built-in value. A scalar is the first of the three.
@@ -67,9 +77,9 @@ impl Grid {
             BuiltIn::WorkGroupId => self.workgroup_id(group),
             BuiltIn::WorkGroupSize => self.workgroup_size,
             BuiltIn::NumWorkGroups => self.whole,
-            BuiltIn::NumSubgroups => scalar(self.invocations().len().div_ceil(SUBGROUP_SIZE)),
+            BuiltIn::NumSubgroups => scalar(self.invocations().len().div_ceil(of.subgroup_size())),
             BuiltIn::SubgroupId => scalar(of.subgroup()),
-            BuiltIn::SubgroupSize => scalar(SUBGROUP_SIZE),
+            BuiltIn::SubgroupSize => scalar(of.subgroup_size()),
             BuiltIn::SubgroupInvocationId => scalar(of.lane()),
             _ => return None,
         })

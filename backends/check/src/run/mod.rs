@@ -19,7 +19,7 @@ use naga::{Binding, Expression, Function, Handle, TypeInner};
 use crate::plan::{Plan, Routine, Slot};
 use crate::settings::Settings;
 use crate::unsupported;
-pub(crate) use grid::{Grid, Invocation, SUBGROUP_SIZE};
+pub(crate) use grid::{Grid, Invocation, MOST_LANES};
 use memory::Memory;
 pub(crate) use pointer::{Pointer, Stray};
 use registers::Registers;
@@ -31,7 +31,7 @@ pub(crate) fn launch(
     launch: &Launch<'_>,
     arguments: &mut [Vec<u8>],
 ) -> Result<()> {
-    let grid = &Grid::new(launch, plan.program.workgroup_size());
+    let grid = &Grid::new(launch, plan.program.workgroup_size(), settings.subgroup_size);
     let groups = grid.groups().ok_or_else(|| unsupported(format_args!("2^32 workgroups")))?;
     let everyone: Vec<_> = grid.invocations().collect();
     let mut machine = Machine {

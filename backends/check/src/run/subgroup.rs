@@ -4,7 +4,7 @@ use naga::{
     BinaryOperator, CollectiveOperation, Direction, GatherMode, Literal, SubgroupOperation,
 };
 
-use super::{Frame, Invocation, Machine, SUBGROUP_SIZE};
+use super::{Frame, Invocation, Machine};
 use crate::math::{self, Number, fill};
 use crate::plan::Slot;
 
@@ -22,7 +22,8 @@ impl Machine<'_> {
         for lanes in subgroups(active) {
             let votes =
                 |lane: &&_| predicate.is_none_or(|it| self.registers.get(it, **lane)[0] != 0);
-            let ballot = [lanes.iter().filter(votes).map(|it| 1 << it.lane()).sum(), 0, 0, 0];
+            let bits: u64 = lanes.iter().filter(votes).map(|it| 1 << it.lane()).sum();
+            let ballot = [bits & 0xffff_ffff, bits >> 32, 0, 0];
             lanes
                 .iter()
                 .for_each(|&it| self.registers.get_mut(result, it).copy_from_slice(&ballot));
@@ -51,7 +52,7 @@ impl Machine<'_> {
                     GatherMode::QuadSwap(Direction::Y) => own ^ 2,
                     GatherMode::QuadSwap(Direction::Diagonal) => own ^ 3,
                 };
-                let source = lanes.iter().find(|it| it.lane() == lane % SUBGROUP_SIZE);
+                let source = lanes.iter().find(|it| it.lane() == lane % reader.subgroup_size());
                 for index in 0..result.len {
                     self.registers.get_mut(result, reader)[index] =
                         source.map_or(0, |&source| self.registers.get(argument, source)[index]);

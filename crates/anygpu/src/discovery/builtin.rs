@@ -20,7 +20,7 @@ cfg_if! {
         pub(super) static CHECK: Entry = Entry::new("check", Source::Present(&CheckBackend));
 
         pub(super) fn checker(hazards: &[Hazard]) -> Option<(DeviceInfo, Box<dyn hal::Device>)> {
-            Some((CheckBackend::info(), CheckBackend::reporting(hazards.iter().copied())))
+            Some((CheckBackend::info(), CheckBackend::reporting(hazards)))
         }
     } else {
         pub(super) static CHECK: Entry = Entry::new("check", Source::CompiledOut);

@@ -1,0 +1,14 @@
+//! Random kernels, on which every device must agree with the checker, bit for bit.
+//!
+//! `kernels.grammar` says what a kernel may hold, and `generate` grows a `tree` from it. `run`
+//! compares a device with the checker, and `shrink` cuts a kernel down for as long as they differ.
+
+mod generate;
+mod grammar;
+mod oracle;
+mod run;
+mod sample;
+mod shrink;
+mod tree;
+
+pub use run::Subject;
