@@ -45,7 +45,7 @@ fn of_floats(function: MathFunction, [first, second, third, _]: [Number; 4]) -> 
     Some(match function {
         Abs => a.abs(),
         Saturate => saturate(a),
-        Sign if a > 0.0 || a < 0.0 => a.signum(),
+        Sign if a.abs() > 0.0 => a.signum(),
         Sign => 0.0,
         Ceil => a.ceil(),
         Floor => a.floor(),
