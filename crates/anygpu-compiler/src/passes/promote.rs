@@ -3,12 +3,18 @@
 //! The lowering puts every variable in memory, and initialises it before any other access. So a
 //! variable that is accessed only inside one construct carries nothing into it or out of it.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{Address, Construct, Form, Function, Inst, Label, MemoryId, Region, Space, Type};
+use crate::ir::{
+    Address, Construct, Form, Function, Inst, Jump, Label, MemoryId, Region, Space, Type,
+};
 
 /// Larger variables would only be spilled again.
 pub(crate) const MOST_PROMOTED_BYTES: u32 = 512;
+
+/// Each exit of a construct carries every slot that leaves it. Where there are more than this many
+/// of both, the slots stay in memory, so that code does not grow as their product.
+const CROWD: usize = 64;
 
 /// Numbers one scalar of a promoted variable.
 pub(super) type Slot = usize;
@@ -68,6 +74,33 @@ pub(super) fn plan(function: &Function) -> Promoted {
         }
     });
 
+    let promoted = plan_for(function, &eligible);
+    let crowded = crowded_slots(function, &promoted);
+    if crowded.is_empty() {
+        return promoted;
+    }
+    for (&(memory, _), slot) in &promoted.slots {
+        eligible[memory.index()] &= !crowded.contains(slot);
+    }
+    plan_for(function, &eligible)
+}
+
+fn crowded_slots(function: &Function, promoted: &Promoted) -> FxHashSet<Slot> {
+    let mut exits = FxHashMap::<Label, usize>::default();
+    function.body.walk(&mut |inst| {
+        let Inst::Construct(construct) = inst else { return };
+        for region in construct.regions() {
+            if let Jump::Exit(label, _) = region.jump {
+                *exits.entry(label).or_default() += 1;
+            }
+        }
+    });
+    let busy = exits.into_iter().filter(|&(_, count)| count > CROWD);
+    let leaving = busy.map(|(label, _)| promoted.leaving(label));
+    leaving.filter(|slots| slots.len() > CROWD).flatten().copied().collect()
+}
+
+fn plan_for(function: &Function, eligible: &[bool]) -> Promoted {
     let (mut promoted, mut position) = (Promoted::default(), 0);
     function.body.walk(&mut |inst| {
         position += 1;

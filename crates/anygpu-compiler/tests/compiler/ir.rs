@@ -55,3 +55,18 @@ fn workgroup_memory_is_zeroed_by_all_invocations() {
         "out[t] = shared_words[t];"
     ));
 }
+
+#[test]
+fn many_variables_and_many_exits_do_not_multiply() {
+    let size = |count: usize| {
+        let each = |line: fn(usize) -> String| (0..count).map(line).collect::<String>();
+        let body = format!(
+            "{} loop {{ {} }} {}",
+            each(|i| format!("var v{i} = t;")),
+            each(|i| format!("v{i} += out[{i}]; if v{i} == 0u {{ break; }}")),
+            each(|i| format!("out[{i}] = v{i};")),
+        );
+        ir_of(&kernel("", &body)).unwrap().len()
+    };
+    assert!(size(400) < 5 * size(100));
+}
