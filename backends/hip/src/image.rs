@@ -65,3 +65,20 @@ fn is_family_of(target: &str, architecture: &str) -> bool {
     (target.split_once("-generic"))
         .is_some_and(|(family, _)| architecture.starts_with(&family.replace('-', "")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_code_objects_and_bundles() {
+        let name = [TRIPLE, b"gfx90a:xnack-"].concat();
+        let object = anygpu_fuzz::elf(ELF_MACHINE as u16, 0, &[&name[..], b"\0"].concat());
+        let index = [1, BUNDLE_MAGIC.len() + 32 + name.len(), object.len(), name.len()];
+        let index = index.map(|number| (number as u64).to_le_bytes());
+        let bundle = [BUNDLE_MAGIC, index.as_flattened(), &name, &object].concat();
+        for sample in [object, bundle] {
+            anygpu_fuzz::binary(&[sample], 2000, |bytes| binary(bytes, "gfx90a:xnack-").is_ok());
+        }
+    }
+}

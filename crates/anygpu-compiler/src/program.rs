@@ -1,6 +1,7 @@
 //! One entry point, checked and ready for any backend.
 
 use std::collections::BTreeMap;
+use std::panic::{self, UnwindSafe};
 
 use naga::valid::ModuleInfo;
 
@@ -40,7 +41,7 @@ impl Program {
     /// Parses and checks `source`.
     pub fn new(source: &str, options: Options) -> Result<Self, CompileError> {
         let source = source.strip_prefix('\u{feff}').unwrap_or(source);
-        let checked = on_large_stack(|| front::check(source, &options))
+        let checked = on_large_stack(|| without_unwinding(|| front::check(source, &options)))
             .unwrap_or_else(|cause| {
                 Err(Diagnostic::new(CompileErrorKind::Internal, cause.to_string()))
             })
@@ -119,6 +120,17 @@ impl Program {
         let noted = notes.into_iter().fold(labelled, Diagnostic::note);
         self.options.render(noted, &self.source).to_string()
     }
+}
+
+/// naga may panic on source that its authors did not foresee.
+fn without_unwinding<T>(
+    work: impl FnOnce() -> Result<T, Diagnostic> + UnwindSafe,
+) -> Result<T, Diagnostic> {
+    panic::catch_unwind(work).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        Err(Diagnostic::new(CompileErrorKind::Internal, format!("the compiler panicked: {text}")))
+    })
 }
 
 /// Only optimisation shows which variables and copies stay in memory.

@@ -115,3 +115,31 @@ fn to_row_major(data: &[u8], shape: &[u64], width: usize) -> Vec<u8> {
     }
     reordered
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HEADERS: [&str; 3] = [
+        "{'descr': '<f4', 'fortran_order': False, 'shape': (6,), }",
+        "{'descr': '>f4', 'fortran_order': True, 'shape': (2, 1, 3L)}",
+        "{'descr': [('a', '<f4')], 'fortran_order': True, 'shape': (0, 4294967296, 6)}",
+    ];
+
+    fn file(header: &str) -> Vec<u8> {
+        [MAGIC, &[1, 0], &(header.len() as u16).to_le_bytes(), header.as_bytes(), &[7; 24]].concat()
+    }
+
+    fn is_read_whole(file: &[u8]) -> bool {
+        let Ok(array) = Array::parse(file.to_vec(), Scalar::F32) else { return false };
+        let bytes = array.shape.iter().fold(4, |bytes: u64, &len| bytes.saturating_mul(len));
+        assert_eq!(array.data.len() as u64, bytes);
+        true
+    }
+
+    #[test]
+    fn fuzz_files_and_headers() {
+        anygpu_fuzz::binary(&HEADERS.map(file), 2000, is_read_whole);
+        anygpu_fuzz::text(&HEADERS, 2000, |header| is_read_whole(&file(header)));
+    }
+}

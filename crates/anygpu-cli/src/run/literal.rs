@@ -24,7 +24,9 @@ pub(super) fn encode(text: &str, scalar: Scalar, target: &mut [u8]) -> Result<()
 
 fn integer<T: Pod + TryFrom<i128>>(text: &str, target: &mut [u8]) -> Result<()> {
     let wide = match text.split_once("0x") {
-        Some((sign @ ("" | "-"), digits)) => i128::from_str_radix(&format!("{sign}{digits}"), 16),
+        Some((sign @ ("" | "-"), digits)) if !digits.starts_with(['+', '-']) => {
+            i128::from_str_radix(&format!("{sign}{digits}"), 16)
+        }
         _ => text.parse(),
     };
     let value = match wide {
@@ -63,5 +65,23 @@ mod tests {
         assert_eq!(encoded("65504", Scalar::F16).unwrap(), bytes_of(&f16::MAX));
         assert_eq!(encoded("18446744073709551616", Scalar::U64), None);
         assert_eq!(encoded("70000", Scalar::F16), None);
+    }
+
+    #[test]
+    fn a_sign_comes_before_the_base() {
+        assert_eq!(encoded("-0x10", Scalar::I32).unwrap(), bytes_of(&-16));
+        assert_eq!(encoded("0x-10", Scalar::I32), None);
+    }
+
+    #[test]
+    fn fuzz_literals() {
+        anygpu_fuzz::text(&["-12", "0x7f", "-0x10", "1.5e-3", "inf"], 2000, |text| {
+            let [narrow, wide] = [Scalar::I32, Scalar::I64].map(|scalar| encoded(text, scalar));
+            assert!(narrow.is_none() || wide.is_some());
+            assert!(wide.is_none() || text.rfind(['-', '+']).is_none_or(|at| at == 0));
+            [wide, encoded(text, Scalar::F16), encoded(text, Scalar::F64)]
+                .iter()
+                .any(Option::is_some)
+        });
     }
 }

@@ -4,6 +4,7 @@
 //! `ANYGPU_TEST_PTXAS` is the path of `ptxas`, and `ANYGPU_TEST_HIPRTC` that of `libhiprtc`. A test
 //! whose tool is absent is ignored, unless `ANYGPU_REQUIRE` names `ptxas` or `hiprtc`.
 
+mod fuzz;
 mod recorder;
 
 use std::path::{Path, PathBuf};
@@ -27,10 +28,13 @@ struct Generated {
     narrow_hip: String,
 }
 
+static PROGRAMS: LazyLock<Result<Vec<anygpu::hal::Program>, String>> =
+    LazyLock::new(recorder::programs_of_the_matrix);
+
 /// Each kernel of the matrix, with its uniforms as plain data and in memory.
 static MATRIX: LazyLock<Result<Vec<Generated>, String>> = LazyLock::new(|| {
     let mut all = Vec::new();
-    for program in recorder::programs_of_the_matrix()? {
+    for program in PROGRAMS.as_ref()? {
         let (program, parameters) = (program.internal(), program.parameters());
         let in_memory = Signature::new(parameters, |at| parameters[at].binding().is_none());
         for signature in [Signature::usual(parameters), in_memory] {
@@ -47,7 +51,11 @@ fn main() -> ExitCode {
         // SAFETY: no other thread has been started.
         unsafe { env::set_var("ANYGPU_HIPRTC_LIBRARY", library) };
     }
-    let mut trials = vec![Trial::test("snapshots", snapshots)];
+    let mut trials = vec![
+        Trial::test("snapshots", snapshots),
+        Trial::test("fuzz::source", fuzz::source),
+        Trial::test("fuzz::device_ids", fuzz::device_ids),
+    ];
     trials.extend(
         ["sm_75", "sm_90", "sm_120"]
             .map(|card| needing("ptxas", card, move |tool| ptxas_accepts(tool, card))),

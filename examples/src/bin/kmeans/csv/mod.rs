@@ -129,3 +129,26 @@ fn read_value(cell: &str, mark: Mark) -> Result<f64> {
         None => bail!("`{}` is not a number", shown()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_tables() {
+        let samples = [
+            "1,2.5,3\n4,-5e1,6\n7,8,9\n",
+            "Title\r\n\r\nname;x;y\r\n\"a;b\";1,5;2\r\nc;1.234,5;4\r\n",
+            "\u{feff}# note\n\t0\t1\n0\t1.0\t2\n1\t3\t4\n",
+            "  1 2\n  3   4\n",
+        ];
+        let is_read = |file: &[u8]| {
+            let Ok(points) = parse(file, Options::default(), |_| {}) else { return false };
+            assert!((0..points.len()).all(|at| points[at].iter().all(|value| value.is_finite())));
+            assert_ne!(points.len(), 0);
+            true
+        };
+        anygpu_fuzz::text(&samples, 200, |text| is_read(text.as_bytes()));
+        anygpu_fuzz::binary(&samples, 200, is_read);
+    }
+}

@@ -1,0 +1,68 @@
+//! Seeded mutations of sample inputs.
+//!
+//! `ANYGPU_FUZZ_SCALE` multiplies the number of runs, and `ANYGPU_FUZZ_SEED` is the first run's seed.
+
+mod bytes;
+mod elf;
+mod tokens;
+
+use std::env;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use fastrand::Rng;
+
+pub use elf::elf;
+
+/// Failures past these are most likely the same again.
+const MOST_FAILURES: usize = 20;
+
+/// Gives `accepts` about `runs` damaged copies of binary `samples`.
+///
+/// # Panics
+/// If `accepts` does, or if it never gives both answers, since it has then been shown too little.
+pub fn binary(samples: &[impl AsRef<[u8]>], runs: u64, accepts: impl Fn(&[u8]) -> bool) {
+    let mutant = |random: &mut Rng| bytes::mutate(pick(random, samples).as_ref(), random);
+    run(runs, mutant, accepts);
+}
+
+/// As [`binary`], for text. Most changes are to whole tokens, so that many copies still parse.
+pub fn text(samples: &[impl AsRef<str>], runs: u64, accepts: impl Fn(&str) -> bool) {
+    let mutant = |random: &mut Rng| {
+        let [sample, donor] = [(); 2].map(|()| pick(random, samples).as_ref());
+        match random.u8(..8) {
+            0 => bytes::mutate(sample.as_bytes(), random),
+            _ => tokens::mutate(sample, donor, random).into_bytes(),
+        }
+    };
+    run(runs, mutant, |input| accepts(&String::from_utf8_lossy(input)));
+}
+
+fn run(runs: u64, mutant: impl Fn(&mut Rng) -> Vec<u8>, accepts: impl Fn(&[u8]) -> bool) {
+    let (first, runs) = (setting("ANYGPU_FUZZ_SEED", 0), runs * setting("ANYGPU_FUZZ_SCALE", 1));
+    let (mut accepted, mut failed) = (0, Vec::new());
+    for seed in first..first + runs {
+        let input = mutant(&mut Rng::with_seed(seed));
+        match catch_unwind(AssertUnwindSafe(|| accepts(&input))) {
+            Ok(verdict) => accepted += u64::from(verdict),
+            Err(_) => {
+                eprintln!("seed {seed} failed on:\n{}\n", String::from_utf8_lossy(&input));
+                failed.push(seed);
+            }
+        }
+        if failed.len() == MOST_FAILURES {
+            break;
+        }
+    }
+    assert!(failed.is_empty(), "these values of ANYGPU_FUZZ_SEED fail: {failed:?}");
+    println!("{accepted} of {runs} inputs were accepted");
+    assert!(0 < accepted && accepted < runs, "every input met the same fate");
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    let parse = |text: String| text.parse().unwrap_or_else(|_| panic!("{name} is not a number"));
+    env::var(name).map_or(default, parse)
+}
+
+fn pick<'a, T>(random: &mut Rng, items: &'a [T]) -> &'a T {
+    &items[random.usize(..items.len())]
+}
