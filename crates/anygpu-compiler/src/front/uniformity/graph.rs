@@ -40,6 +40,13 @@ impl Graph {
         Node(self.0.len() - 1)
     }
 
+    /// A node that is uniform only if both are. The same `next` often comes many times in a row, as
+    /// each of a loop's exits brings every variable, and then nothing is added.
+    pub(super) fn both(&mut self, so_far: Node, next: Node) -> Node {
+        let is_covered = so_far == next || self.0[so_far.0].1.last() == Some(&next);
+        if is_covered { so_far } else { self.join([so_far, next]) }
+    }
+
     pub(super) fn add_need(&mut self, node: Node, need: Node) {
         self.0[node.0].1.push(need);
     }

@@ -339,9 +339,7 @@ impl Walk<'_> {
         };
         let controls = [(&mut a.control, b.control)];
         for (mine, other) in a.variables.iter_mut().zip(b.variables).chain(controls) {
-            if *mine != other {
-                *mine = self.graph.join([*mine, other]);
-            }
+            *mine = self.graph.both(*mine, other);
         }
         Some(a)
     }
