@@ -11,7 +11,7 @@ use std::time::Duration;
 use std::{env, hint};
 
 use anygpu::{Device, DeviceKind, Kernel};
-use anygpu_compiler::{Options, Program, on_large_stack};
+use anygpu_compiler::{Options, Program, Target, on_large_stack};
 use anygpu_vendor::Signature;
 use shapes::SHAPES;
 
@@ -19,12 +19,13 @@ type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
 type Stage = fn(&str) -> Outcome<Cost>;
 
 const LINES: [usize; 2] = [300, 3000];
+const TARGET: Target = Target::Gpu { subgroup_size: 32 };
 /// A stage is run again until it has taken this long in all.
 const ENOUGH: Duration = Duration::from_millis(200);
 /// `cpu` includes `lower`, and `wgpu` the driver's own compiler.
 const STAGES: [(&str, Stage); 6] = [
     ("check", |source| measure(|| program(source))),
-    ("lower", |source| program(source).and_then(|program| measure(|| Ok(program.lower()?)))),
+    ("lower", |source| program(source).and_then(|program| measure(|| Ok(program.lower(TARGET)?)))),
     ("ptx", |source| generate(source, anygpu_cuda::generate_ptx)),
     ("hip", |source| generate(source, anygpu_hip::generate_source)),
     ("cpu", |source| prepare(source, DeviceKind::CPU)),
@@ -94,7 +95,7 @@ fn generate(
     generator: fn(&anygpu_compiler::ir::Function, &Signature) -> String,
 ) -> Outcome<Cost> {
     let program = program(source)?;
-    let (function, signature) = (program.lower()?, Signature::usual(program.parameters()));
+    let (function, signature) = (program.lower(TARGET)?, Signature::usual(program.parameters()));
     measure(|| Ok(generator(&function, &signature)))
 }
 

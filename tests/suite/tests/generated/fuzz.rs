@@ -1,7 +1,7 @@
 //! Damaged copies of the matrix's kernels are refused with a reason, or compile for every backend.
 
 use anygpu::{Device, DeviceKind, Error, Kernel};
-use anygpu_compiler::{CompileErrorKind, Options, Program};
+use anygpu_compiler::{CompileErrorKind, Options, Program, Target};
 use anygpu_vendor::Signature;
 use libtest_mimic::Failed;
 
@@ -23,7 +23,7 @@ pub(crate) fn source() -> Result<(), Failed> {
 
 fn compiles(source: &str, devices: &[Device]) -> bool {
     let lowered = |program: Program| {
-        let outcome = anygpu_compiler::on_large_stack(|| program.lower().map(drop));
+        let outcome = anygpu_compiler::on_large_stack(|| program.lower(Target::Simd).map(drop));
         outcome.expect("a thread starts").map(|()| program)
     };
     let program = match Program::new(source, Options::default()).and_then(lowered) {
