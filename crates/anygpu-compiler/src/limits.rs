@@ -21,7 +21,7 @@ pub const LOCAL_BYTES: u64 = 64 << 10;
 /// Bytes of local memory once calls are inlined and values that are indexed have been copied.
 /// AMD's cards allow just under 128 KiB.
 pub const INLINED_LOCAL_BYTES: u64 = 120 << 10;
-/// Calls of `frexp` in a module that uses `f16`. The module is parsed once more for each.
-pub const FREXP_CALLS_WITH_F16: usize = 64;
+/// Calls of `frexp` in a module that uses `f16` or `f64`. The module is parsed once more for each.
+pub const FREXP_CALLS: usize = 64;
 /// Bytes of the `var<immediate>`.
 pub const IMMEDIATE_BYTES: u64 = 1 << 10;

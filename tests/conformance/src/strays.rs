@@ -15,6 +15,8 @@ const STRAYING: &[&str] = &[
     "language::variables::stores_are_seen_by_later_loads",
     "launch::",
     "memory::",
+    "spellings::a_let_is_not_a_constant",
+    "spellings::pointers_keep_to_their_view",
     "streams::",
     "transfers::",
 ];

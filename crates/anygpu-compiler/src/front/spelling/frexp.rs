@@ -1,6 +1,6 @@
-//! naga gives `frexp` of `f16` a 16-bit exponent, where WGSL has an `i32`.
+//! naga gives `frexp` of `f16` or `f64` an exponent of that width, where WGSL has an `i32`.
 //!
-//! Such calls are redirected to helpers that go through `f32`, which is exact. Only naga knows an
+//! Such calls are redirected to helpers that do it exactly. Only naga knows an
 //! argument's type, and a module that uses the exponent does not parse. So each call is first
 //! redirected to a function that takes nothing useful, and naga's complaint names the type.
 
@@ -13,19 +13,21 @@ use rustc_hash::FxHashMap;
 use super::text::Text;
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
-use crate::limits::FREXP_CALLS_WITH_F16;
+use crate::limits::FREXP_CALLS;
 
-const SHAPES: [&str; 4] = ["f16", "vec2<f16>", "vec3<f16>", "vec4<f16>"];
-const BUILTINS: [&str; 6] = ["f16", "f32", "i32", "vec2", "vec3", "vec4"];
+const SHAPES: [&str; 8] =
+    ["f16", "vec2<f16>", "vec3<f16>", "vec4<f16>", "f64", "vec2<f64>", "vec3<f64>", "vec4<f64>"];
+const BUILTINS: [&str; 12] =
+    ["f16", "f32", "f64", "i32", "u32", "u64", "vec2", "vec3", "vec4", "abs", "bitcast", "select"];
 
-pub(super) fn respell_for_f16(text: &mut Text<'_>) -> Result<(), Diagnostic> {
+pub(super) fn respell(text: &mut Text<'_>) -> Result<(), Diagnostic> {
     let calls = text.calls_of_builtin("frexp");
-    let Some(first) = calls.first().cloned().filter(|_| text.words.contains(&"f16")) else {
+    let is_enabled = || ["f16", "wgpu_f64"].iter().any(|name| text.words.contains(name));
+    let Some(first) = calls.first().cloned().filter(|_| is_enabled()) else {
         return Ok(());
     };
-    if let Some(call) = calls.get(FREXP_CALLS_WITH_F16) {
-        let message =
-            format!("with `f16`, the limit is {FREXP_CALLS_WITH_F16} calls of `frexp` in a module");
+    if let Some(call) = calls.get(FREXP_CALLS) {
+        let message = format!("with `f16` or `f64`, the limit is {FREXP_CALLS} calls of `frexp`");
         return Err(Diagnostic::new(CompileErrorKind::Limit, message)
             .at(Span::from(call.clone()), "")
             .note("call it from one function of your own"));
@@ -79,13 +81,28 @@ fn next_argument_type(
     Some((call, quoted().last()?.to_owned()))
 }
 
-fn helper(name: &str, half: &str) -> String {
-    let [float, integer] = ["f32", "i32"].map(|scalar| half.replace("f16", scalar));
+fn helper(name: &str, ty: &str) -> String {
+    let shaped = |scalar| ty.replace("f16", scalar).replace("f64", scalar);
+    let [float, int, uint, long] = ["f32", "i32", "u32", "u64"].map(shaped);
+    let body = if ty.contains("f16") {
+        format!(
+            "let wide = frexp({float}(x)); let fraction = {ty}(wide.fract); let power = wide.exp;"
+        )
+    } else {
+        // A subnormal is scaled by 2^64 first. Zeros, infinities and NaNs stay as they are.
+        format!(
+            "let tiny = abs(x) < {ty}(2.2250738585072014e-308lf);
+             let bits = bitcast<{long}>(select(x, x * 18446744073709551616.0lf, tiny));
+             let field = {int}((bits >> {uint}(52)) & {long}(0x7fflu));
+             let ordinary = (field != {int}(0)) & (field != {int}(0x7ff));
+             let digits = (bits & {long}(0x800ffffffffffffflu)) | {long}(0x3fe0000000000000lu);
+             let fraction = select(x, bitcast<{ty}>(digits), ordinary);
+             let power = select({int}(), field - select({int}(1022), {int}(1086), tiny), ordinary);"
+        )
+    };
+    let result = format!("{name}_frexp_result");
     format!(
-        "struct {name}_frexp_result {{ fract: {half}, exp: {integer} }}
-         @must_use fn {name}(x: {half}) -> {name}_frexp_result {{
-             let wide = frexp({float}(x));
-             return {name}_frexp_result({half}(wide.fract), wide.exp);
-         }}"
+        "struct {result} {{ fract: {ty}, exp: {int} }}
+         @must_use fn {name}(x: {ty}) -> {result} {{ {body} return {result}(fraction, power); }}"
     )
 }

@@ -27,7 +27,7 @@ pub(super) fn parse(source: &str) -> Result<Module, Diagnostic> {
     if let Some(call) = text.calls_of_builtin("subgroupElect").first() {
         text.append_helper(ELECT, &["bool", "subgroupExclusiveAdd"], call.clone())?;
     }
-    frexp::respell_for_f16(&mut text)?;
+    frexp::respell(&mut text)?;
 
     parse_str(text.with_helpers()).map_err(|error| {
         // Source that stops short runs on into the helpers, where there is nothing to show.
