@@ -14,9 +14,9 @@ use cranelift_module::Module;
 use parking_lot::Mutex;
 
 use crate::abi::Entry;
-use crate::emit;
 use crate::memory::Block;
-use crate::plan::Plan;
+use crate::plan::{Plan, Width};
+use crate::{avx2, backend, emit};
 
 pub(crate) struct Code {
     program: hal::Program,
@@ -43,8 +43,20 @@ impl Drop for Executable {
 
 impl Code {
     pub(crate) fn compile(program: &hal::Program) -> hal::Result<Arc<Self>> {
+        let widest = backend::widest_vectors().unwrap_or(Width::Portable);
+        Self::compile_at(program, widest).or_else(|cause| {
+            // A gap in `avx2` should fail our tests, and should not stop a user.
+            if cfg!(debug_assertions) || (widest, cause.kind()) != (Width::Avx2, ErrorKind::Other) {
+                return Err(cause);
+            }
+            tracing::warn!(%cause, "falling back to 128-bit vectors");
+            Self::compile_at(program, Width::Portable)
+        })
+    }
+
+    fn compile_at(program: &hal::Program, widest: Width) -> hal::Result<Arc<Self>> {
         let function = program.internal().lower(Target::Simd).map_err(unsupported)?;
-        let plan = Plan::new(&function);
+        let plan = Plan::new(&function, widest);
         let mut module = Executable(ManuallyDrop::new(new_module()?));
         let jit = &mut *module.0;
 
@@ -52,9 +64,16 @@ impl Code {
         emit::emit(&function, &plan, jit.isa(), &mut context.func);
         tracing::trace!(lanes = plan.gang.lanes, ir = %function, clif = %context.func, "generated");
         let id = jit.declare_anonymous_function(&context.func.signature).map_err(failed)?;
-        jit.define_function(id, &mut context).map_err(failed)?;
+        match plan.gang.width {
+            Width::Portable => jit.define_function(id, &mut context),
+            Width::Avx2 => {
+                let bytes = avx2::compile(&mut context).map_err(failed)?;
+                jit.define_function_bytes(id, avx2::ALIGNMENT, &bytes, &[])
+            }
+        }
+        .map_err(failed)?;
         jit.finalize_definitions().map_err(failed)?;
-        // SAFETY: `emit` gave the function the signature of `Entry`, in the host's convention.
+        // SAFETY: `emit` gave the function the signature and the convention of `Entry`.
         let entry = unsafe { mem::transmute::<*const u8, Entry>(jit.get_finalized_function(id)) };
 
         Ok(Arc::new(Self {
@@ -130,5 +149,5 @@ fn unsupported(cause: impl Display) -> hal::Error {
 }
 
 fn failed(cause: impl std::fmt::Debug) -> hal::Error {
-    hal::Error::new(ErrorKind::Other, format!("Cranelift failed: {cause:?}"))
+    hal::Error::new(ErrorKind::Other, format!("code generation failed: {cause:?}"))
 }

@@ -1,14 +1,16 @@
 //! Loads and stores. Linear addresses get one bounds check for the gang, and then whole vectors.
 
-use anygpu_compiler::ir::{self, Address, Bound, Space, Type};
+use anygpu_compiler::ir::{self, Address, Space, Type};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value};
 
+use super::Emitter;
 use super::address::Detour;
 use super::lanes::{Holder, Lanes};
-use super::simd::{Vectors, vector_type};
-use super::{Emitter, FLAGS};
-use crate::plan::Shape;
+use super::per_lane::storing;
+use super::simd::{Vectors, lane_type};
+use crate::avx2;
+use crate::plan::{CACHE_LINE, LEAST_STREAMED_BYTES, Shape, Width};
 
 impl Emitter<'_> {
     pub(super) fn load(&mut self, address: &Address, ty: Type, shape: Shape) -> Lanes {
@@ -33,7 +35,7 @@ impl Emitter<'_> {
 
     fn load_uniform(&mut self, address: &Address, ty: Type) -> Vectors {
         let (origin, mut outside) = (self.origin(address), Detour::default());
-        let result = Holder::new(&mut self.simd, (vector_type(ty).lane_type(), 1));
+        let result = Holder::new(&mut self.simd, (lane_type(ty), 1));
         let place = self.first_address(address, origin, &mut outside);
         let word = self.simd.load_scalar(ty, result.ty, place, origin.offset);
         result.set(&mut self.simd, &[word]);
@@ -44,7 +46,7 @@ impl Emitter<'_> {
     /// Idle lanes load too, which is harmless once they are known to be in bounds.
     fn load_linear(&mut self, address: &Address, ty: Type, lane_bytes: i32) -> Vectors {
         let (origin, mut uneven) = (self.origin(address), Detour::default());
-        let storage = (vector_type(ty), self.simd.count_of(vector_type(ty)));
+        let storage = (self.simd.vector_type(ty), self.simd.count_of(self.simd.vector_type(ty)));
         let result = Holder::new(&mut self.simd, storage);
         let first = self.first_address(address, origin, &mut uneven);
         let vectors = self.simd.load_spaced(ty, first, origin.offset, lane_bytes);
@@ -56,45 +58,10 @@ impl Emitter<'_> {
         result.finish(&mut self.simd)
     }
 
-    /// Without a branch: a lane that fails its check reads element zero, and drops what it read.
-    fn gather(&mut self, address: &Address, ty: Type) -> Vectors {
-        let origin = self.origin(address);
-        let (mut base, mut rows, mut inside) = (origin.base, Vec::new(), None);
-        for index in &address.indices {
-            let stride = u64::from(index.stride) * origin.spread;
-            if self.shape(index.value).is_uniform() && !matches!(index.bound, Bound::Checked(_)) {
-                let first = self.first_lane(index.value);
-                let bounded = self.bound_scalar(first, index.bound, &mut Detour::default());
-                base = self.simd.element(base, bounded, stride);
-            } else {
-                let (indices, passed) = self.bound_vectors(index);
-                let row = self.simd.stack_row(rows.len());
-                self.simd.store_vectors(&indices, row, 0);
-                rows.push((row, stride));
-                inside = inside.or(passed);
-            }
-        }
-        let words = self.simd.load_lanes(ty, |simd, lane| {
-            let word = 4 * lane as i32;
-            let place = rows.iter().fold(base, |place, &(row, stride)| {
-                let index = simd.ins().uload32(FLAGS, row, word);
-                let bytes = simd.scale(index, stride);
-                simd.ins().iadd(place, bytes)
-            });
-            (place, origin.offset + if origin.is_private { (lane * ty.bytes()) as i32 } else { 0 })
-        });
-        let Some(inside) = inside else { return words };
-        let inside = if ty.is_wide() { self.simd.spread(&inside) } else { inside };
-        self.simd.each_of(vector_type(ty), |simd, at| {
-            let inside = simd.cast(vector_type(ty), inside[at]);
-            simd.ins().band(words[at], inside)
-        })
-    }
-
     pub(super) fn store(&mut self, address: &Address, value: ir::Value) {
         let ty = self.function.ty(value);
         let Some(lane_bytes) = self.lane_bytes(address, ty) else {
-            return self.store_each(address, value);
+            return self.scatter((address, ty), &[value], storing(ty));
         };
         let (origin, mut uneven) = (self.origin(address), Detour::default());
         let first = self.first_address(address, origin, &mut uneven);
@@ -107,10 +74,50 @@ impl Emitter<'_> {
             self.store_blended(value, first, origin.offset);
         } else {
             self.require_every_lane(&mut uneven);
-            let vectors = self.vectors(value);
-            self.simd.store_spaced(ty, &vectors, first, origin.offset, lane_bytes);
+            let (vectors, mut cached) = (self.vectors(value), Detour::default());
+            let store = |this: &mut Self| {
+                this.simd.store_spaced(ty, &vectors, first, origin.offset, lane_bytes)
+            };
+            if lane_bytes == ty.bytes() as i32 && self.may_stream(address) {
+                self.stream(address, &vectors, (first, origin.offset), &mut cached);
+                self.rejoin_often(cached, store);
+            } else {
+                store(self);
+            }
         }
         self.rejoin(uneven, |this| this.store_each(address, value));
+    }
+
+    fn may_stream(&self, address: &Address) -> bool {
+        let gang = self.plan.gang;
+        gang.width == Width::Avx2
+            && 4 * gang.lanes >= CACHE_LINE
+            && self.plan.streaming.suits(self.function, address)
+    }
+
+    /// Stores past the cache, if the array is large and the vectors fill whole lines.
+    fn stream(
+        &mut self,
+        address: &Address,
+        vectors: &[Value],
+        (base, offset): (Value, i32),
+        otherwise: &mut Detour,
+    ) {
+        let (len, stride) = (self.arguments[&address.memory].len, address.indices[0].stride);
+        let is_large = self.simd.ins().icmp_imm_u(
+            IntCC::UnsignedGreaterThan,
+            len,
+            i64::from(LEAST_STREAMED_BYTES / stride.max(1)),
+        );
+        self.require(is_large, otherwise);
+        let first = self.simd.ins().iadd_imm_s(base, i64::from(offset));
+        let within_line = self.simd.ins().band_imm_u(first, i64::from(CACHE_LINE - 1));
+        let is_aligned = self.simd.opposite(within_line);
+        self.require(is_aligned, otherwise);
+        for (at, &vector) in vectors.iter().enumerate() {
+            let offset = self.simd.vector_offset(at);
+            self.simd.ins().store(avx2::STREAMING, vector, first, offset);
+        }
     }
 
     /// Rewrites the idle lanes' scalars too, so it is only for memory that no other thread sees.

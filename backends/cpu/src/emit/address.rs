@@ -2,7 +2,7 @@
 
 use anygpu_compiler::ir::{Address, Bound, Index, Space, Type};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{Block, InstBuilder, Value, types};
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::simd::Vectors;
 use super::{Emitter, POINTER};
@@ -132,7 +132,7 @@ impl Emitter<'_> {
         let indices = self.vectors(index.value);
         match index.bound {
             Bound::Proven(last) | Bound::Clamped(last) => {
-                let last = self.simd.constant(types::I32X4, last.into());
+                let last = self.simd.words(last);
                 (self.simd.each(|simd, at| simd.ins().umin(indices[at], last)), None)
             }
             Bound::Checked(len) => {
@@ -152,15 +152,24 @@ impl Emitter<'_> {
 
     /// Emits `rare` on the detour, if anything jumps there, and joins it with the current path.
     pub(super) fn rejoin(&mut self, detour: Detour, rare: impl FnOnce(&mut Self)) {
+        let start = detour.0;
+        self.rejoin_often(detour, |this| {
+            let first_new = this.simd.func.dfg.num_blocks();
+            rare(this);
+            let new =
+                (first_new..this.simd.func.dfg.num_blocks()).map(|it| Block::from_u32(it as u32));
+            new.chain(start).for_each(|block| this.simd.set_cold_block(block));
+        });
+    }
+
+    /// As [`Self::rejoin`], for a detour that is no rarer than the current path.
+    pub(super) fn rejoin_often(&mut self, detour: Detour, other: impl FnOnce(&mut Self)) {
         let Some(block) = detour.0 else { return };
         let join = self.simd.create_block();
         self.simd.jump(join);
         self.simd.enter(block);
-        let first_new = self.simd.func.dfg.num_blocks();
-        rare(self);
+        other(self);
         self.simd.jump(join);
-        let new = (first_new..self.simd.func.dfg.num_blocks()).map(|it| Block::from_u32(it as u32));
-        new.chain([block]).for_each(|block| self.simd.set_cold_block(block));
         self.simd.enter(join);
     }
 }

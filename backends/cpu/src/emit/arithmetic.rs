@@ -4,21 +4,22 @@ use anygpu_compiler::ir::{BinaryOp, Type, UnaryOp};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{InstBuilder, Value, types};
 
-use super::simd::{Simd, scalar_type, vector_type};
+use super::simd::{Simd, lane_type};
+use crate::plan::Width;
 
 /// As an `f64`, 2^52 holds any `u32` that is added to it in its low word.
-const TWO_TO_52: [u32; 4] = [0, 0x4330_0000, 0, 0x4330_0000];
+const TWO_TO_52: u64 = 0x4330 << 48;
 
 impl Simd<'_> {
     /// A conversion that changes the width takes only a scalar.
     pub(super) fn unary(&mut self, op: UnaryOp, x: Value) -> Value {
         let ty = self.type_of(x);
-        let like = |to: Type| if ty.is_vector() { vector_type(to) } else { scalar_type(to) };
+        let like = |to: Type| lane_type(to).by(ty.lane_count()).unwrap_or(types::INVALID);
         match op {
             UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::ReverseBits if ty.is_vector() => {
                 self.lane_by_lane([x], |simd, [x]| simd.unary(op, x))
             }
-            UnaryOp::Not if ty == types::I8 => self.ins().bxor_imm_u(x, 1),
+            UnaryOp::Not if ty == types::I8 => self.opposite(x),
             UnaryOp::Not => self.ins().bnot(x),
             UnaryOp::CountOnes => self.ins().popcnt(x),
             UnaryOp::LeadingZeros => self.ins().clz(x),
@@ -48,7 +49,7 @@ impl Simd<'_> {
     pub(super) fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
         use BinaryOp::*;
         match op {
-            Shl | UShr | SShr if self.type_of(b).is_vector() => {
+            Shl | UShr | SShr if self.type_of(b).is_vector() && self.gang.width != Width::Avx2 => {
                 let ty = self.type_of(a);
                 let b = self.cast(ty, b);
                 self.lane_by_lane([a, b], |simd, [a, b]| simd.binary(op, a, b))
@@ -144,6 +145,9 @@ impl Simd<'_> {
     /// Through `f64`, whose 53 bits make the floor of a quotient of words exact.
     fn unsigned_quotient(&mut self, a: Value, b: Value) -> Value {
         let lane = self.type_of(a).lane_type();
+        if self.gang.width == Width::Avx2 {
+            return self.ins().udiv(a, b);
+        }
         if !self.has_rounding || lane == types::I64 {
             return self.lane_by_lane([a, b], |simd, [a, b]| {
                 let one = simd.constant(lane, 1);
@@ -155,7 +159,7 @@ impl Simd<'_> {
             let [dividend, divisor] = [a, b].map(|x| self.half_as_doubles(x, upper));
             let quotient = self.ins().fdiv(dividend, divisor);
             let whole = self.ins().floor(quotient);
-            let bias = self.vector_constant(types::F64X2, TWO_TO_52);
+            let bias = self.constant(types::F64X2, TWO_TO_52);
             self.ins().fadd(whole, bias)
         });
         self.low_words(&[low, high])[0]
@@ -163,7 +167,7 @@ impl Simd<'_> {
 
     fn half_as_doubles(&mut self, x: Value, upper: bool) -> Value {
         let wide = if upper { self.ins().uwiden_high(x) } else { self.ins().uwiden_low(x) };
-        let exponent = self.vector_constant(types::I64X2, TWO_TO_52);
+        let exponent = self.constant(types::I64X2, TWO_TO_52);
         let biased = self.ins().bor(wide, exponent);
         let (biased, bias) = (self.cast(types::F64X2, biased), self.cast(types::F64X2, exponent));
         self.ins().fsub(biased, bias)

@@ -62,7 +62,10 @@ impl<'a> Emitter<'a> {
                 }
                 Inst::Store(address, value) => self.store(address, *value),
                 Inst::Barrier => self.barrier(),
-                Inst::Construct(construct) => self.construct(construct),
+                Inst::Construct(construct) => match self.plan.serial_loops.get(&construct.label) {
+                    Some(inputs) => self.serial_loop(construct, inputs),
+                    None => self.construct(construct),
+                },
             }
         }
         match &region.jump {
@@ -73,10 +76,10 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn construct(&mut self, construct: &'a Construct) {
+    pub(super) fn construct(&mut self, construct: &'a Construct) {
         let (label, end, entered_with_all) =
             (construct.label, self.simd.create_block(), self.all_running);
-        let waiting = self.plan.divergence.is_masked(label).then(|| {
+        let waiting = (!self.is_serial && self.plan.divergence.is_masked(label)).then(|| {
             let [at_end, at_otherwise] =
                 [(); 2].map(|()| Holder::new(&mut self.simd, (types::I32, 1)));
             Waiting { at_end, at_otherwise, next: end }
@@ -123,7 +126,14 @@ impl<'a> Emitter<'a> {
     ) {
         let (condition, second) = (self.first_lane(condition), self.simd.create_block());
         let all_running = self.all_running;
-        self.simd.require(condition, second);
+        if matches!(then.jump, Jump::Exit(target, _) if target != label) {
+            // The arm that leaves is laid out later.
+            let first = self.simd.create_block();
+            self.simd.ins().brif(condition, first, &[], second, &[]);
+            self.simd.enter(first);
+        } else {
+            self.simd.require(condition, second);
+        }
         self.region(then);
         self.simd.enter(second);
         self.all_running = all_running;

@@ -5,9 +5,9 @@ use cranelift_codegen::ir::{self as cl, InstBuilder, Value, types};
 use cranelift_frontend::Variable;
 use smallvec::{SmallVec, smallvec};
 
-use super::simd::{Simd, Vectors, scalar_type, vector_type};
+use super::simd::{Simd, Vectors, scalar_type};
 use super::{Emitter, FLAGS};
-use crate::plan::{Shape, VECTOR_BYTES};
+use crate::plan::Shape;
 
 #[derive(Clone)]
 pub(super) enum Lanes {
@@ -24,17 +24,9 @@ pub(super) enum Lanes {
 
 impl Lanes {
     pub(super) fn linear(simd: &mut Simd<'_>, first: Value) -> Self {
-        let splat = match simd.type_of(first) {
-            types::I8 => {
-                let mask = simd.ins().bmask(types::I32, first);
-                simd.ins().splat(types::I32X4, mask)
-            }
-            types::F32 => simd.ins().splat(types::F32X4, first),
-            types::F64 => simd.ins().splat(types::F64X2, first),
-            types::I64 => simd.ins().splat(types::I64X2, first),
-            _ => simd.ins().splat(types::I32X4, first),
-        };
-        Self::Linear { first, splat }
+        let is_bool = simd.type_of(first) == types::I8;
+        let lane = if is_bool { simd.ins().bmask(types::I32, first) } else { first };
+        Self::Linear { first, splat: simd.splat(lane) }
     }
 }
 
@@ -80,7 +72,7 @@ impl Holder {
 
 impl Emitter<'_> {
     pub(super) fn shape(&self, value: ir::Value) -> Shape {
-        self.plan.divergence.shape(value)
+        if self.is_serial { Shape::UNIFORM } else { self.plan.divergence.shape(value) }
     }
 
     /// The type and number of the parts that `value` is held in, in variables or in the frame.
@@ -88,7 +80,9 @@ impl Emitter<'_> {
         match (self.shape(value), self.function.ty(value)) {
             (Shape::Linear { .. }, ty) => (scalar_type(ty), 1),
             (Shape::Varying, Type::Bool) => (types::I32, 1),
-            (Shape::Varying, ty) => (vector_type(ty), self.simd.count_of(vector_type(ty))),
+            (Shape::Varying, ty) => {
+                (self.simd.vector_type(ty), self.simd.count_of(self.simd.vector_type(ty)))
+            }
         }
     }
 
@@ -112,7 +106,7 @@ impl Emitter<'_> {
 
     pub(super) fn define(&mut self, value: ir::Value, lanes: Lanes) {
         self.values.insert(value, lanes);
-        if let Some(&offset) = self.plan.scratch.saved.get(&value) {
+        if let Some(&offset) = self.plan.scratch.saved.get(&value).filter(|_| !self.is_serial) {
             let (parts, frame) =
                 (self.parts_for(value, value), self.schedule.frame(&mut self.simd));
             self.simd.store_vectors(&parts, frame, offset as i32);
@@ -131,7 +125,7 @@ impl Emitter<'_> {
                 let first = self.simd.constant(scalar_type(ty), bits);
                 return Lanes::Linear {
                     first,
-                    splat: self.simd.constant(vector_type(ty), in_lane),
+                    splat: self.simd.constant(self.simd.vector_type(ty), in_lane),
                 };
             }
             Op::Builtin(Builtin::LocalId(axis)) => return self.local_ids[axis].clone(),
@@ -143,7 +137,7 @@ impl Emitter<'_> {
                 let (ty, count) = self.storage(value);
                 let (frame, start) =
                     (self.schedule.frame(&mut self.simd), self.plan.scratch.saved[&value]);
-                let offsets = (0..count).map(|part| start as i32 + (part * VECTOR_BYTES) as i32);
+                let offsets = (0..count).map(|part| start as i32 + (part * ty.bytes()) as i32);
                 let parts = offsets.map(|at| self.simd.ins().load(ty, FLAGS, frame, at)).collect();
                 return self.assemble(value, parts);
             }

@@ -12,7 +12,9 @@ mod lanes;
 mod moving;
 mod operation;
 mod per_lane;
+mod scattered;
 mod schedule;
+mod serial;
 mod simd;
 mod subgroup;
 mod wide;
@@ -25,7 +27,7 @@ use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use rustc_hash::FxHashMap;
 
-use crate::abi::{Binding, Row};
+use crate::abi::{self, Binding, Row};
 use crate::plan::Plan;
 use control::Open;
 use lanes::Lanes;
@@ -43,6 +45,7 @@ pub(crate) fn emit(
     isa: &dyn TargetIsa,
     target: &mut cl::Function,
 ) {
+    target.signature.call_conv = abi::convention(isa);
     target.signature.params = vec![AbiParam::new(POINTER); 3];
     let mut context = FunctionBuilderContext::new();
     let mut simd = Simd::new(FunctionBuilder::new(target, &mut context), isa, plan.gang);
@@ -62,6 +65,7 @@ pub(crate) fn emit(
         plan,
         running: simd.declare_var(types::I32),
         all_running: false,
+        is_serial: false,
         simd,
         schedule,
         scratch,
@@ -94,6 +98,8 @@ struct Emitter<'a> {
     running: Variable,
     /// Whether that is known to be every lane.
     all_running: bool,
+    /// Whether one lane is running a loop by itself.
+    is_serial: bool,
     open: Vec<Open<'a>>,
 }
 

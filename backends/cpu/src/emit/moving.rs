@@ -3,9 +3,8 @@
 use anygpu_compiler::ir::Type;
 use cranelift_codegen::ir::{self as cl, InstBuilder, StackSlotData, StackSlotKind, Value, types};
 
-use super::simd::{Simd, Vectors, vector_type};
+use super::simd::{Simd, Vectors};
 use super::{FLAGS, POINTER};
-use crate::plan::VECTOR_BYTES;
 
 /// The integer that holds a lane's bits.
 pub(super) fn bits_type(ty: Type) -> cl::Type {
@@ -16,17 +15,27 @@ impl Simd<'_> {
     /// The address of room for a value in each lane, on the stack. Each use takes rows from 0.
     pub(super) fn stack_row(&mut self, row: usize) -> Value {
         while self.stack_rows.len() <= row {
-            let (bytes, alignment) =
-                (self.gang.lanes * Type::I64.bytes(), VECTOR_BYTES.ilog2() as u8);
-            let slot = self.create_sized_stack_slot(StackSlotData::new(
-                StackSlotKind::ExplicitSlot,
-                bytes,
-                alignment,
-            ));
+            let slot = self.new_slot();
             self.stack_rows.push(slot);
         }
         let slot = self.stack_rows[row];
         self.ins().stack_addr(POINTER, slot, 0)
+    }
+
+    /// As [`Self::stack_row`], for one that no other use takes.
+    pub(super) fn new_row(&mut self) -> Value {
+        let slot = self.new_slot();
+        self.ins().stack_addr(POINTER, slot, 0)
+    }
+
+    fn new_slot(&mut self) -> cl::StackSlot {
+        let (bytes, alignment) =
+            (self.gang.lanes * Type::I64.bytes(), self.gang.width.bytes().ilog2() as u8);
+        self.create_sized_stack_slot(StackSlotData::new(
+            StackSlotKind::ExplicitSlot,
+            bytes,
+            alignment,
+        ))
     }
 
     /// One `ty`, as a `held`, which is as wide as its lane.
@@ -53,13 +62,15 @@ impl Simd<'_> {
     /// A whole gang's vectors, as [`Self::store_vectors`] left them.
     pub(super) fn load_vectors(&mut self, ty: cl::Type, base: Value, offset: i32) -> Vectors {
         self.each_of(ty, |simd, vector| {
-            simd.ins().load(ty, FLAGS, base, offset + vector_offset(vector))
+            let offset = offset + simd.vector_offset(vector);
+            simd.ins().load(ty, FLAGS, base, offset)
         })
     }
 
     pub(super) fn store_vectors(&mut self, vectors: &[Value], base: Value, offset: i32) {
         for (vector, &value) in vectors.iter().enumerate() {
-            self.ins().store(FLAGS, value, base, offset + vector_offset(vector));
+            let offset = offset + self.vector_offset(vector);
+            self.ins().store(FLAGS, value, base, offset);
         }
     }
 
@@ -76,9 +87,10 @@ impl Simd<'_> {
                 self.load_lanes(ty, |_, lane| (first, offset + lane as i32 * lane_bytes))
             }
             Type::F16 => self.each(|simd, vector| {
-                simd.ins().uload16x4(FLAGS, first, offset + vector_offset(vector) / 2)
+                let offset = offset + simd.vector_offset(vector) / 2;
+                simd.ins().uload16x4(FLAGS, first, offset)
             }),
-            _ => self.load_vectors(vector_type(ty), first, offset),
+            _ => self.load_vectors(self.vector_type(ty), first, offset),
         }
     }
 
@@ -93,7 +105,7 @@ impl Simd<'_> {
         match ty {
             _ if lane_bytes != ty.bytes() as i32 => {
                 let vectors: Vectors =
-                    vectors.iter().map(|&it| self.cast(carrier(ty), it)).collect();
+                    vectors.iter().map(|&it| self.cast(self.carrier(ty), it)).collect();
                 for (lane, scalar) in (0..).zip(self.scalars(&vectors)) {
                     self.store_scalar(ty, scalar, first, offset + lane * lane_bytes);
                 }
@@ -103,7 +115,8 @@ impl Simd<'_> {
                     let halves = self.ins().unarrow(words, words);
                     let halves = self.cast(types::F64X2, halves);
                     let halves = self.ins().extractlane(halves, 0);
-                    self.ins().store(FLAGS, halves, first, offset + vector_offset(vector) / 2);
+                    let offset = offset + self.vector_offset(vector) / 2;
+                    self.ins().store(FLAGS, halves, first, offset);
                 }
             }
             _ => self.store_vectors(vectors, first, offset),
@@ -116,7 +129,7 @@ impl Simd<'_> {
         ty: Type,
         mut place: impl FnMut(&mut Self, u32) -> (Value, i32),
     ) -> Vectors {
-        let carrier = carrier(ty);
+        let carrier = self.carrier(ty);
         let count = carrier.lane_count();
         self.each_of(carrier, |simd, vector| {
             let mut load = |simd: &mut Self, lane| {
@@ -129,20 +142,20 @@ impl Simd<'_> {
                 let scalar = load(simd, lane);
                 gathered = simd.ins().insertlane(gathered, scalar, lane as u8);
             }
-            simd.cast(vector_type(ty), gathered)
+            simd.cast(simd.vector_type(ty), gathered)
         })
     }
-}
 
-/// The vector that single lanes are moved in. As floats, they skip the integer registers.
-fn carrier(ty: Type) -> cl::Type {
-    match ty.bytes() {
-        2 => types::I32X4,
-        4 => types::F32X4,
-        _ => types::F64X2,
+    /// The vector that single lanes are moved in. As floats, they skip the integer registers.
+    fn carrier(&self, ty: Type) -> cl::Type {
+        self.filled_with(match ty.bytes() {
+            2 => types::I32,
+            4 => types::F32,
+            _ => types::F64,
+        })
     }
-}
 
-fn vector_offset(vector: usize) -> i32 {
-    vector as i32 * VECTOR_BYTES as i32
+    pub(super) fn vector_offset(&self, vector: usize) -> i32 {
+        vector as i32 * self.gang.width.bytes() as i32
+    }
 }

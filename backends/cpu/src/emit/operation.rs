@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{InstBuilder, Value, types};
 
 use super::Emitter;
 use super::lanes::Lanes;
-use super::simd::{Simd, Vectors, vector_type};
+use super::simd::{Simd, Vectors};
 use crate::plan::Shape;
 
 impl Emitter<'_> {
@@ -19,11 +19,11 @@ impl Emitter<'_> {
             }
             Op::Atomic(AtomicOp::Store, ref address, operand) => {
                 self.store(address, operand);
-                let zero = self.simd.constant(vector_type(ty), 0);
+                let zero = self.simd.constant(self.simd.vector_type(ty), 0);
                 return Lanes::Vectors(self.simd.ramp(zero, 0));
             }
             Op::Atomic(op, ref address, operand) => {
-                return Lanes::Vectors(self.atomic(op, address, operand));
+                return Lanes::Vectors(self.atomic(self.plan.is_used(value), op, address, operand));
             }
             Op::Subgroup { op, operand, .. } => return self.subgroup(op, operand),
             _ => {}

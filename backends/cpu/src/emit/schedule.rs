@@ -5,7 +5,7 @@
 //! every lane running, so the last gang decides for all which phase is next.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{Block, InstBuilder, JumpTableData, Value, types};
+use cranelift_codegen::ir::{Block, InstBuilder, Value, types};
 use cranelift_frontend::Variable;
 
 use super::lanes::Lanes;
@@ -114,14 +114,22 @@ impl Schedule {
         let Some(dispatch) = self.dispatch else { return };
         simd.enter(dispatch);
         let phase = simd.use_var(self.phase);
-        let calls: Vec<_> =
-            self.starts.iter().map(|&start| simd.func.dfg.block_call(start, &[])).collect();
-        let table = simd.create_jump_table(JumpTableData::new(
-            calls[calls.len() - 1],
-            &calls[..calls.len() - 1],
-        ));
-        simd.ins().br_table(phase, table);
+        jump_to_one_of(simd, &self.starts, 0, phase);
     }
+}
+
+/// Finds `phase` by halving `starts`, which are those of the phases from `first` on.
+fn jump_to_one_of(simd: &mut Simd<'_>, starts: &[Block], first: usize, phase: Value) {
+    if let [only] = *starts {
+        return simd.jump(only);
+    }
+    let ((lower, upper), otherwise) = (starts.split_at(starts.len() / 2), simd.create_block());
+    let is_lower =
+        simd.ins().icmp_imm_u(IntCC::UnsignedLessThan, phase, (first + lower.len()) as i64);
+    simd.require(is_lower, otherwise);
+    jump_to_one_of(simd, lower, first, phase);
+    simd.enter(otherwise);
+    jump_to_one_of(simd, upper, first + lower.len(), phase);
 }
 
 impl Emitter<'_> {
@@ -160,7 +168,7 @@ impl Emitter<'_> {
         self.local_ids = if gang.is_in_one_row() {
             split_index(simd, first).map(|id| Lanes::linear(simd, id)).into()
         } else {
-            let splat = simd.ins().splat(types::I32X4, first);
+            let splat = simd.splat(first);
             let ids: Vec<_> =
                 simd.ramp(splat, 1).into_iter().map(|it| split_index(simd, it)).collect();
             (0..3).map(|axis| Lanes::Vectors(ids.iter().map(|id| id[axis]).collect())).collect()

@@ -3,31 +3,32 @@
 use std::ops::{Deref, DerefMut};
 
 use anygpu_compiler::ir::Type;
-use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{
-    self as cl, Block, Endianness, InstBuilder, MemFlagsData, StackSlot, Value, types,
+    self as cl, Block, Endianness, InstBuilder, InstructionData, MemFlagsData, StackSlot, Value,
+    types,
 };
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, Variable};
 use smallvec::SmallVec;
 
 use super::POINTER;
-use crate::plan::{Gang, VECTOR_LANES};
+use crate::plan::{Gang, Width};
 
 /// One value for each vector of a gang.
 pub(super) type Vectors = SmallVec<[Value; 4]>;
 
 pub(super) fn scalar_type(ty: Type) -> cl::Type {
-    if ty == Type::Bool { types::I8 } else { vector_type(ty).lane_type() }
+    if ty == Type::Bool { types::I8 } else { lane_type(ty) }
 }
 
 /// A true lane is all ones, and an `F16` is its bits.
-pub(super) fn vector_type(ty: Type) -> cl::Type {
+pub(super) fn lane_type(ty: Type) -> cl::Type {
     match ty {
-        Type::Bool | Type::I32 | Type::F16 => types::I32X4,
-        Type::I64 => types::I64X2,
-        Type::F32 => types::F32X4,
-        Type::F64 => types::F64X2,
+        Type::Bool | Type::I32 | Type::F16 => types::I32,
+        Type::I64 => types::I64,
+        Type::F32 => types::F32,
+        Type::F64 => types::F64,
     }
 }
 
@@ -84,11 +85,29 @@ impl<'a> Simd<'a> {
         self.ins().jump(target, &[]);
     }
 
-    /// Carries on where `condition` is not zero, and otherwise jumps.
+    /// Carries on where `condition` is not zero, and otherwise jumps to code that is laid out later.
+    ///
+    /// Cranelift lays out all that follows a branch's second target before its first. Were a loop's
+    /// exit second, the loop's body would come last in the function, where the register allocator
+    /// no longer takes it for a loop.
     pub(super) fn require(&mut self, condition: Value, otherwise: Block) {
-        let next = self.create_block();
-        self.ins().brif(condition, next, &[], otherwise, &[]);
+        let (fails, next) = (self.opposite(condition), self.create_block());
+        self.ins().brif(fails, otherwise, &[], next, &[]);
         self.enter(next);
+    }
+
+    /// Whether `condition` is zero, in a form that becomes part of the branch.
+    pub(super) fn opposite(&mut self, condition: Value) -> Value {
+        let definition = self.func.dfg.value_def(condition).inst();
+        match definition.map(|inst| self.func.dfg.insts[inst]) {
+            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => {
+                self.ins().icmp(cond.complement(), a, b)
+            }
+            Some(InstructionData::FloatCompare { cond, args: [a, b], .. }) => {
+                self.ins().fcmp(cond.complement(), a, b)
+            }
+            _ => self.ins().icmp_imm_u(IntCC::Equal, condition, 0),
+        }
     }
 
     /// Variables are reused, since the builder's memory grows with variables times blocks.
@@ -107,6 +126,25 @@ impl<'a> Simd<'a> {
         self.func.dfg.value_type(value)
     }
 
+    /// The vector whose lanes are each a `lane`.
+    pub(super) fn filled_with(&self, lane: cl::Type) -> cl::Type {
+        lane.by(self.gang.width.bytes() / lane.bytes()).unwrap_or(types::INVALID)
+    }
+
+    pub(super) fn vector_type(&self, ty: Type) -> cl::Type {
+        self.filled_with(lane_type(ty))
+    }
+
+    pub(super) fn splat(&mut self, scalar: Value) -> Value {
+        let ty = self.filled_with(self.type_of(scalar));
+        self.ins().splat(ty, scalar)
+    }
+
+    /// A vector with this word in each lane.
+    pub(super) fn words(&mut self, word: u32) -> Value {
+        self.constant(self.vector_type(Type::I32), word.into())
+    }
+
     pub(super) fn int(&mut self, bits: u32) -> Value {
         self.ins().iconst(types::I32, i64::from(bits))
     }
@@ -117,22 +155,24 @@ impl<'a> Simd<'a> {
         match ty {
             types::F32 => self.ins().f32const(f32::from_bits(low)),
             types::F64 => self.ins().f64const(f64::from_bits(bits)),
-            types::I64X2 | types::F64X2 => self.vector_constant(ty, [low, high, low, high]),
-            _ if ty.is_vector() => self.vector_constant(ty, [low; 4]),
+            types::I64X2 | types::F64X2 => {
+                self.vector_constant(ty, |word| [low, high][word as usize % 2])
+            }
+            _ if ty.is_vector() => self.vector_constant(ty, |_| low),
             _ => self.ins().iconst(ty, bits.cast_signed()),
         }
     }
 
-    pub(super) fn vector_constant(&mut self, ty: cl::Type, words: [u32; 4]) -> Value {
-        let bytes = words.map(u32::to_le_bytes);
-        let handle = self.func.dfg.constants.insert(bytes.as_flattened().into());
+    fn vector_constant(&mut self, ty: cl::Type, word: impl Fn(u32) -> u32) -> Value {
+        let bytes = (0..self.gang.width.lanes()).flat_map(|at| word(at).to_le_bytes());
+        let handle = self.func.dfg.constants.insert(bytes.collect());
         self.ins().vconst(ty, handle)
     }
 
     /// The constant whose lanes are `of_lane` of their position in the gang.
     pub(super) fn by_lane(&mut self, vector: u32, of_lane: impl Fn(u32) -> u32) -> Value {
-        let words = [0, 1, 2, 3].map(|lane| of_lane(vector * VECTOR_LANES + lane));
-        self.vector_constant(types::I32X4, words)
+        let first = vector * self.gang.width.lanes();
+        self.vector_constant(self.vector_type(Type::I32), |lane| of_lane(first + lane))
     }
 
     /// Vectors that count up by `step` from the value that fills `splat`.
@@ -148,7 +188,7 @@ impl<'a> Simd<'a> {
 
     /// The result of `make` for each vector of a gang of 32-bit lanes.
     pub(super) fn each(&mut self, make: impl FnMut(&mut Self, usize) -> Value) -> Vectors {
-        self.each_of(types::I32X4, make)
+        self.each_of(self.vector_type(Type::I32), make)
     }
 
     /// The result of `make` for each vector of type `ty` that a gang takes.
@@ -174,7 +214,7 @@ impl<'a> Simd<'a> {
     /// `a` in the lanes where `mask` is true, and `b` in the others.
     pub(super) fn blend(&mut self, mask: Value, a: Value, b: Value) -> Value {
         let ty = self.type_of(a);
-        let [mask, a, b] = [mask, a, b].map(|it| self.cast(types::I32X4, it));
+        let [mask, a, b] = [mask, a, b].map(|it| self.cast(self.vector_type(Type::I32), it));
         let blended = if self.has_blendv {
             self.ins().blendv(mask, a, b)
         } else {
@@ -186,9 +226,11 @@ impl<'a> Simd<'a> {
     /// A bit for each true lane.
     pub(super) fn pack(&mut self, masks: &[Value]) -> Value {
         let narrowed = match *masks {
-            [_, _, _, _, _, ..] => {
-                let (low, high) = (self.pack(&masks[..4]), self.pack(&masks[4..]));
-                let high = self.ins().ishl_imm_u(high, i64::from(4 * VECTOR_LANES));
+            [_, _, ..] if masks.len() > 4 || self.gang.width == Width::Avx2 => {
+                let (low, high) = masks.split_at(masks.len() / 2);
+                let low_lanes = low.len() as u32 * self.gang.width.lanes();
+                let (low, high) = (self.pack(low), self.pack(high));
+                let high = self.ins().ishl_imm_u(high, i64::from(low_lanes));
                 return self.ins().bor(low, high);
             }
             [a, b, c, d] => {
@@ -203,7 +245,7 @@ impl<'a> Simd<'a> {
 
     /// The inverse of [`Self::pack`].
     pub(super) fn unpack(&mut self, bits: Value) -> Vectors {
-        let everywhere = self.ins().splat(types::I32X4, bits);
+        let everywhere = self.splat(bits);
         self.each(|simd, vector| {
             let own = simd.by_lane(vector as u32, |lane| 1 << lane);
             let kept = simd.ins().band(everywhere, own);

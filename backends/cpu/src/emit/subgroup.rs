@@ -4,7 +4,7 @@ use anygpu_compiler::ir::{self, BinaryOp, SubgroupOp, Type};
 use cranelift_codegen::ir::{InstBuilder, Value, types};
 
 use super::lanes::Lanes;
-use super::simd::{Vectors, scalar_type, vector_type};
+use super::simd::{Vectors, scalar_type};
 use super::{Emitter, FLAGS};
 
 impl Emitter<'_> {
@@ -73,6 +73,6 @@ impl Emitter<'_> {
             totals.push(self.simd.binary(op, totals[lane], own));
         }
         let totals = &totals[usize::from(inclusive)..][..self.plan.gang.lanes as usize];
-        Lanes::Vectors(self.simd.vectors_of(vector_type(ty), totals))
+        Lanes::Vectors(self.simd.vectors_of(self.simd.vector_type(ty), totals))
     }
 }

@@ -3,7 +3,7 @@
 use anygpu_compiler::ir::{Type, UnaryOp};
 use cranelift_codegen::ir::{self as cl, InstBuilder, Value, types};
 
-use super::simd::{Simd, Vectors, vector_type};
+use super::simd::{Simd, Vectors};
 
 impl Simd<'_> {
     /// Each 32-bit lane in both words of a 64-bit one. A mask stays a mask.
@@ -73,7 +73,7 @@ impl Simd<'_> {
             _ => {
                 let lanes: Vec<_> =
                     self.scalars(from).into_iter().map(|x| self.unary(op, x)).collect();
-                self.vectors_of(vector_type(to), &lanes)
+                self.vectors_of(self.vector_type(to), &lanes)
             }
         }
     }

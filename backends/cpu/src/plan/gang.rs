@@ -5,35 +5,61 @@ use anygpu_compiler::ir::{Form, Function, Inst, Value};
 
 use super::Divergence;
 
-/// Cranelift's vectors stop at 128 bits.
-pub(crate) const VECTOR_BYTES: u32 = 16;
-pub(crate) const VECTOR_LANES: u32 = VECTOR_BYTES / 4;
 /// Several vectors in flight hide latency, and share the scalar work.
-const MOST_LANES: u32 = 4 * VECTOR_LANES;
+const MOST_VECTORS: u32 = 4;
 /// With more than this many words carried round a loop, the widest gang spills them.
-const MOST_CARRIED: usize = 4;
+const MOST_CARRIED: usize = 2;
+
+/// The size of a vector, which also says what compiles the kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Width {
+    /// 128 bits, which is Cranelift's widest.
+    Portable,
+    /// 256 bits, of 32-bit lanes alone.
+    Avx2,
+}
+
+impl Width {
+    pub(crate) fn bytes(self) -> u32 {
+        match self {
+            Self::Portable => 16,
+            Self::Avx2 => 32,
+        }
+    }
+
+    /// How many words a vector has.
+    pub(crate) fn lanes(self) -> u32 {
+        self.bytes() / 4
+    }
+}
 
 /// Invocations with consecutive local indices, that run in step.
 #[derive(Clone, Copy)]
 pub(crate) struct Gang {
     /// A power of two, and a whole number of vectors.
     pub(crate) lanes: u32,
+    pub(crate) width: Width,
     pub(crate) workgroup_size: [u32; 3],
 }
 
 impl Gang {
     /// Where it can, a gang keeps to one row of the workgroup, so that its accesses are contiguous.
     /// Where lanes work together, it is a subgroup.
-    pub(super) fn widest(function: &Function) -> Self {
+    pub(super) fn widest(function: &Function, width: Width) -> Self {
         let workgroup_size = function.workgroup_size;
+        let subgroup = Self { lanes: Target::SIMD_SUBGROUP_SIZE, width, workgroup_size };
         if function.has_subgroup_operations() {
-            return Self { lanes: Target::SIMD_SUBGROUP_SIZE, workgroup_size };
+            return subgroup;
         }
-        let any = Self { lanes: VECTOR_LANES, workgroup_size };
-        let filled = any.invocations().next_power_of_two().clamp(VECTOR_LANES, MOST_LANES);
-        let widths = [filled, filled / 2, filled / 4].into_iter().filter(|&it| it >= VECTOR_LANES);
-        let in_one_row = widths.map(|lanes| Self { lanes, ..any }).find(Self::is_in_one_row);
-        in_one_row.unwrap_or(Self { lanes: filled, ..any })
+        let of = |lanes| {
+            let width = if lanes < width.lanes() { Width::Portable } else { width };
+            Self { lanes, width, workgroup_size }
+        };
+        let least = Width::Portable.lanes();
+        let filled =
+            subgroup.invocations().next_power_of_two().clamp(least, MOST_VECTORS * width.lanes());
+        let halvings = (least.ilog2()..=filled.ilog2()).rev().map(|power| 1 << power);
+        halvings.map(of).find(Self::is_in_one_row).unwrap_or(of(filled))
     }
 
     /// A narrower gang, if a loop would leave too many of this one's lanes idle, or would not keep
@@ -55,7 +81,9 @@ impl Gang {
                     || (carried > 1 && divergence.is_masked(construct.label));
             }
         });
-        (self.lanes == MOST_LANES && too_wide).then_some(Self { lanes: self.lanes / 2, ..*self })
+        let too_wide = too_wide && !function.has_subgroup_operations();
+        (self.lanes == MOST_VECTORS * self.width.lanes() && too_wide)
+            .then_some(Self { lanes: self.lanes / 2, ..*self })
     }
 
     pub(crate) fn invocations(&self) -> u32 {

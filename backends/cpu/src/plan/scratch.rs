@@ -6,9 +6,9 @@
 use anygpu_compiler::ir::{Function, MemoryId, Space, Value};
 use rustc_hash::FxHashMap;
 
-use super::{Divergence, Gang, Phases, VECTOR_BYTES};
+use super::{Divergence, Gang, Phases};
 
-const CACHE_LINE: u64 = 64;
+const CACHE_LINE: u64 = super::CACHE_LINE as u64;
 
 #[derive(Default)]
 pub(crate) struct Scratch {
@@ -35,7 +35,7 @@ impl Scratch {
             let in_vectors = divergence.is_in_vectors(function, value);
             let held = u64::from(function.ty(value).bits_type().bytes());
             let (bytes, alignment) =
-                if in_vectors { (held * lanes, VECTOR_BYTES.into()) } else { (held, held) };
+                if in_vectors { (held * lanes, gang.width.bytes().into()) } else { (held, held) };
             scratch.saved.insert(value, reserve(&mut frame, bytes, alignment));
         }
         for id in function.accessed_memories() {

@@ -16,7 +16,7 @@ pub(crate) enum Shape {
 }
 
 impl Shape {
-    const UNIFORM: Self = Self::Linear { step: 0, zeros: 0 };
+    pub(crate) const UNIFORM: Self = Self::Linear { step: 0, zeros: 0 };
 
     pub(crate) fn step(self) -> Option<u32> {
         match self {

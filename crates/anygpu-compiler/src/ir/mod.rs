@@ -119,6 +119,28 @@ impl Function {
         accessed
     }
 
+    /// How many times each value is used, by its index.
+    pub fn use_counts(&self) -> Vec<u32> {
+        let mut uses = vec![0; self.values.len()];
+        let mut count = |values: &[Value]| values.iter().for_each(|value| uses[value.index()] += 1);
+        self.body.walk(&mut |inst| match inst {
+            Inst::Define(value) => count(&self.op(*value).operands()),
+            Inst::Store(address, value) => {
+                address.operands().chain([*value]).for_each(|it| count(&[it]))
+            }
+            Inst::Construct(construct) => {
+                construct.regions().for_each(|region| count(region.jump.arguments()));
+                match &construct.form {
+                    Form::Loop { initial, .. } => count(initial),
+                    Form::If { condition, .. } => count(&[*condition]),
+                    Form::Block(_) => {}
+                }
+            }
+            Inst::Barrier => {}
+        });
+        uses
+    }
+
     /// Whether some instruction works across a subgroup.
     pub fn has_subgroup_operations(&self) -> bool {
         let mut found = false;

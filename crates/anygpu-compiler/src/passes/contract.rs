@@ -2,23 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::ir::{BinaryOp, Builder, Form, Function, Inst, Op, UnaryOp, Value};
+use crate::ir::{BinaryOp, Builder, Function, Op, UnaryOp, Value};
 
 /// The products that are used once.
 pub(super) fn plan(function: &Function) -> FxHashSet<Value> {
-    let mut uses = vec![0_u32; function.values().len()];
-    let mut count = |values: &[Value]| values.iter().for_each(|value| uses[value.index()] += 1);
-    function.body.walk(&mut |inst| match inst {
-        Inst::Define(value) => count(&function.op(*value).operands()),
-        Inst::Store(_, value) => count(&[*value]),
-        Inst::Construct(construct) => {
-            construct.regions().for_each(|region| count(region.jump.arguments()));
-            if let Form::Loop { initial, .. } = &construct.form {
-                count(initial);
-            }
-        }
-        Inst::Barrier => {}
-    });
+    let uses = function.use_counts();
     let is_product = |value| matches!(function.op(value), Op::Binary(BinaryOp::FMul, ..));
     function.values().filter(|&value| is_product(value) && uses[value.index()] == 1).collect()
 }

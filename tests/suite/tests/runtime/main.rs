@@ -4,6 +4,7 @@
 mod allocator;
 mod checker;
 mod child;
+mod cpu_code;
 mod discovery;
 mod dlpack;
 mod failure;
