@@ -93,7 +93,7 @@ impl Pipeline {
                 module: &module,
                 entry_point: None,
                 compilation_options: wgpu::PipelineCompilationOptions {
-                    zero_initialize_workgroup_memory: true,
+                    zero_initialize_workgroup_memory: !program.internal().options().unchecked,
                     ..Default::default()
                 },
                 cache: None,

@@ -25,6 +25,10 @@ pub(crate) struct Options {
     #[arg(long, value_name = "T", value_parser = target)]
     target: Target,
 
+    /// Leave out bounds checks and the zeroing of workgroup memory, as native code does
+    #[arg(long)]
+    unchecked: bool,
+
     /// The file to write, or - for stdout
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
@@ -47,7 +51,7 @@ fn target(text: &str) -> Result<Target, &'static str> {
 }
 
 pub(crate) fn main(options: &Options) -> Result<()> {
-    let program = options.kernel.program(&options.kernel.read_source()?)?;
+    let program = options.kernel.program(&options.kernel.read_source()?, options.unchecked)?;
     check_fit(&program, &options.target)?;
     let code = on_large_stack(|| generate(&program, &options.target))??;
     if options.output.as_os_str() == "-" {

@@ -40,9 +40,12 @@ impl KernelOptions {
     }
 
     /// The kernel, to generate code from.
-    pub(crate) fn program(&self, source: &str) -> Result<Program> {
+    pub(crate) fn program(&self, source: &str, unchecked: bool) -> Result<Program> {
         let (label, entry_point) = (Some(self.file.display().to_string()), self.entry.clone());
-        Ok(Program::new(source, Options { label, entry_point, overrides: self.overrides()? })?)
+        Ok(Program::new(
+            source,
+            Options { label, entry_point, overrides: self.overrides()?, unchecked },
+        )?)
     }
 
     fn overrides(&self) -> Result<BTreeMap<String, f64>> {

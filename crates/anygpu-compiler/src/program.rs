@@ -21,6 +21,9 @@ pub struct Options {
     pub entry_point: Option<String>,
     /// Values of overrides, by name or by `@id`.
     pub overrides: BTreeMap<String, f64>,
+    /// Whether the kernel is trusted to keep its indices in bounds, and to write workgroup memory
+    /// before it reads it.
+    pub unchecked: bool,
 }
 
 impl Options {
@@ -93,8 +96,9 @@ impl Program {
                 Err(Diagnostic::new(CompileErrorKind::Internal, message))
             }
         };
-        (lower::lower(&self.checked, target).and_then(verified))
-            .map(|function| passes::run(function, target))
+        let unchecked = self.options.unchecked;
+        (lower::lower(&self.checked, target, unchecked).and_then(verified))
+            .map(|function| passes::run(function, target, unchecked))
             .and_then(verified)
             .and_then(within_local_memory)
             .map_err(|diagnostic| self.options.render(diagnostic, &self.source))

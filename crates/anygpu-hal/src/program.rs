@@ -57,7 +57,10 @@ impl Program {
 
     /// Bytes that are equal only for programs that compile alike, in any process.
     pub fn cache_key(&self) -> Vec<u8> {
-        let (version, overrides) = (env!("CARGO_PKG_VERSION"), &self.0.options().overrides);
-        format!("{version}\0{}\0{overrides:?}\0{}", self.entry_point(), self.wgsl()).into_bytes()
+        let anygpu_compiler::Options { label: _, entry_point: _, overrides, unchecked } =
+            self.0.options();
+        let (version, entry_point) = (env!("CARGO_PKG_VERSION"), self.entry_point());
+        format!("{version}\0{entry_point}\0{overrides:?}\0{unchecked}\0{}", self.wgsl())
+            .into_bytes()
     }
 }

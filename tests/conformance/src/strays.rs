@@ -12,6 +12,8 @@ const STRAYING: &[&str] = &[
     "language::composites::explicit_alignment_and_size",
     "language::composites::indices_are_clamped",
     "language::composites::matrices_in_buffers",
+    "language::elision::loops_that_leave_their_view",
+    "language::elision::vectors_at_the_end_of_a_view",
     "language::variables::stores_are_seen_by_later_loads",
     "launch::",
     "memory::",

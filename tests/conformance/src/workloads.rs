@@ -143,10 +143,10 @@ fn mandelbrot(device: &Device) -> Checked {
         let orbit = std::iter::successors(Some([0.0; 2]), next).take(limit as usize);
         orbit.take_while(|[x, y]| x * x + y * y <= 4.0).count() as u32
     };
-    // Rounding may decide a point that is on the very edge.
+    // Rounding, or the error that WGSL allows a division, may decide a point on the very edge.
     let wrong =
         counts.to_vec()?.iter().enumerate().filter(|&(i, &count)| count != escape(i)).count();
-    ensure(wrong <= 4, format_args!("{wrong} of {} counts are wrong", n * n))
+    ensure(wrong <= n * n / 200, format_args!("{wrong} of {} counts are wrong", n * n))
 }
 
 fn nbody(device: &Device) -> Checked {

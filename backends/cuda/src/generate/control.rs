@@ -5,17 +5,22 @@ use std::fmt::Write;
 use anygpu_compiler::ir::{Construct, Form, Inst, Jump, Label, Region, Value};
 
 use super::Writer;
+use super::vectors::Vectors;
 
 impl<'a> Writer<'a> {
     /// `next` is the construct whose end directly follows, so that an exit to it needs no branch.
     /// A repeat is left to the loop.
     pub(super) fn region(&mut self, region: &'a Region, next: Option<Label>) {
-        for inst in &region.insts {
-            match inst {
-                Inst::Define(value) => self.define(*value),
-                Inst::Store(address, value) => self.store(address, *value, false),
-                Inst::Barrier => self.line("bar.sync 0"),
-                Inst::Construct(construct) => self.construct(construct),
+        let vectors = Vectors::of(self.function, &region.insts);
+        for (position, inst) in region.insts.iter().enumerate() {
+            match (inst, vectors.at(position)) {
+                (Inst::Store(..), Some((address, values))) => self.store(address, values, false),
+                (_, Some((address, values))) => self.load(values, address, false),
+                _ if vectors.absorbs(position) => {}
+                (Inst::Define(value), _) => self.define(*value),
+                (Inst::Store(address, value), _) => self.store(address, &[*value], false),
+                (Inst::Barrier, _) => self.line("bar.sync 0"),
+                (Inst::Construct(construct), _) => self.construct(construct),
             }
         }
         match &region.jump {

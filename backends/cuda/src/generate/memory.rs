@@ -26,36 +26,37 @@ impl Access {
 }
 
 impl Writer<'_> {
-    pub(super) fn load(&mut self, value: Value, address: &Address, is_atomic: bool) {
-        let (access, ty) = (self.access(address), self.function.ty(value));
-        let class = if ty == Type::Bool { Class::Word } else { Class::of(ty) };
-        let word = if ty == Type::Bool { self.temporary(class) } else { self.register(value) };
+    /// Loads adjacent `values` of one type. A `Bool` comes alone.
+    pub(super) fn load(&mut self, values: &[Value], address: &Address, is_atomic: bool) {
+        let access = self.access(address);
+        let (class, words) = match self.class(values[0]) {
+            Class::Predicate => (Class::Word, vec![self.temporary(Class::Word)]),
+            class => (class, values.iter().map(|&value| self.register(value)).collect()),
+        };
         let is_constant =
             access.space == "global" && !self.function.memory(address.memory).is_writable();
         let (ordering, cache) = (access.ordering(is_atomic), if is_constant { ".nc" } else { "" });
-        self.zero_if_guarded(&access, class, &word);
-        let Access { guard, space, place } = access;
-        self.line(format_args!(
-            "{guard}ld{ordering}.{space}{cache}.{} {word}, {place}",
-            class.suffix()
-        ));
-        if ty == Type::Bool {
-            self.line(format_args!("setp.ne.u32 {}, {word}, 0", self.register(value)));
+        words.iter().for_each(|word| self.zero_if_guarded(&access, class, word));
+        let (Access { guard, space, place }, (ty, target)) = (access, vector(class, &words));
+        self.line(format_args!("{guard}ld{ordering}.{space}{cache}.{ty} {target}, {place}"));
+        if self.function.ty(values[0]) == Type::Bool {
+            self.line(format_args!("setp.ne.u32 {}, {target}, 0", self.register(values[0])));
         }
     }
 
-    pub(super) fn store(&mut self, address: &Address, value: Value, is_atomic: bool) {
-        let operand = self.operand(value);
-        let (class, word) = match self.class(value) {
-            Class::Predicate => (
-                Class::Word,
-                self.computed(Class::Word, "selp.u32", format_args!("1, 0, {operand}")),
-            ),
-            class => (class, operand),
+    /// Stores adjacent `values` of one type. A `Bool` comes alone.
+    pub(super) fn store(&mut self, address: &Address, values: &[Value], is_atomic: bool) {
+        let operands: Vec<_> = values.iter().map(|&value| self.operand(value)).collect();
+        let (ty, source) = match self.class(values[0]) {
+            Class::Predicate => {
+                let word = self.computed(Class::Word, "selp.u32", format!("1, 0, {}", operands[0]));
+                vector(Class::Word, &[word])
+            }
+            class => vector(class, &operands),
         };
         let access = self.access(address);
         let (ordering, Access { guard, space, place }) = (access.ordering(is_atomic), access);
-        self.line(format_args!("{guard}st{ordering}.{space}.{} {place}, {word}", class.suffix()));
+        self.line(format_args!("{guard}st{ordering}.{space}.{ty} {place}, {source}"));
     }
 
     pub(super) fn update(&mut self, value: Value, op: AtomicOp, address: &Address, operand: Value) {
@@ -99,8 +100,10 @@ impl Writer<'_> {
                 (Space::Private, _) => ("local", name, 0),
                 _ => ("global", name, 0),
             };
-        let (class, widen) =
-            if space == "shared" { (Class::Word, "lo") } else { (Class::Long, "wide") };
+        let (class, multiply, add) = match space {
+            "shared" => (Class::Word, "mul.lo.u32", "add.s32"),
+            _ => (Class::Long, "mul.wide.u32", "add.s64"),
+        };
         if !address.indices.is_empty() && !self.pointers.contains_key(&memory) {
             base =
                 self.computed(class, if space == "shared" { "mov.u32" } else { "mov.u64" }, base);
@@ -108,12 +111,12 @@ impl Writer<'_> {
         let mut guard = String::new();
         for index in &address.indices {
             let mut value = self.operand(index.value);
-            match index.bound {
-                Bound::Proven(_) => {}
-                Bound::Clamped(last) => {
+            match index.enforced() {
+                None | Some(Bound::Proven(_)) => {}
+                Some(Bound::Clamped(last)) => {
                     value = self.computed(Class::Word, "min.u32", format_args!("{value}, {last}"))
                 }
-                Bound::Checked(len) => {
+                Some(Bound::Checked(len)) => {
                     let len = self.operand(len);
                     guard = format!(
                         "@{} ",
@@ -125,16 +128,26 @@ impl Writer<'_> {
                     );
                 }
             }
-            base = self.computed(
-                class,
-                &format!("mad.{widen}.u32"),
-                format_args!("{value}, {}, {base}", index.stride),
-            );
+            // `ptxas` makes one instruction of these two, and up to four of a `mad.wide`.
+            let operands = format_args!("{value}, {}", index.stride);
+            let bytes = self.computed(class, multiply, operands);
+            base = self.computed(class, add, format_args!("{base}, {bytes}"));
         }
         let place = match start + address.offset {
             0 => format!("[{base}]"),
             offset => format!("[{base}+{offset}]"),
         };
         Access { guard, space, place }
+    }
+}
+
+/// The type and the operand of an access to `elements`.
+fn vector(class: Class, elements: &[String]) -> (String, String) {
+    match elements {
+        [scalar] => (class.suffix().to_owned(), scalar.clone()),
+        _ => (
+            format!("v{}.{}", elements.len(), class.suffix()),
+            format!("{{{}}}", elements.join(", ")),
+        ),
     }
 }

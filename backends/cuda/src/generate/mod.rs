@@ -1,11 +1,12 @@
 //! From the IR to PTX, which the driver compiles for whatever card it has.
 //!
-//! Floats round to nearest at each step and keep subnormals, as on the CPU backend.
+//! But for the approximations, floats round to nearest at each step and keep subnormals.
 
 mod control;
 mod memory;
 mod operation;
 mod shared;
+mod vectors;
 
 use std::collections::HashMap;
 use std::fmt::{Display, Write};

@@ -1,6 +1,8 @@
 //! One instruction for each pure operation.
 
-use anygpu_compiler::ir::{AtomicOp, BinaryOp, Op, SubgroupOp, Type, UnaryOp, Value};
+use anygpu_compiler::ir::{
+    Approximation, AtomicOp, BinaryOp, Op, SubgroupOp, Type, UnaryOp, Value,
+};
 
 use super::{Class, Writer};
 
@@ -8,10 +10,12 @@ impl Writer<'_> {
     pub(super) fn define(&mut self, value: Value) {
         let (target, bits) = (self.register(value), self.class(value).suffix());
         let (name, operands) = match *self.function.op(value) {
-            Op::Load(ref address) => return self.load(value, address, false),
-            Op::Atomic(AtomicOp::Load, ref address, _) => return self.load(value, address, true),
+            Op::Load(ref address) => return self.load(&[value], address, false),
+            Op::Atomic(AtomicOp::Load, ref address, _) => {
+                return self.load(&[value], address, true);
+            }
             Op::Atomic(AtomicOp::Store, ref address, operand) => {
-                return self.store(address, operand, true);
+                return self.store(address, &[operand], true);
             }
             Op::Atomic(op, ref address, operand) => {
                 return self.update(value, op, address, operand);
@@ -25,6 +29,7 @@ impl Writer<'_> {
             }
             Op::Unary(op, a) => (unary(op, self.function.ty(a)), vec![a]),
             Op::Binary(op, a, b) => (binary(op, self.function.ty(a)), vec![a, b]),
+            Op::Approximate(function, a) => (approximate(function), vec![a]),
             Op::MulAdd(a, b, c) => (format!("fma.rn.{bits}"), vec![a, b, c]),
             Op::Constant(_) | Op::Builtin(_) | Op::Length(_) | Op::Carried => return,
         };
@@ -56,6 +61,19 @@ impl Writer<'_> {
             self.computed(Class::Predicate, "and.pred", format_args!("{differ}, {condition}"));
         self.line(format_args!("xor.pred {target}, {b}, {flip}"));
     }
+}
+
+fn approximate(function: Approximation) -> String {
+    let name = match function {
+        Approximation::Reciprocal => "rcp",
+        Approximation::Sqrt => "sqrt",
+        Approximation::InverseSqrt => "rsqrt",
+        Approximation::Exp2 => "ex2",
+        Approximation::Log2 => "lg2",
+        Approximation::Sin => "sin",
+        Approximation::Cos => "cos",
+    };
+    format!("{name}.approx.ftz.f32")
 }
 
 fn unary(op: UnaryOp, from: Type) -> String {

@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
-use anygpu_compiler::ir::{Builtin, MemoryId, Op, Space};
+use anygpu_compiler::ir::{Builtin, MemoryId, Op, Space, Value};
 use anygpu_vendor::{Signature, Slot};
 
 use super::Writer;
+use super::expression::type_name;
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
 const ALIGNED: &str = "__attribute__((aligned(16)))";
@@ -90,6 +91,23 @@ impl Writer<'_> {
         }
     }
 
+    /// Declares a variable of the type of `like`, and returns its name.
+    pub(super) fn variable(&mut self, like: Value, suffix: &str) -> String {
+        let name = self.operand(like) + suffix;
+        self.variables.entry(type_name(self.function.ty(like))).or_default().push(name.clone());
+        name
+    }
+
+    pub(super) fn variable_declarations(&self) -> String {
+        const NAMES_PER_LINE: usize = 16;
+        let lines = self.variables.iter().flat_map(|(ty, names)| {
+            names
+                .chunks(NAMES_PER_LINE)
+                .map(move |names| format!("    {ty} {};\n", names.join(", ")))
+        });
+        lines.collect()
+    }
+
     pub(super) fn declare_inputs(&mut self) {
         let [width, height, _] = self.function.workgroup_size;
         for &input in &self.inventory.inputs {
@@ -105,7 +123,7 @@ impl Writer<'_> {
                 Op::Length(memory) => format!("arguments.len_{}", self.inventory.name(memory)),
                 _ => continue,
             };
-            self.line(format_args!("const {} = {source};", self.typed(input)));
+            self.line(format_args!("const unsigned {} = {source};", self.operand(input)));
         }
     }
 }

@@ -1,6 +1,8 @@
 //! An expression for each operation. Operands are names or literals, so precedence never matters.
 
-use anygpu_compiler::ir::{AtomicOp, BinaryOp, Op, SubgroupOp, Type, UnaryOp, Value};
+use anygpu_compiler::ir::{
+    Approximation, AtomicOp, BinaryOp, Op, SubgroupOp, Type, UnaryOp, Value,
+};
 
 use super::Writer;
 
@@ -33,11 +35,6 @@ impl Writer<'_> {
         if number.starts_with('-') { format!("({number})") } else { number }
     }
 
-    /// A value's type and name.
-    pub(super) fn typed(&self, value: Value) -> String {
-        format!("{} {}", type_name(self.function.ty(value)), self.operand(value))
-    }
-
     /// What computes `value`, unless it is a leaf, is carried, or has no result to speak of.
     pub(super) fn expression(&mut self, value: Value) -> Option<String> {
         let ty = self.function.ty(value);
@@ -46,6 +43,7 @@ impl Writer<'_> {
             Op::Binary(op, a, b) => {
                 binary(op, self.function.ty(a), &self.operand(a), &self.operand(b))
             }
+            Op::Approximate(function, a) => approximate(function, &self.operand(a)),
             Op::MulAdd(a, b, c) => {
                 let [a, b, c] = [a, b, c].map(|it| self.operand(it));
                 format!("{}({a}, {b}, {c})", builtin("fma", ty))
@@ -130,6 +128,21 @@ pub(super) fn signed(ty: Type) -> &'static str {
 /// The compiler's own form of a function of C's maths library.
 fn builtin(name: &str, ty: Type) -> String {
     format!("__builtin_{name}{}", if ty == Type::F32 { "f" } else { "" })
+}
+
+fn approximate(function: Approximation, a: &str) -> String {
+    // The sine and the cosine take turns rather than radians.
+    let in_turns = format!("{a} * {:?}f", std::f32::consts::TAU.recip());
+    let (name, operand) = match function {
+        Approximation::Reciprocal => ("rcp", a),
+        Approximation::Sqrt => ("sqrt", a),
+        Approximation::InverseSqrt => ("rsq", a),
+        Approximation::Exp2 => ("exp2", a),
+        Approximation::Log2 => ("log", a),
+        Approximation::Sin => ("sin", &*in_turns),
+        Approximation::Cos => ("cos", &*in_turns),
+    };
+    format!("__builtin_amdgcn_{name}f({operand})")
 }
 
 /// `value` as memory holds it.

@@ -68,6 +68,7 @@ impl Writer<'_> {
                     value
                 }
                 Bound::Proven(_) => format!("{value} * {cells}u"),
+                Bound::Clamped(_) if index.is_assured => format!("{value} * {cells}u"),
                 Bound::Clamped(last) => {
                     format!("({value} < {last}u ? {value} : {last}u) * {cells}u")
                 }
@@ -89,7 +90,7 @@ impl Writer<'_> {
     /// The condition under which `address` is in bounds, if it may not be.
     fn check(&self, address: &Address) -> Option<String> {
         let index = address.indices.first()?;
-        let Bound::Checked(len) = index.bound else { return None };
+        let Bound::Checked(len) = index.enforced()? else { return None };
         Some(format!("{} < {}", self.operand(index.value), self.operand(len)))
     }
 

@@ -1,7 +1,7 @@
 //! Statements. An exit is a `goto`, since C++ cannot break out of several loops.
 
 use anygpu_compiler::ir::{
-    AtomicOp, Construct, Form, Inst, Jump, Label, Op, Region, SubgroupOp, Value,
+    AtomicOp, BinaryOp, Construct, Form, Inst, Jump, Label, Op, Region, SubgroupOp, Value,
 };
 
 use super::Writer;
@@ -28,7 +28,7 @@ impl<'a> Writer<'a> {
 
     fn define(&mut self, value: Value) {
         if let Some(expression) = self.expression(value) {
-            self.line(format_args!("const {} = {expression};", self.typed(value)));
+            self.initialise(value, &expression);
         } else if let Op::Atomic(AtomicOp::Store, address, operand) = self.function.op(value) {
             let call = self.atomic(AtomicOp::Store, address, *operand);
             self.if_in_bounds(address, &call);
@@ -40,13 +40,17 @@ impl<'a> Writer<'a> {
         }
     }
 
+    fn initialise(&mut self, value: Value, expression: &str) {
+        let name = self.variable(value, "");
+        self.line(format_args!("{name} = {expression};"));
+    }
+
     fn construct(&mut self, construct: &'a Construct) {
         let label = construct.label;
         self.results.insert(label, &construct.results);
-        construct
-            .results
-            .iter()
-            .for_each(|&result| self.line(format_args!("{};", self.typed(result))));
+        for &result in &construct.results {
+            self.variable(result, "");
+        }
         match &construct.form {
             Form::Block(body) => self.braced("", |this| this.region(body, Some(label))),
             Form::If { condition, then, otherwise } => {
@@ -54,7 +58,10 @@ impl<'a> Writer<'a> {
             }
             Form::Loop { carried, initial, body } => {
                 for (&value, &first) in carried.iter().zip(initial) {
-                    self.line(format_args!("{} = {};", self.typed(value), self.operand(first)));
+                    self.initialise(value, &self.operand(first));
+                }
+                if self.is_worth_unrolling(body) {
+                    self.line("#pragma unroll 4");
                 }
                 self.braced("for (;;) ", |this| {
                     this.region(body, None);
@@ -67,6 +74,25 @@ impl<'a> Writer<'a> {
         if self.jumped_to.contains(&label) {
             self.line(format_args!("end{}:;", self.inventory.label(label)));
         }
+    }
+
+    /// Whether a loop is short, and straight but for the test of a counter. Unlike `ptxas`, clang
+    /// unrolls none of unknown length unasked.
+    fn is_worth_unrolling(&self, body: &Region) -> bool {
+        const MOST_INSTRUCTIONS: usize = 64;
+        let is_comparison = |condition| {
+            matches!(self.function.op(condition), Op::Binary(BinaryOp::ULt | BinaryOp::SLt, ..))
+        };
+        let mut breaks = body.insts.iter().filter(|inst| match inst {
+            Inst::Define(value) => matches!(self.function.op(*value), Op::Subgroup { .. }),
+            Inst::Store(..) => false,
+            Inst::Barrier | Inst::Construct(_) => true,
+        });
+        let (Some(Inst::Construct(test)), None) = (breaks.next(), breaks.next()) else {
+            return false;
+        };
+        matches!(test.form, Form::If { condition, .. } if is_comparison(condition))
+            && body.size() <= MOST_INSTRUCTIONS
     }
 
     fn branch(&mut self, label: Label, condition: Value, then: &'a Region, otherwise: &'a Region) {
@@ -100,8 +126,9 @@ impl<'a> Writer<'a> {
             if !targets.contains(&source) {
                 return format!("{name} = {operand};");
             }
-            self.line(format_args!("const {}_next = {operand};", self.typed(target)));
-            format!("{name} = {name}_next;")
+            let next = self.variable(target, "_next");
+            self.line(format_args!("{next} = {operand};"));
+            format!("{name} = {next};")
         });
         staged.collect::<Vec<_>>().into_iter().for_each(|statement| self.line(statement));
     }

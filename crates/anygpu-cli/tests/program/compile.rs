@@ -30,6 +30,16 @@ fn what_cannot_be_compiled_is_named() {
         .assert_fails(1, "cannot write");
     folder.write("k.wgsl", "@compute @workgroup_size(4096) fn main() {}");
     folder.anygpu("compile k.wgsl --target ptx -o out").assert_fails(1, "4096 invocations");
-    let folder = Folder::with_kernel("var<workgroup> w: array<u32, 15000>;", "w[i] = 1u;");
-    folder.anygpu("compile k.wgsl --target ptx -o out").assert_fails(1, "60000 bytes");
+    let folder = Folder::with_kernel("var<workgroup> w: array<u32, 60000>;", "w[i] = 1u;");
+    folder.anygpu("compile k.wgsl --target ptx -o out").assert_fails(1, "240000 bytes");
+}
+
+#[test]
+fn unchecked_code_has_no_comparison_with_a_length() {
+    let folder = folder();
+    for (target, check) in [("ptx", "setp.lt"), ("hip", " < ")] {
+        let command = format!("compile k.wgsl --target {target} --set step=1 -o -");
+        assert!(folder.anygpu(&command).text().contains(check));
+        assert!(!folder.anygpu(&format!("{command} --unchecked")).text().contains(check));
+    }
 }

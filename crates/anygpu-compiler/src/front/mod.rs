@@ -61,7 +61,6 @@ pub(crate) fn check(source: &str, options: &Options) -> Result<Checked, Diagnost
     uniformity::check(&module)?;
 
     let (module, info) = overrides::apply(module, values)?;
-    usage::check_f64_functions(&module, &info)?;
     let types = TypeTable::new(&module);
     budget::check(&module, &info, &types)?;
     let workgroup_bytes = interface::workgroup_bytes(&module, &types)?;

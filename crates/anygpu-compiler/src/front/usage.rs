@@ -1,6 +1,5 @@
 //! Which optional or unsupported parts of WGSL a module uses.
 
-use naga::valid::ModuleInfo;
 use naga::{
     AddressSpace, Barrier, Binding, Block, BuiltIn, Expression, Module, Scalar, ScalarKind, Span,
     Statement, TypeInner,
@@ -35,25 +34,6 @@ pub(super) fn features(module: &Module) -> Result<Features, Diagnostic> {
         of_block(&function.body, &mut found)?;
     }
     Ok(found.into_iter().collect())
-}
-
-/// Refuses the functions that no GPU API offers for `f64`, rather than give them `f32`'s accuracy.
-pub(super) fn check_f64_functions(module: &Module, info: &ModuleInfo) -> Result<(), Diagnostic> {
-    use naga::MathFunction::*;
-    let infos = module.functions.iter().map(|(handle, _)| &info[handle]);
-    for (function, info) in functions(module).zip(infos.chain([info.get_entry_point(0)])) {
-        for (handle, expression) in function.expressions.iter() {
-            if let Expression::Math { fun, arg, .. } = *expression
-                && let Exp | Exp2 | Log | Log2 | Pow | Sin | Cos | Tan | Asin | Acos | Atan | Atan2
-                | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh = fun
-                && info[arg].ty.inner_with(&module.types).scalar() == Some(Scalar::F64)
-            {
-                let what = format!("`{fun:?}` of an f64").to_lowercase();
-                return Err(Diagnostic::unsupported(&what, function.expressions.get_span(handle)));
-            }
-        }
-    }
-    Ok(())
 }
 
 fn of_type(ty: &TypeInner, span: Span, found: &mut Vec<Feature>) -> Result<(), Diagnostic> {

@@ -2,7 +2,7 @@
 //!
 //! An `F32` operation is done in `f64`, whose extra bits make the second rounding harmless.
 
-use super::{BinaryOp, Function, Op, Type, UnaryOp, Value};
+use super::{Approximation, BinaryOp, Function, Op, Type, UnaryOp, Value};
 
 impl Function {
     /// The bits of `op`'s result, of type `ty`, if `known` gives those of enough operands.
@@ -21,10 +21,23 @@ impl Function {
                 let fused_once = || (a as f32).mul_add(b as f32, c as f32).into();
                 ty.round(if ty == Type::F32 { fused_once() } else { a.mul_add(b, c) })
             }
+            Op::Approximate(function, a) => ty.round(exactly(function, ty.float(known(a)?))),
             Op::Select(condition, a, b) => known(if known(condition)? != 0 { a } else { b })?,
             _ => return None,
         };
         Some(bits & ty.ones())
+    }
+}
+
+fn exactly(function: Approximation, x: f64) -> f64 {
+    match function {
+        Approximation::Reciprocal => x.recip(),
+        Approximation::Sqrt => x.sqrt(),
+        Approximation::InverseSqrt => x.sqrt().recip(),
+        Approximation::Exp2 => x.exp2(),
+        Approximation::Log2 => x.log2(),
+        Approximation::Sin => x.sin(),
+        Approximation::Cos => x.cos(),
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Memory {
     pub space: Space,
     /// Its size in bytes, up to any runtime-sized array.
     pub size: u32,
+    /// What its start is a multiple of.
+    pub alignment: u32,
 }
 
 /// Where a [`Memory`] is, and who sees it.
@@ -28,7 +30,7 @@ pub enum Space {
         /// Whether it is `read_write`.
         writable: bool,
     },
-    /// One for each workgroup. It starts arbitrary: the kernel zeroes it.
+    /// One for each workgroup. It starts arbitrary: the kernel zeroes it where that can show.
     Workgroup,
     /// One for each invocation. It starts arbitrary: the kernel initialises it.
     Private,
@@ -37,6 +39,9 @@ pub enum Space {
 }
 
 impl Memory {
+    /// The alignment of all but arguments.
+    pub(crate) const OWN_ALIGNMENT: u32 = 16;
+
     /// Whether the kernel may change it.
     pub fn is_writable(&self) -> bool {
         !matches!(self.space, Space::Argument { writable: false, .. } | Space::Constant(_))
@@ -63,6 +68,16 @@ pub struct Index {
     pub stride: u32,
     /// What keeps it inside.
     pub bound: Bound,
+    /// Whether it is within its bound in each invocation that makes the access, by a proof or by
+    /// the promise of an unchecked kernel. It says nothing of idle lanes.
+    pub is_assured: bool,
+}
+
+impl Index {
+    /// What must still be done about its bound, on a machine where idle lanes access nothing.
+    pub fn enforced(&self) -> Option<Bound> {
+        (!self.is_assured && !matches!(self.bound, Bound::Proven(_))).then_some(self.bound)
+    }
 }
 
 /// What keeps an [`Index`] inside its array.
@@ -90,8 +105,13 @@ impl Address {
     /// This address, with one more index.
     pub(crate) fn indexed(&self, value: Value, stride: u64, bound: Bound) -> Self {
         let mut address = self.clone();
-        address.indices.push(Index { value, stride: stride as u32, bound });
+        address.indices.push(Index { value, stride: stride as u32, bound, is_assured: false });
         address
+    }
+
+    /// Says of every index whether it [is assured](Index::is_assured).
+    pub(crate) fn set_assured(&mut self, is_assured: bool) {
+        self.indices.iter_mut().for_each(|index| index.is_assured = is_assured);
     }
 
     /// The values that it is computed from.

@@ -8,6 +8,7 @@
 //! exactly where invocations that parted meet again.
 //!
 //! Every pure operation is total, so it may run in an invocation that would not have reached it.
+//! A load that moves there is no longer [assured](Index::is_assured).
 
 mod builder;
 mod eval;
@@ -24,7 +25,8 @@ use std::collections::BTreeSet;
 pub(crate) use builder::Builder;
 pub use memory::{Address, Bound, Index, Memory, Space};
 pub(crate) use number::{Math, Number};
-pub use op::{AtomicOp, BinaryOp, Builtin, Op, SubgroupOp, UnaryOp};
+pub use op::{Approximation, AtomicOp, BinaryOp, Builtin, Op, SubgroupOp, UnaryOp};
+pub(crate) use range::Range;
 pub use ty::Type;
 pub use verify::Violation;
 
@@ -241,6 +243,17 @@ impl Construct {
             Form::If { then, otherwise, .. } => (then, Some(otherwise)),
         };
         std::iter::once(first).chain(second)
+    }
+
+    /// The condition of an `if`, and its outcome, where only one arm leads to what follows.
+    pub(crate) fn known_after(&self) -> Option<(Value, bool)> {
+        let Form::If { condition, then, otherwise } = &self.form else { return None };
+        let goes_elsewhere = |arm: &Region| {
+            matches!(arm.jump, Jump::Exit(target, _) if target != self.label)
+                && !arm.insts.iter().any(|inst| matches!(inst, Inst::Construct(_)))
+        };
+        let mut arms = [(then, false), (otherwise, true)].into_iter();
+        arms.find(|(arm, _)| goes_elsewhere(arm)).map(|(_, holds)| (*condition, holds))
     }
 }
 

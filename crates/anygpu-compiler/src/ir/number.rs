@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ops;
 
-use super::{BinaryOp, Builder, Builtin, Op, SubgroupOp, Type, UnaryOp, Value};
+use super::{Approximation, BinaryOp, Builder, Builtin, Op, SubgroupOp, Type, UnaryOp, Value};
 use crate::Target;
 
 /// A builder that many [`Number`]s add to.
@@ -134,6 +134,12 @@ impl Number<'_> {
         self.define(None, Op::MulAdd(self.value, factor.value, addend.value))
     }
 
+    /// The hardware's estimate of `function`, where the target has one for this type.
+    pub(crate) fn approximate(self, function: Approximation) -> Option<Self> {
+        let is_offered = self.target() != Target::Simd && self.ty() == Type::F32;
+        is_offered.then(|| self.define(None, Op::Approximate(function, self.value)))
+    }
+
     /// The float with the bits of this integer.
     pub(crate) fn to_float_bitwise(self) -> Self {
         self.unary(UnaryOp::FromBits(if self.ty().is_wide() { Type::F64 } else { Type::F32 }))
@@ -242,7 +248,7 @@ macro_rules! methods {
 }
 
 methods! {
-    unary: abs = FAbs, sqrt = Sqrt, floor = Floor, trunc = Trunc, round = Round, to_bits = ToBits;
+    unary: abs = FAbs, floor = Floor, trunc = Trunc, round = Round, to_bits = ToBits;
     binary: min = FMin or UMin, max = FMax or UMax, eq = FEq or Eq, lt = FLt or ULt
 }
 

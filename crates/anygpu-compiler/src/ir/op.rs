@@ -21,6 +21,8 @@ pub enum Op {
     Binary(BinaryOp, Value, Value),
     /// `a * b + c`, rounded once or twice.
     MulAdd(Value, Value, Value),
+    /// A function of an `F32`, as the hardware estimates it. Only a [GPU](crate::Target::Gpu) has it.
+    Approximate(Approximation, Value),
     /// The second value if the first is true, or else the third.
     Select(Value, Value, Value),
     /// Reads memory.
@@ -36,6 +38,27 @@ pub enum Op {
         /// A bit for each of those lanes. A [GPU](crate::Target::Gpu) has it, and no other target.
         members: Option<Value>,
     },
+}
+
+/// A function that GPUs have an instruction for. A subnormal operand or result may count as zero.
+///
+/// The errors are the greater of NVIDIA's and AMD's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Approximation {
+    /// Within one unit of the last place.
+    Reciprocal,
+    /// Within 2^-23 of the result.
+    Sqrt,
+    /// Within 2^-22.9 of the result.
+    InverseSqrt,
+    /// Within two units of the last place.
+    Exp2,
+    /// Within 2^-22 between a half and two, and elsewhere within 2^-22 of the result.
+    Log2,
+    /// Within about 2^-20 between -π and π, as is `Cos`.
+    Sin,
+    /// See `Sin`.
+    Cos,
 }
 
 /// What the lanes of a subgroup do together.
@@ -187,7 +210,7 @@ impl Op {
     /// The values that it is computed from.
     pub fn operands(&self) -> SmallVec<[Value; 4]> {
         let mut operands = match *self {
-            Self::Unary(_, a) => smallvec![a],
+            Self::Unary(_, a) | Self::Approximate(_, a) => smallvec![a],
             Self::Binary(_, a, b) | Self::Atomic(AtomicOp::CompareExchange(a), _, b) => {
                 smallvec![a, b]
             }
@@ -207,6 +230,7 @@ impl Op {
     pub(crate) fn map(&self, new: impl Fn(Value) -> Value) -> Self {
         match *self {
             Self::Unary(op, a) => Self::Unary(op, new(a)),
+            Self::Approximate(function, a) => Self::Approximate(function, new(a)),
             Self::Binary(op, a, b) => Self::Binary(op, new(a), new(b)),
             Self::MulAdd(a, b, c) => Self::MulAdd(new(a), new(b), new(c)),
             Self::Select(a, b, c) => Self::Select(new(a), new(b), new(c)),

@@ -95,6 +95,7 @@ impl Printer<'_, '_> {
             Op::Subgroup { op: SubgroupOp::Shuffle(_), .. } => "shuffle".to_owned(),
             Op::Subgroup { op, .. } => format!("{op:?}"),
             Op::Binary(op, ..) => format!("{op:?}"),
+            Op::Approximate(function, _) => format!("approximate_{function:?}"),
             Op::MulAdd(..) => "mul_add".to_owned(),
             Op::Select(..) => "select".to_owned(),
             Op::Load(at) => return format!("load {}", self.address(at)),
@@ -115,10 +116,10 @@ impl Printer<'_, '_> {
         let mut terms = Vec::new();
         for index in &address.indices {
             let value = self.value(index.value);
-            let bounded = match index.bound {
-                Bound::Clamped(last) => format!("min({value}, {last})"),
-                Bound::Proven(_) => value,
-                Bound::Checked(len) => format!("({value} if < {})", self.value(len)),
+            let bounded = match index.enforced() {
+                Some(Bound::Clamped(last)) => format!("min({value}, {last})"),
+                Some(Bound::Checked(len)) => format!("({value} if < {})", self.value(len)),
+                _ => value,
             };
             terms.push(format!("{bounded} * {}", index.stride));
         }

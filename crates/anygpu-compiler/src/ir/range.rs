@@ -3,19 +3,19 @@
 //! No branch condition is used, so a bound holds wherever the value is computed, even ahead of a
 //! branch or in an inactive SIMD lane.
 
-use super::{BinaryOp, Builtin, Op, UnaryOp, Value};
+use super::{BinaryOp, Builtin, Function, Op, Type, UnaryOp, Value};
 
 /// The least and the greatest that an integer can be, read as unsigned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Range {
-    pub(super) min: u32,
-    pub(super) max: u32,
+pub(crate) struct Range {
+    pub(crate) min: u32,
+    pub(crate) max: u32,
 }
 
 impl Range {
     pub(super) const ANY: Self = Self::up_to(u32::MAX);
 
-    const fn up_to(max: u32) -> Self {
+    pub(crate) const fn up_to(max: u32) -> Self {
         Self { min: 0, max }
     }
 
@@ -23,8 +23,14 @@ impl Range {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
 
+    /// Ranges that do not meet describe code that never runs, so either will do.
+    pub(crate) fn intersection(self, other: Self) -> Self {
+        let (min, max) = (self.min.max(other.min), self.max.min(other.max));
+        if min <= max { Self { min, max } } else { self }
+    }
+
     /// Whether it means the same read as signed.
-    pub(super) fn is_non_negative(self) -> bool {
+    pub(crate) fn is_non_negative(self) -> bool {
         self.max.cast_signed() >= 0
     }
 
@@ -43,10 +49,13 @@ impl Range {
         }
     }
 
-    /// `None` where the operation may wrap.
+    /// `None` where the operation may or may not wrap.
     fn of_binary(op: BinaryOp, a: Self, b: Self) -> Option<Self> {
         let (min, max) = match op {
-            BinaryOp::Add => (a.min.checked_add(b.min)?, a.max.checked_add(b.max)?),
+            BinaryOp::Add => match (a.min.overflowing_add(b.min), a.max.overflowing_add(b.max)) {
+                ((min, always_wraps), (max, may_wrap)) if always_wraps == may_wrap => (min, max),
+                _ => return None,
+            },
             BinaryOp::Sub => (a.min.checked_sub(b.max)?, a.max - b.min),
             BinaryOp::Mul => (a.min.checked_mul(b.min)?, a.max.checked_mul(b.max)?),
             BinaryOp::UDiv => (a.min.checked_div(b.max)?, a.max / b.min.max(1)),
@@ -65,6 +74,25 @@ impl Range {
             _ => return None,
         };
         Some(Self { min, max })
+    }
+}
+
+impl Function {
+    /// The bounds of each value, by its index.
+    pub(crate) fn ranges(&self) -> Vec<Range> {
+        let mut ranges: Vec<Range> = Vec::with_capacity(self.values().len());
+        for value in self.values() {
+            ranges.push(self.range(value, |operand| ranges[operand.index()]));
+        }
+        ranges
+    }
+
+    /// The bounds of `value`, given those of its operands.
+    pub(crate) fn range(&self, value: Value, operands: impl Fn(Value) -> Range) -> Range {
+        match self.ty(value) {
+            Type::I32 => Range::of(self.op(value), self.workgroup_size, operands),
+            _ => Range::ANY,
+        }
     }
 }
 

@@ -113,6 +113,7 @@ impl<'a> Verifier<'a> {
                 .into_iter()
                 .try_for_each(|it| self.takes(it, ty))
                 .and(gives(ty.is_float().then_some(ty))),
+            Op::Approximate(_, a) => self.takes(a, Type::F32).and(gives(Some(Type::F32))),
             Op::Select(condition, a, b) => {
                 self.takes(condition, Type::Bool).and(self.takes(a, ty)).and(self.takes(b, ty))
             }
@@ -185,7 +186,9 @@ impl<'a> Verifier<'a> {
     fn is_within_length(&self, len: Value, address: &Address) -> bool {
         match *self.function.op(len) {
             Op::Length(memory) => memory == address.memory,
-            Op::Binary(BinaryOp::UMin, len, _) => self.is_within_length(len, address),
+            Op::Binary(BinaryOp::UMin, a, b) => {
+                [a, b].into_iter().any(|it| *self.function.op(it) == Op::Length(address.memory))
+            }
             _ => false,
         }
     }

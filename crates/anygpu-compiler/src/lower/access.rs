@@ -40,7 +40,9 @@ impl Lowering<'_> {
             }
             None => Bound::Checked(self.length(place)),
         };
-        Some(Datum::pointer(place.address.indexed(index, all.stride, bound), &all.element))
+        let mut element = place.address.indexed(index, all.stride, bound);
+        element.set_assured(self.trusts_indices);
+        Some(Datum::pointer(element, &all.element))
     }
 
     /// An index of 32 bits that is out of bounds wherever `index` is.

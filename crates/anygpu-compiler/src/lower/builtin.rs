@@ -4,7 +4,7 @@ use std::f32::consts::LOG2_E;
 
 use naga::{MathFunction, ScalarKind, TypeInner};
 
-use super::math::{bits, componentwise, exponential, half, linear, packing, trigonometric};
+use super::math::{bits, componentwise, exponential, half, linear, packing, roots, trigonometric};
 use crate::ir::{BinaryOp, Number, Type, UnaryOp};
 
 /// The scalars of the result. `first` is the type of the first operand.
@@ -85,11 +85,11 @@ fn of_floats<'m>(function: MathFunction, operands: &[Number<'m>]) -> Option<Numb
         (Mix, &[a, b, t]) => a * (1.0 - t) + b * t,
         (Step, &[edge, x]) => edge.le(x).select(1.0, x.constant(0.0)),
         (SmoothStep, &[low, high, x]) => {
-            let t = ((x - low) / (high - low)).max(0.0).min(1.0);
+            let t = roots::quotient(x - low, high - low).max(0.0).min(1.0);
             t * t * (3.0 - t * 2.0)
         }
-        (Sqrt, &[x]) => x.sqrt(),
-        (InverseSqrt, &[x]) => 1.0 / x.sqrt(),
+        (Sqrt, &[x]) => roots::sqrt(x),
+        (InverseSqrt, &[x]) => roots::inverse_sqrt(x),
         (Ldexp, &[x, exponent]) => exponential::ldexp(x, exponent),
         (Radians, &[x]) => x * x.literal(x.ty(), x.ty().round(1_f64.to_radians())),
         (Degrees, &[x]) => x * x.literal(x.ty(), x.ty().round(1_f64.to_degrees())),
@@ -108,7 +108,7 @@ fn of_floats<'m>(function: MathFunction, operands: &[Number<'m>]) -> Option<Numb
         (Atanh, &[x]) => exponential::atanh(x),
         (Sin, &[x]) => trigonometric::sin(x),
         (Cos, &[x]) => trigonometric::cos(x),
-        (Tan, &[x]) => trigonometric::sin(x) / trigonometric::cos(x),
+        (Tan, &[x]) => roots::quotient(trigonometric::sin(x), trigonometric::cos(x)),
         (Asin, &[x]) => trigonometric::atan2(x, trigonometric::other_leg(x)),
         (Acos, &[x]) => trigonometric::atan2(trigonometric::other_leg(x), x),
         (Atan, &[x]) => trigonometric::atan2(x, x.constant(1.0)),

@@ -29,11 +29,12 @@ pub(crate) use variable::zeroing_cost;
 
 type Lowered<T> = Result<T, Diagnostic>;
 
-pub(crate) fn lower(checked: &Checked, target: Target) -> Lowered<Function> {
+pub(crate) fn lower(checked: &Checked, target: Target, trusts_indices: bool) -> Lowered<Function> {
     let entry = checked.entry_point();
     let mut lowering = Lowering {
         checked,
         target,
+        trusts_indices,
         module: &checked.module,
         types: TypeTable::new(&checked.module),
         builder: Builder::new(entry.workgroup_size, Vec::new()),
@@ -53,6 +54,7 @@ pub(crate) fn lower(checked: &Checked, target: Target) -> Lowered<Function> {
 struct Lowering<'a> {
     checked: &'a Checked,
     target: Target,
+    trusts_indices: bool,
     module: &'a naga::Module,
     types: TypeTable,
     builder: Builder,

@@ -3,7 +3,7 @@
 use naga::{BinaryOperator, Expression, RelationalFunction, ScalarKind, TypeInner, UnaryOperator};
 
 use super::conversion::{bitcast, convert, ir_type_of};
-use super::math::{componentwise, linear};
+use super::math::{componentwise, linear, roots};
 use crate::ir::{BinaryOp, Number};
 
 /// The scalars of `expression`'s result. `from` and `to` are those of its first operand and its own.
@@ -30,7 +30,7 @@ pub(super) fn apply<'m>(
         }
         Expression::Binary { op, .. } => match inner_dimension(op, types) {
             Some(inner) => linear::product(&operands[0], &operands[1], inner)?,
-            None => componentwise(operands, |it| Some(binary(op, from.kind, it[0], it[1])))?,
+            None => componentwise(operands, |it| Some(binary(op, from, it[0], it[1])))?,
         },
         _ => return None,
     })
@@ -52,15 +52,17 @@ fn inner_dimension(op: BinaryOperator, types: &[&TypeInner]) -> Option<usize> {
     }
 }
 
-fn binary<'m>(op: BinaryOperator, kind: ScalarKind, a: Number<'m>, b: Number<'m>) -> Number<'m> {
+fn binary<'m>(op: BinaryOperator, of: naga::Scalar, a: Number<'m>, b: Number<'m>) -> Number<'m> {
     use BinaryOperator::*;
     use ScalarKind::{Bool, Float, Sint};
     let top = a.ty().width() - 1;
-    match (op, kind) {
+    match (op, of.kind) {
         (Add, _) => a + b,
         (Subtract, _) => a - b,
         (Multiply, _) => a * b,
-        (Divide, Float) => a / b,
+        // Only an exact quotient is sure to round to the right half.
+        (Divide, Float) if of == naga::Scalar::F16 => a / b,
+        (Divide, Float) => roots::quotient(a, b),
         (Modulo, Float) => a - b * (a / b).trunc(),
         // Dividing by one instead gives what WGSL asks: the dividend, and no remainder.
         (Divide | Modulo, Sint) => {
@@ -82,8 +84,8 @@ fn binary<'m>(op: BinaryOperator, kind: ScalarKind, a: Number<'m>, b: Number<'m>
         (Less, Sint) => a.binary(BinaryOp::SLt, b),
         (Less, _) => a.lt(b),
         (LessEqual, Float) => a.le(b),
-        (LessEqual, _) => !binary(Less, kind, b, a),
-        (Greater, _) => binary(Less, kind, b, a),
-        (GreaterEqual, _) => binary(LessEqual, kind, b, a),
+        (LessEqual, _) => !binary(Less, of, b, a),
+        (Greater, _) => binary(Less, of, b, a),
+        (GreaterEqual, _) => binary(LessEqual, of, b, a),
     }
 }

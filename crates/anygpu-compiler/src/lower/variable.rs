@@ -6,15 +6,12 @@ use super::datum::{Datum, Place, ir_type};
 use super::{Callee, Frame, Lowered, Lowering};
 use crate::ParameterKind;
 use crate::error::Diagnostic;
-use crate::ir::{
-    self, Address, BinaryOp, Bound, Builtin, Memory, MemoryId, Op, Space, UnaryOp, Value,
-};
+use crate::ir::{self, Address, BinaryOp, Bound, Builtin, Memory, MemoryId, Op, Space, Value};
 use crate::passes::MOST_PROMOTED_BYTES;
 use crate::types::Type;
 
 impl<'a> Lowering<'a> {
     pub(super) fn declare_globals(&mut self) -> Lowered<()> {
-        let mut shared = Vec::new();
         for (handle, global) in self.module.global_variables.iter() {
             let span = self.module.global_variables.get_span(handle);
             let (ty, space) = (self.layout(global.ty)?, self.space_of(global, span)?);
@@ -27,7 +24,6 @@ impl<'a> Lowering<'a> {
                 self.add_memory(global.name.as_deref(), space, ty.size().next_multiple_of(unit));
             let place = Place { address: Address::of(memory), ty };
             match (global.space, global.init) {
-                (AddressSpace::WorkGroup, _) => shared.push(memory),
                 (AddressSpace::Private, None) => self.store_zero(&place.address, &place.ty),
                 (AddressSpace::Private, Some(init)) => {
                     let value = self.constant(init)?;
@@ -36,10 +32,6 @@ impl<'a> Lowering<'a> {
                 _ => {}
             }
             self.globals.push(place);
-        }
-        if !shared.is_empty() {
-            shared.into_iter().for_each(|memory| self.zero_together(memory));
-            self.builder.barrier();
         }
         Ok(())
     }
@@ -82,7 +74,13 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn add_memory(&mut self, name: Option<&str>, space: Space, bytes: u64) -> MemoryId {
         let name = name.unwrap_or("temporary").to_owned();
-        self.builder.add_memory(Memory { name, space, size: bytes as u32 })
+        let alignment = match space {
+            Space::Argument { position, .. } => {
+                self.checked.parameters[position].alignment() as u32
+            }
+            _ => Memory::OWN_ALIGNMENT,
+        };
+        self.builder.add_memory(Memory { name, space, size: bytes as u32, alignment })
     }
 
     /// An argument of the entry point: a built-in value, or a struct of them.
@@ -178,51 +176,13 @@ impl<'a> Lowering<'a> {
             }
             Type::Sequence(all) if ty.size() > MOST_PROMOTED_BYTES.into() => {
                 let len = all.len.unwrap_or(0);
-                self.count_to(len, |lowering, index| {
-                    let element = address.indexed(index, all.stride, Bound::Clamped(len - 1));
-                    lowering.store_zero(&element, &all.element);
-                });
+                let index = self.builder.begin_count(len);
+                let element = address.indexed(index, all.stride, Bound::Clamped(len - 1));
+                self.store_zero(&element, &all.element);
+                self.builder.end_count(index);
             }
             _ => ty.parts().for_each(|(at, part)| self.store_zero(&address.plus(at), part)),
         }
-    }
-
-    /// Has the invocations zero workgroup memory between them, a word each at a time.
-    fn zero_together(&mut self, memory: MemoryId) {
-        let invocations: u32 = self.checked.entry_point().workgroup_size.iter().product();
-        let words = self.builder.function().memory(memory).size / 4;
-        let (own, zero) = (self.builtin(Builtin::LocalIndex), self.builder.int(0));
-        let (rounds, rest) = (words / invocations, words % invocations);
-        let row = u64::from(invocations) * 4;
-        if rounds > 0 {
-            self.count_to(rounds, |lowering, round| {
-                let start = Address::of(memory).indexed(round, row, Bound::Clamped(rounds - 1));
-                lowering
-                    .builder
-                    .store(start.indexed(own, 4, Bound::Clamped(invocations - 1)), zero);
-            });
-        }
-        if rest > 0 {
-            let count = self.builder.int(rest);
-            let has_word = self.builder.binary(BinaryOp::ULt, own, count);
-            self.builder.begin_if(has_word);
-            let start = Address::of(memory).plus(row * u64::from(rounds));
-            self.builder.store(start.indexed(own, 4, Bound::Clamped(rest - 1)), zero);
-            self.builder.end();
-        }
-    }
-
-    /// A loop that runs `body` for each number below `count`.
-    fn count_to(&mut self, count: u32, body: impl FnOnce(&mut Self, Value)) {
-        let [zero, one, count] = [0, 1, count].map(|number| self.builder.int(number));
-        let (label, carried) = self.builder.begin_loop(vec![zero]);
-        let more = self.builder.binary(BinaryOp::ULt, carried[0], count);
-        let done = self.builder.unary(UnaryOp::Not, more);
-        self.builder.exit_if(done, label);
-        body(self, carried[0]);
-        let next = self.builder.binary(BinaryOp::Add, carried[0], one);
-        self.builder.repeat(vec![next]);
-        self.builder.end();
     }
 }
 

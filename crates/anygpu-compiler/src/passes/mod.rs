@@ -5,12 +5,16 @@
 //!
 //! [`Builder`]: crate::ir::Builder
 
+mod assure;
 mod contract;
 mod converge;
 mod dead_code;
+mod guarded;
+mod precheck;
 mod promote;
 mod rewrite;
 mod unroll;
+mod zeroing;
 
 use crate::Target;
 use crate::ir::Function;
@@ -20,30 +24,45 @@ use rewrite::{Plan, rewrite};
 /// Each round unrolls innermost loops, which may let the next promote arrays and unroll further.
 const MOST_ROUNDS: usize = 4;
 
-pub(crate) fn run(function: Function, target: Target) -> Function {
-    let function = optimise(function);
+/// An `unchecked` function does not get its workgroup memory zeroed.
+pub(crate) fn run(function: Function, target: Target, unchecked: bool) -> Function {
+    let mut function = promote_and_unroll(function, target);
+    let zeroed = if unchecked { Vec::new() } else { zeroing::plan(&function) };
     if target != Target::Simd && function.has_subgroup_operations() {
-        return optimise(converge::name_members(&function, target));
+        function = promote_and_unroll(converge::name_members(&function, target), target);
     }
+    // A SIMD target checks a whole vector at a time, idle lanes included.
+    let (prechecked, guarded) = match target {
+        Target::Simd => <_>::default(),
+        Target::Gpu { .. } => (precheck::plan(&function, target), guarded::plan(&function)),
+    };
+    let fused = contract::plan(&function);
+    function = apply(&function, Plan { fused, prechecked, guarded, zeroed, ..Plan::default() });
+    // Last, since its proofs hold only where each access now is.
+    assure::run(&mut function);
     function
 }
 
-fn optimise(mut function: Function) -> Function {
-    let apply = |function: &Function, plan| {
-        let mut improved = rewrite(function, plan);
-        dead_code::remove(&mut improved);
-        debug_assert_eq!(improved.verify().map_err(|broken| broken.to_string()), Ok(()));
-        improved
-    };
+fn promote_and_unroll(mut function: Function, target: Target) -> Function {
     let mut growth = unroll::MOST_GROWTH;
     for round in 0..=MOST_ROUNDS {
         let promoted = promote::plan(&function);
-        let unrolled =
-            if round < MOST_ROUNDS { unroll::plan(&function, &mut growth) } else { <_>::default() };
+        let unrolled = if round < MOST_ROUNDS {
+            unroll::plan(&function, target, &mut growth)
+        } else {
+            <_>::default()
+        };
         if round > 0 && promoted.is_empty() && unrolled.is_empty() {
             break;
         }
         function = apply(&function, Plan { promoted, unrolled, ..Plan::default() });
     }
-    apply(&function, Plan { fused: contract::plan(&function), ..Plan::default() })
+    function
+}
+
+fn apply(function: &Function, plan: Plan) -> Function {
+    let mut improved = rewrite(function, plan);
+    dead_code::remove(&mut improved);
+    debug_assert_eq!(improved.verify().map_err(|broken| broken.to_string()), Ok(()));
+    improved
 }

@@ -2,10 +2,13 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::contract;
+use super::guarded::GuardedLoad;
+use super::precheck::Precheck;
 use super::promote::{Promoted, Slot};
+use super::{contract, zeroing};
 use crate::ir::{
-    Builder, Construct, Form, Function, Inst, Jump, Label, Op, Region, UnaryOp, Value,
+    Address, Builder, Construct, Form, Function, Inst, Jump, Label, MemoryId, Op, Region, UnaryOp,
+    Value,
 };
 
 #[derive(Default)]
@@ -16,14 +19,30 @@ pub(super) struct Plan {
     pub(super) unrolled: FxHashMap<Label, usize>,
     /// Products to merge into the sums that use them.
     pub(super) fused: FxHashSet<Value>,
+    /// Loops that get a second copy, without the checks that can be made ahead of it.
+    pub(super) prechecked: FxHashMap<Label, Precheck>,
+    /// Loads to make ahead of each `if`, rather than in it.
+    pub(super) guarded: FxHashMap<Label, Vec<GuardedLoad>>,
+    /// Workgroup memory to zero first.
+    pub(super) zeroed: Vec<MemoryId>,
 }
 
 pub(super) fn rewrite(old: &Function, plan: Plan) -> Function {
     let mut builder = Builder::new(old.workgroup_size, old.memories.clone());
     let values = builder.copy_leaves(old);
+    zeroing::emit(&mut builder, &plan.zeroed);
     let slots = plan.promoted.types().map(|ty| builder.constant(ty, 0)).collect();
     let labels = vec![Label::new(0); old.label_count()];
-    let mut rewriter = Rewriter { old, plan: &plan, builder, values, labels, slots };
+    let mut rewriter = Rewriter {
+        old,
+        plan: &plan,
+        builder,
+        values,
+        labels,
+        slots,
+        passed: None,
+        moved: FxHashSet::default(),
+    };
     rewriter.region(&old.body);
     rewriter.builder.finish()
 }
@@ -37,6 +56,10 @@ struct Rewriter<'a> {
     labels: Vec<Label>,
     /// What each promoted slot holds now.
     slots: Vec<Value>,
+    /// The check that the loop being copied is known to have passed.
+    passed: Option<&'a Precheck>,
+    /// The values that have been copied ahead of their place, until that is reached.
+    moved: FxHashSet<Value>,
 }
 
 impl Rewriter<'_> {
@@ -55,6 +78,9 @@ impl Rewriter<'_> {
     }
 
     fn inst(&mut self, inst: &Inst) {
+        if matches!(inst, Inst::Define(value) if self.moved.remove(value)) {
+            return;
+        }
         let new = |value: Value| self.values[value.index()];
         let slot = self.old.address(inst).and_then(|address| self.plan.promoted.slot(address));
         match (inst, slot) {
@@ -63,14 +89,28 @@ impl Rewriter<'_> {
             (Inst::Define(value), None) => {
                 let op = self.old.op(*value);
                 let fused = contract::fuse(self.old, op, &self.plan.fused, new, &mut self.builder);
-                let op = fused.unwrap_or_else(|| op.map(new));
+                let mut op = fused.unwrap_or_else(|| op.map(new));
+                if let Op::Load(address) | Op::Atomic(_, address, _) = &mut op {
+                    self.assure(inst, address);
+                }
                 self.values[value.index()] = self.builder.define(self.old.ty(*value), op);
             }
             (Inst::Store(address, value), None) => {
-                self.builder.store(address.map(new), new(*value))
+                let mut address = address.map(new);
+                self.assure(inst, &mut address);
+                self.builder.store(address, new(*value))
             }
             (Inst::Barrier, _) => self.builder.barrier(),
             (Inst::Construct(construct), _) => self.construct(construct),
+        }
+    }
+
+    /// Drops the check of `copy`, the new address of `inst`, if it was made ahead of the loop.
+    fn assure(&self, inst: &Inst, copy: &mut Address) {
+        if let Some((precheck, address)) = self.passed.zip(self.old.address(inst))
+            && precheck.covers(address)
+        {
+            copy.indices[0].is_assured = true;
         }
     }
 
@@ -79,7 +119,21 @@ impl Rewriter<'_> {
         match &construct.form {
             Form::Block(body) => self.block(label, body),
             Form::If { condition, then, otherwise } => {
+                self.load_ahead_of(label);
                 self.branch(label, *condition, then, otherwise)
+            }
+            Form::Loop { carried, initial, body }
+                if let Some(precheck) = self.plan.prechecked.get(&label) =>
+            {
+                let condition = precheck.emit(&mut self.builder, |it| self.values[it.index()]);
+                let choice = self.builder.begin_if(condition);
+                for passed in [Some(precheck), None] {
+                    self.passed = passed;
+                    self.rolled_loop(label, carried, initial, body);
+                    let results = self.builder.end();
+                    self.builder.exit(choice, results);
+                    self.builder.begin_otherwise();
+                }
             }
             Form::Loop { carried, initial, body } => match self.plan.unrolled.get(&label) {
                 Some(&copies) => self.unrolled_loop(label, carried, initial, body, copies),
@@ -88,6 +142,16 @@ impl Rewriter<'_> {
         }
         let results = self.builder.end();
         self.scatter(&construct.results, self.plan.promoted.leaving(label), &results);
+    }
+
+    fn load_ahead_of(&mut self, branch: Label) {
+        // In a loop that was checked ahead, they may need no check at all.
+        let loads = self.plan.guarded.get(&branch).filter(|_| self.passed.is_none());
+        for load in loads.into_iter().flatten() {
+            let op = load.ahead(&mut self.builder, |it| self.values[it.index()]);
+            self.values[load.value.index()] = self.builder.define(self.old.ty(load.value), op);
+            self.moved.insert(load.value);
+        }
     }
 
     fn block(&mut self, label: Label, body: &Region) {

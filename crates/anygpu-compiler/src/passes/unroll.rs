@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::promote::is_small_private;
+use crate::Target;
 use crate::ir::{Form, Function, Inst, Jump, Label, Region, Value};
 
 /// Instructions that unrolling may add to one function.
@@ -14,17 +15,23 @@ struct Allowance {
     size: usize,
 }
 
-const USUAL: Allowance = Allowance { iterations: 16, size: 400 };
+const ON_SIMD: Allowance = Allowance { iterations: 16, size: 400 };
+/// An instruction of the IR is about one of a GPU's, and several of a SIMD target's.
+const ON_GPU: Allowance = Allowance { iterations: 64, size: 1024 };
 /// A loop that indexes a small local array is all that keeps the array out of registers.
 const FOR_PROMOTION: Allowance = Allowance { iterations: 128, size: 4096 };
 
 /// How many copies of its body replace each chosen loop. Their cost is taken from `growth`.
-pub(super) fn plan(function: &Function, growth: &mut usize) -> FxHashMap<Label, usize> {
+pub(super) fn plan(
+    function: &Function,
+    target: Target,
+    growth: &mut usize,
+) -> FxHashMap<Label, usize> {
     let mut chosen = FxHashMap::default();
     function.body.walk(&mut |inst| {
         if let Inst::Construct(construct) = inst
             && let Form::Loop { carried, initial, body } = &construct.form
-            && let Some(allowance) = allowance(function, body)
+            && let Some(allowance) = allowance(function, target, body)
         {
             let size = body.size().max(1);
             let most = allowance.iterations.min(allowance.size.min(*growth) / size);
@@ -37,14 +44,18 @@ pub(super) fn plan(function: &Function, growth: &mut usize) -> FxHashMap<Label, 
     chosen
 }
 
-fn allowance(function: &Function, body: &Region) -> Option<Allowance> {
+fn allowance(function: &Function, target: Target, body: &Region) -> Option<Allowance> {
     let (mut has_loop, mut indexes_local) = (false, false);
     body.walk(&mut |inst| {
         has_loop |= matches!(inst, Inst::Construct(it) if matches!(it.form, Form::Loop { .. }));
         indexes_local |= (function.address(inst))
             .is_some_and(|at| !at.indices.is_empty() && is_small_private(function, at.memory));
     });
-    (!has_loop).then_some(if indexes_local { FOR_PROMOTION } else { USUAL })
+    (!has_loop).then_some(match target {
+        _ if indexes_local => FOR_PROMOTION,
+        Target::Simd => ON_SIMD,
+        Target::Gpu { .. } => ON_GPU,
+    })
 }
 
 /// How many times the loop can repeat, found by running what is constant in it.

@@ -1,5 +1,6 @@
 //! The compiler, from source text to IR. What the IR computes is checked by the matrix.
 
+mod elision;
 mod ir;
 mod limits;
 mod refusals;

@@ -47,8 +47,16 @@ fn a_feature_is_reported() {
 
 #[test]
 fn a_transcendental_function_of_a_double_is_refused() {
-    let source = format!("enable wgpu_f64; {}", kernel("", "out[t] = u32(exp(f64(t)));"));
-    assert!(ir_of(&source).unwrap_err().to_string().contains("`exp` of an f64"));
+    let circular = ["sin", "cos", "tan", "asin", "acos", "atan", "atan2"];
+    let hyperbolic = ["sinh", "cosh", "tanh", "asinh", "acosh", "atanh"];
+    for name in ["exp", "exp2", "log", "log2", "pow"].into_iter().chain(circular).chain(hyperbolic)
+    {
+        let operands = if matches!(name, "pow" | "atan2") { "x, x" } else { "x" };
+        let body = format!("let x = f64(t); out[t] = u32({name}({operands}));");
+        let error =
+            ir_of(&format!("enable wgpu_f64; {}", kernel("", &body))).unwrap_err().to_string();
+        assert!(error.contains(&format!("`{name}`")) && error.contains("`f64`"), "{error}");
+    }
 }
 
 #[test]

@@ -221,4 +221,34 @@ impl KernelBuilder<'_> {
         let (name, parameters) = (program.entry_point().to_owned(), program.parameters().to_vec());
         Ok(Kernel::new(name, program.workgroup_size(), parameters, Versions::Wgsl(program)))
     }
+
+    /// Like [`build`](Self::build), but lets a device leave out bounds checks and the zeroing of
+    /// workgroup memory, as native code does. The checker still reports a stray index.
+    ///
+    /// ```
+    /// # use anygpu::{Device, Grid, Kernel};
+    /// let source = "@group(0) @binding(0) var<storage, read_write> data: array<f32>;
+    ///     @compute @workgroup_size(2)
+    ///     fn main(@builtin(global_invocation_id) id: vec3u) { data[id.x] *= 2.0; }";
+    /// // SAFETY: its one launch has an element for each invocation.
+    /// let twice = unsafe { Kernel::builder(source).build_unchecked() }?;
+    ///
+    /// let device = Device::best()?;
+    /// let mut data = device.upload(&[1.0f32, 2.0])?;
+    /// device.launch(&twice, Grid::groups(1), (&mut data,))?;
+    /// assert_eq!(data.to_vec()?, [2.0, 4.0]);
+    /// # Ok::<(), anygpu::Error>(())
+    /// ```
+    ///
+    /// # Safety
+    ///
+    /// In every launch of the kernel or a clone of it:
+    ///
+    /// 1. Each access must be inside its array, vector or matrix. That goes for the invocations
+    ///    with which [`Grid::threads`](crate::Grid::threads) fills the last workgroups too.
+    /// 2. Workgroup memory must be written before it is read.
+    pub unsafe fn build_unchecked(mut self) -> Result<Kernel> {
+        self.options.unchecked = true;
+        self.build()
+    }
 }

@@ -8,6 +8,7 @@ mod atomics;
 mod barriers;
 mod composites;
 mod control_flow;
+mod elision;
 mod floats;
 mod integers;
 mod subgroups;
@@ -19,7 +20,7 @@ use anygpu::{Device, Grid, Kernel};
 use crate::Case;
 use crate::check::{Checked, during, noise, same};
 
-pub(crate) const GROUPS: [&[Case]; 9] = [
+pub(crate) const GROUPS: [&[Case]; 10] = [
     integers::CASES,
     floats::CASES,
     composites::CASES,
@@ -29,6 +30,7 @@ pub(crate) const GROUPS: [&[Case]; 9] = [
     atomics::CASES,
     widths::CASES,
     subgroups::CASES,
+    elision::CASES,
 ];
 
 const WORKGROUP_SIZES: [[usize; 2]; 6] = [[1, 1], [3, 1], [7, 5], [33, 1], [64, 1], [256, 1]];

@@ -62,6 +62,14 @@ static inline float rsqrtf(float x) { return 1 / __builtin_sqrt(x); }
 static inline float __builtin_amdgcn_rsqf(float x) { return rsqrtf(x); }
 static inline float __builtin_amdgcn_rcpf(float x) { return 1 / x; }
 static inline float __builtin_amdgcn_sqrtf(float x) { return sqrtf(x); }
+static inline float __builtin_amdgcn_exp2f(float x) { return exp2f(x); }
+static inline float __builtin_amdgcn_logf(float x) { return log2f(x); }
+// These take turns, and only as many as every card does.
+static inline double sim_radians(float turns) {
+    return fabsf(turns) <= 256 ? turns * 6.283185307179586 : __builtin_nan("");
+}
+static inline float __builtin_amdgcn_sinf(float x) { return __builtin_sin(sim_radians(x)); }
+static inline float __builtin_amdgcn_cosf(float x) { return __builtin_cos(sim_radians(x)); }
 
 #define __syncthreads() ((void)sim::ask(sim::BARRIER, 0, 0, __LINE__))
 // Memory is sequentially consistent here.

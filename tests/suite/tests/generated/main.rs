@@ -53,6 +53,7 @@ fn main() -> ExitCode {
     }
     let mut trials = vec![
         Trial::test("snapshots", snapshots),
+        Trial::test("unchecked_code_has_its_own_key", unchecked_key),
         Trial::test("fuzz::source", fuzz::source),
         Trial::test("fuzz::device_ids", fuzz::device_ids),
     ];
@@ -60,10 +61,10 @@ fn main() -> ExitCode {
         ["sm_75", "sm_90", "sm_120"]
             .map(|card| needing("ptxas", card, move |tool| ptxas_accepts(tool, card))),
     );
-    trials.extend(
-        ["gfx90a", "gfx942", "gfx1100"]
-            .map(|card| needing("hiprtc", card, move |_| hiprtc_accepts(card))),
-    );
+    trials
+        .extend(["gfx90a", "gfx942", "gfx1100"].map(|card| {
+            needing("hiprtc", card, move |_| on_large_stack(|| hiprtc_accepts(card))?)
+        }));
     trials.push(needing("hiprtc", "an_unknown_architecture_is_an_error", |_| {
         unknown_architectures()
     }));
@@ -112,12 +113,22 @@ const TRIAD: &str = include_str!("../../../conformance/kernels/triad.wgsl");
 const HISTOGRAM: &str = include_str!("../../../conformance/kernels/histogram.wgsl");
 
 fn snapshots() -> Result<(), Failed> {
-    for (name, source) in [("triad", TRIAD), ("histogram", HISTOGRAM)] {
+    // Its loop is unrolled, and two rounds are enough to read.
+    let histogram = HISTOGRAM.replace("64u", "2u");
+    for (name, source) in [("triad", TRIAD), ("histogram", &histogram)] {
         let Generated { ptx, hip, .. } = sample(source)?;
         insta::assert_snapshot!(format!("{name}_ptx"), ptx);
         insta::assert_snapshot!(format!("{name}_hip"), hip);
     }
     Ok(())
+}
+
+fn unchecked_key() -> Result<(), Failed> {
+    let key = |unchecked| {
+        Program::new(TRIAD, Options { unchecked, ..Options::default() })
+            .map(|program| anygpu::hal::Program::new(program).cache_key())
+    };
+    if key(false)? == key(true)? { Err("the keys are equal".into()) } else { Ok(()) }
 }
 
 fn ptxas_accepts(ptxas: &Path, card: &str) -> Result<(), Failed> {

@@ -203,3 +203,14 @@ fn the_environment_chooses_it_and_its_reports() {
             if reason.kind() == AbsenceKind::Misconfigured && reason.reason().contains("rices"));
     });
 }
+
+#[test]
+fn an_unchecked_kernel_is_still_checked() {
+    let source = "@group(0) @binding(0) var<storage, read_write> data: array<u32>;
+        @compute @workgroup_size(1) fn main() { data[1] = 1u; }";
+    // SAFETY: it runs only on the checker, which makes no stray access.
+    let kernel = unsafe { Kernel::builder(source).build_unchecked() }.unwrap();
+    let device = Device::checker(&[WritePastEnd]).unwrap();
+    let launched = device.launch(&kernel, Grid::groups(1), (&mut device.zeros::<u32>(1).unwrap(),));
+    assert_eq!(finding(launched).map(|(hazard, _)| hazard), Some(WritePastEnd));
+}

@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::{Builder, ScopeId};
-use crate::ir::{Construct, Form, Inst, Jump, Label, Op, Region, Value};
+use crate::ir::{BinaryOp, Construct, Form, Inst, Jump, Label, Op, Region, UnaryOp, Value};
 
 /// An `if` becomes selects when that runs no more than this many extra operations.
 const MOST_SPECULATED: usize = 16;
@@ -49,6 +49,23 @@ impl Builder {
         self.scopes.open_loop();
         let carried: Vec<_> = initial.iter().map(|&like| self.carried_like(like)).collect();
         (self.begin(Progress::Loop { carried: carried.clone(), initial }), carried)
+    }
+
+    /// Opens a loop over the numbers below `count`, and returns its counter.
+    pub(crate) fn begin_count(&mut self, count: u32) -> Value {
+        let [zero, count] = [0, count].map(|number| self.int(number));
+        let (label, carried) = self.begin_loop(vec![zero]);
+        let more = self.binary(BinaryOp::ULt, carried[0], count);
+        let done = self.unary(UnaryOp::Not, more);
+        self.exit_if(done, label);
+        carried[0]
+    }
+
+    pub(crate) fn end_count(&mut self, counter: Value) {
+        let one = self.int(1);
+        let next = self.binary(BinaryOp::Add, counter, one);
+        self.repeat(vec![next]);
+        self.end();
     }
 
     fn begin(&mut self, progress: Progress) -> Label {

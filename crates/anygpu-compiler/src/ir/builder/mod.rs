@@ -139,16 +139,22 @@ impl Builder {
     }
 
     /// An earlier value of the pure `op`, or a new one outside every loop that it is invariant in.
-    fn share(&mut self, ty: Type, op: Op) -> Value {
+    fn share(&mut self, ty: Type, mut op: Op) -> Value {
+        let depths = op.operands().into_iter().map(|it| self.depth_of(it).unwrap_or(usize::MAX));
+        let depth =
+            if op.is_leaf() { 0 } else { self.scopes.outside_loops(depths.max().unwrap_or(0)) };
+        // Ahead of its loop, a load runs even where the kernel would have skipped it.
+        if let Op::Load(address) = &mut op
+            && depth < self.scopes.depth()
+        {
+            address.set_assured(false);
+        }
         let key = (ty, op);
         if let Some(&earlier) = self.shared.get(&key)
             && self.depth_of(earlier).is_some()
         {
             return earlier;
         }
-        let depths = key.1.operands().into_iter().map(|it| self.depth_of(it).unwrap_or(usize::MAX));
-        let depth =
-            if key.1.is_leaf() { 0 } else { self.scopes.outside_loops(depths.max().unwrap_or(0)) };
         let value = self.place(ty, key.1.clone(), depth);
         self.shared.insert(key, value);
         value
@@ -182,8 +188,10 @@ impl Builder {
                 return false;
             }
             if range.max <= last {
-                // A range this small shows that the sum does not wrap.
-                if let Some((rest, added)) = self.split_constant(BinaryOp::Add, index.value) {
+                // A sum that wraps is less than either term.
+                if let Some((rest, added)) = self.split_constant(BinaryOp::Add, index.value)
+                    && added <= range.min.into()
+                {
                     let added = added as u32;
                     (index.value, last) = (rest, last - added);
                     *offset += added * index.stride;

@@ -3,7 +3,8 @@
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use super::polynomial;
-use crate::ir::{BinaryOp, Number, Type, UnaryOp};
+use super::roots::{quotient, sqrt};
+use crate::ir::{Approximation, BinaryOp, Number, Type, UnaryOp};
 
 const MANTISSA_BITS: u32 = 23;
 const BIAS: u32 = 127;
@@ -22,6 +23,9 @@ pub(crate) fn exp2(x: Number<'_>) -> Number<'_> {
         0.001_246_737_7,
         0.000_216_138_08,
     ];
+    if let Some(power) = x.approximate(Approximation::Exp2) {
+        return power;
+    }
     // At these ends the exponent field is that of zero, and of infinity.
     let x = x.at_least(-127.0).at_most(128.0);
     let whole = x.floor();
@@ -44,13 +48,20 @@ pub(crate) fn log(x: Number<'_>) -> Number<'_> {
 
 /// In the base where e has the logarithm `of_e`, and 2 has `of_two`.
 fn logarithm(x: Number<'_>, of_e: f32, of_two: f32) -> Number<'_> {
-    // x = m * 2^exponent with m in [1/√2, √2), and ln m = 2 atanh((m - 1) / (m + 1)).
+    // x = m * 2^exponent with m in [1/√2, √2).
     let bits = x.to_bits();
     let exponent = (bits - FRAC_1_SQRT_2.to_bits()).binary(BinaryOp::SShr, MANTISSA_BITS);
     let m = (bits - (exponent << MANTISSA_BITS)).to_float_bitwise();
+    let whole = exponent.unary(UnaryOp::SToF(Type::F32)) * of_two;
+    // The estimate for `x` is too coarse for WGSL, and so only gives the results that are not
+    // finite. That for m² has half the error of that for m.
+    if let [Some(coarse), Some(twice)] = [x, m * m].map(|it| it.approximate(Approximation::Log2)) {
+        return coarse.abs().lt(f32::INFINITY).select(twice.mul_add(of_two / 2.0, whole), coarse);
+    }
+    // ln m = 2 atanh((m - 1) / (m + 1)).
     let s = (m - 1.0) / (m + 1.0);
     let series = polynomial(s * s, &[1.0, 3.0, 5.0, 7.0, 9.0].map(|power| 2.0 * of_e / power));
-    let ordinary = s.mul_add(series, exponent.unary(UnaryOp::SToF(Type::F32)) * of_two);
+    let ordinary = s.mul_add(series, whole);
 
     let special =
         x.abs().lt(f32::MIN_POSITIVE).select(f32::NEG_INFINITY, x.lt(0.0).select(f32::NAN, x));
@@ -87,7 +98,7 @@ pub(crate) fn ldexp<'m>(x: Number<'m>, exponent: Number<'m>) -> Number<'m> {
 /// e^|x| / 2, and e^-|x| / 2.
 fn halves(x: Number<'_>) -> (Number<'_>, Number<'_>) {
     let rising = exp2(x.abs().mul_add(LOG2_E, -1.0));
-    (rising, 0.25 / rising)
+    (rising, quotient(x.constant(0.25), rising))
 }
 
 /// `series(x²) * x` where `x` is small, and otherwise `of_magnitude` with the sign of `x`.
@@ -108,7 +119,7 @@ pub(crate) fn cosh(x: Number<'_>) -> Number<'_> {
 pub(crate) fn tanh(x: Number<'_>) -> Number<'_> {
     let decay = exp(x.abs() * -2.0);
     let series = [1.0, -1.0 / 3.0, 2.0 / 15.0, -17.0 / 315.0, 62.0 / 2835.0];
-    odd(x, &series, (1.0 - decay) / (1.0 + decay))
+    odd(x, &series, quotient(1.0 - decay, 1.0 + decay))
 }
 
 pub(crate) fn asinh(x: Number<'_>) -> Number<'_> {
@@ -123,10 +134,10 @@ pub(crate) fn acosh(x: Number<'_>) -> Number<'_> {
 /// ln(x + √square), where `square` is x² ± 1 and may have overflowed.
 fn log_of_sum<'m>(x: Number<'m>, square: Number<'m>) -> Number<'m> {
     let huge = x.gt(1e18);
-    log(huge.select(x, x + square.sqrt())) + huge.select(LN_2, 0.0)
+    log(huge.select(x, x + sqrt(square))) + huge.select(LN_2, 0.0)
 }
 
 pub(crate) fn atanh(x: Number<'_>) -> Number<'_> {
     let series = [1.0, 3.0, 5.0, 7.0, 9.0, 11.0].map(f32::recip);
-    odd(x, &series, log((1.0 + x.abs()) / (1.0 - x.abs())) * 0.5)
+    odd(x, &series, log(quotient(1.0 + x.abs(), 1.0 - x.abs())) * 0.5)
 }

@@ -1,5 +1,6 @@
 //! Vectors and matrices. A matrix is a slice of its scalars, column after column.
 
+use super::roots::{quotient, sqrt};
 use crate::ir::Number;
 
 pub(crate) fn dot<'m>(a: &[Number<'m>], b: &[Number<'m>]) -> Option<Number<'m>> {
@@ -7,12 +8,12 @@ pub(crate) fn dot<'m>(a: &[Number<'m>], b: &[Number<'m>]) -> Option<Number<'m>> 
 }
 
 pub(crate) fn length<'m>(v: &[Number<'m>]) -> Option<Number<'m>> {
-    if let [only] = v { Some(only.abs()) } else { Some(dot(v, v)?.sqrt()) }
+    if let [only] = v { Some(only.abs()) } else { Some(sqrt(dot(v, v)?)) }
 }
 
 pub(crate) fn normalize<'m>(v: &[Number<'m>]) -> Option<Vec<Number<'m>>> {
     let length = length(v)?;
-    Some(v.iter().map(|&x| x / length).collect())
+    Some(v.iter().map(|&x| quotient(x, length)).collect())
 }
 
 pub(crate) fn cross<'m>(a: &[Number<'m>], b: &[Number<'m>]) -> Vec<Number<'m>> {
@@ -43,7 +44,7 @@ pub(crate) fn refract<'m>(
 ) -> Option<Vec<Number<'m>>> {
     let cosine = dot(normal, incident)?;
     let k = 1.0 - ratio * ratio * (1.0 - cosine * cosine);
-    let along_normal = ratio * cosine + k.sqrt();
+    let along_normal = ratio * cosine + sqrt(k);
     let bent = |(&i, &n)| k.lt(0.0).select(0.0, ratio * i - along_normal * n);
     Some(incident.iter().zip(normal).map(bent).collect())
 }

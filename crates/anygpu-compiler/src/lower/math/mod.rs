@@ -1,10 +1,13 @@
 //! WGSL's library, written once from the IR's few primitives and without branches.
+//!
+//! On a GPU those include the hardware's approximations, wherever WGSL's tolerances allow them.
 
 pub(super) mod bits;
 pub(super) mod exponential;
 pub(super) mod half;
 pub(super) mod linear;
 pub(super) mod packing;
+pub(super) mod roots;
 pub(super) mod trigonometric;
 
 use crate::ir::Number;

@@ -1,16 +1,28 @@
-//! Circular functions, from Taylor series on a short interval.
+//! Circular functions, from the hardware's estimates or Taylor series on a short interval.
 
-use std::f32::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, PI, SQRT_2};
+use std::f32::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, PI, SQRT_2, TAU};
 
 use super::polynomial;
-use crate::ir::{Number, Type, UnaryOp};
+use super::roots::{quotient, sqrt};
+use crate::ir::{Approximation, Number, Type, UnaryOp};
 
 pub(crate) fn sin(x: Number<'_>) -> Number<'_> {
-    shifted_sine(x, 0)
+    estimate(Approximation::Sin, x).unwrap_or_else(|| shifted_sine(x, 0))
 }
 
 pub(crate) fn cos(x: Number<'_>) -> Number<'_> {
-    shifted_sine(x, 1)
+    estimate(Approximation::Cos, x).unwrap_or_else(|| shifted_sine(x, 1))
+}
+
+/// The hardware is accurate only near zero, so whole turns are taken off first.
+fn estimate(function: Approximation, x: Number<'_>) -> Option<Number<'_>> {
+    let turns = (x * TAU.recip()).round();
+    // A GPU always fuses these, so two parts are enough.
+    let rest = (std::f64::consts::TAU - f64::from(TAU)) as f32;
+    let angle = turns.mul_add(-rest, turns.mul_add(-TAU, x));
+    // AMD's instruction is defined for only 256 turns, and a huge `x` leaves more.
+    let result = angle.abs().gt(TAU).select(0.0, angle).approximate(function)?;
+    Some(result.abs().gt(1.0).select(x.constant(1.0).times_sign_of(result), result))
 }
 
 /// sin(x + quarters * π/2).
@@ -39,7 +51,7 @@ fn quarter_turn() -> [f32; 3] {
 
 /// √(1 - x²), without cancellation near ±1.
 pub(crate) fn other_leg(x: Number<'_>) -> Number<'_> {
-    ((1.0 - x) * (1.0 + x)).sqrt()
+    sqrt((1.0 - x) * (1.0 + x))
 }
 
 pub(crate) fn atan2<'m>(y: Number<'m>, x: Number<'m>) -> Number<'m> {
@@ -48,7 +60,7 @@ pub(crate) fn atan2<'m>(y: Number<'m>, x: Number<'m>) -> Number<'m> {
     let slope = long.eq(0.0).select(short, short / long);
     // Past π/8, measure from π/4 instead.
     let far = slope.gt(SQRT_2 - 1.0);
-    let t = far.select((slope - 1.0) / (slope + 1.0), slope);
+    let t = far.select(quotient(slope - 1.0, slope + 1.0), slope);
     let series = [1.0, -3.0, 5.0, -7.0, 9.0, -11.0, 13.0, -15.0].map(f32::recip);
     let in_octant = t.mul_add(polynomial(t * t, &series), far.select(FRAC_PI_4, 0.0));
     let in_quadrant = steep.select(FRAC_PI_2 - in_octant, in_octant);

@@ -73,7 +73,12 @@ fn survey(old: &Function, region: &Region, open: &mut Vec<Label>, traits: &mut [
 
 fn new_variable(builder: &mut Builder) -> Address {
     let size = Type::I64.bytes();
-    Address::of(builder.add_memory(Memory { name: "held".into(), space: Space::Private, size }))
+    Address::of(builder.add_memory(Memory {
+        name: "held".into(),
+        space: Space::Private,
+        size,
+        alignment: Memory::OWN_ALIGNMENT,
+    }))
 }
 
 struct Converger<'a> {

@@ -1,0 +1,102 @@
+//! Finds the loads and stores that one vector instruction can make.
+//!
+//! Its elements have the same indices, so they are all in bounds or all out.
+
+use std::collections::{HashMap, HashSet};
+
+use anygpu_compiler::ir::{Address, Function, Inst, MemoryId, Op, Type, Value};
+
+const MOST_BYTES: u32 = 16;
+
+/// The vector accesses of one region.
+#[derive(Default)]
+pub(super) struct Vectors<'a> {
+    /// By the position of the instruction that makes it: its address, and its elements.
+    whole: HashMap<usize, (&'a Address, Vec<Value>)>,
+    /// The positions of the instructions that have nothing left to do.
+    absorbed: HashSet<usize>,
+}
+
+/// One scalar access.
+#[derive(Clone, Copy)]
+struct Element<'a> {
+    position: usize,
+    address: &'a Address,
+    value: Value,
+}
+
+impl<'a> Vectors<'a> {
+    pub(super) fn of(function: &'a Function, insts: &'a [Inst]) -> Self {
+        let mut vectors = Self::default();
+        // For each memory, its latest accesses, which all load or all store, and whether they store.
+        let mut runs = HashMap::<MemoryId, (Vec<Element<'a>>, bool)>::new();
+        for (position, inst) in insts.iter().enumerate() {
+            let (address, value, is_store) = match *inst {
+                Inst::Store(ref address, value) => (address, value, true),
+                Inst::Define(value) if let Op::Load(address) = function.op(value) => {
+                    (address, value, false)
+                }
+                Inst::Define(value) if function.is_pure(function.op(value)) => continue,
+                _ => {
+                    for (run, stores) in std::mem::take(&mut runs).into_values() {
+                        vectors.merge(function, &run, stores);
+                    }
+                    continue;
+                }
+            };
+            let (run, stores) = runs.entry(address.memory).or_default();
+            // Stores to other elements may overlap these, so they cannot pass each other.
+            let follows = |last: &Element<'_>| {
+                last.address.indices == address.indices && last.address.offset < address.offset
+            };
+            if *stores != is_store || is_store && !run.last().is_some_and(follows) {
+                vectors.merge(function, &std::mem::take(run), *stores);
+                *stores = is_store;
+            }
+            run.push(Element { position, address, value });
+        }
+        runs.values().for_each(|(run, stores)| vectors.merge(function, run, *stores));
+        vectors
+    }
+
+    pub(super) fn at(&self, position: usize) -> Option<&(&'a Address, Vec<Value>)> {
+        self.whole.get(&position)
+    }
+
+    pub(super) fn absorbs(&self, position: usize) -> bool {
+        self.absorbed.contains(&position)
+    }
+
+    /// A load is made where its first element was, and a store where its last was.
+    fn merge(&mut self, function: &Function, run: &[Element<'a>], stores: bool) {
+        let key = |it: &Element<'a>, further: u32| {
+            (&it.address.indices, it.address.offset.saturating_add(further), function.ty(it.value))
+        };
+        let mut free: HashMap<_, _> = run.iter().map(|it| (key(it, 0), *it)).collect();
+        for (count, first) in [4, 2].into_iter().flat_map(|n| run.iter().map(move |it| (n, it))) {
+            let ty = function.ty(first.value);
+            if !can_start(function, first.address, ty, count) {
+                continue;
+            }
+            let keys = (0..count).map(|element| key(first, element * ty.bytes()));
+            if !keys.clone().all(|key| free.contains_key(&key)) {
+                continue;
+            }
+            let elements: Vec<_> = keys.filter_map(|key| free.remove(&key)).collect();
+            let positions = elements.iter().map(|it| it.position);
+            self.absorbed.extend(positions.clone());
+            let position = if stores { positions.max() } else { positions.min() };
+            let values = elements.iter().map(|it| it.value).collect();
+            self.whole.extend(position.map(|at| (at, (first.address, values))));
+        }
+    }
+}
+
+/// Whether `count` of `ty` at `address` are always aligned as a whole. If not, the card faults.
+fn can_start(function: &Function, address: &Address, ty: Type, count: u32) -> bool {
+    let (memory, bytes) = (function.memory(address.memory), count * ty.bytes());
+    let strides = address.indices.iter().map(|index| index.stride);
+    ty != Type::Bool
+        && bytes <= MOST_BYTES
+        && strides.chain([memory.alignment, address.offset]).all(|it| it.is_multiple_of(bytes))
+}
