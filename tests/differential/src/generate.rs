@@ -37,7 +37,9 @@ pub(crate) fn sample(seed: u64, abilities: &[String]) -> Sample {
     let workgroup_size = WORKGROUP_SIZES[random.usize(..WORKGROUP_SIZES.len())];
     let groups = [random.usize(1..=3), random.usize(1..=2)];
     let mut choices = random.fork();
-    let abilities = abilities.iter().filter(|_| choices.bool()).cloned().collect();
+    // Many kernels should have none, since a backend may then take another route.
+    let rarity = choices.u32(2..=8);
+    let abilities = abilities.iter().filter(|_| choices.u32(..rarity) == 0).cloned().collect();
     let mut generator = Generator { random, abilities, names: Vec::new(), next: 0, statements: 0 };
 
     let mut helpers = Vec::new();

@@ -169,12 +169,14 @@ impl Lifetimes {
     }
 
     /// The most values of `class` that the loop's hot code has made and still needs at one time,
-    /// and those that it reads from outside, the most often read first.
+    /// and those that it reads from outside, the most often read first. It stops counting
+    /// once its own have taken all the `room`.
     pub(super) fn demands(
         &self,
         function: &Function,
         within: &Loop,
         class: Class,
+        room: usize,
     ) -> (usize, Vec<Value>) {
         let (mut live, mut most, mut outer) = (Vec::<Value>::new(), 0, BTreeMap::<_, u32>::new());
         let is_of_class = |value: &Value| function.class(*value) == class;
@@ -185,6 +187,9 @@ impl Lifetimes {
                 live.retain(|&it| self.outlives(it, position));
                 live.extend(inst.result().filter(is_of_class));
                 most = most.max(live.len());
+                if most > room {
+                    return (most, Vec::new());
+                }
                 for value in inst.reads().into_iter().filter(is_of_class) {
                     if self.reaches(value, within.header) {
                         *outer.entry(value).or_default() += 1;

@@ -152,7 +152,7 @@ impl Allocator<'_> {
             // An inner loop would only push them out, and each repeat fetch them again.
             Some(outer) if !lifetimes.is_innermost(outer) => {}
             Some(inner) => {
-                let (own, read) = lifetimes.demands(function, inner, class);
+                let (own, read) = lifetimes.demands(function, inner, class, room);
                 let idle = by_need(held.into_iter().filter(|it| !read.contains(it)).collect());
                 // If not all that it reads fits, the rest must pass through some register.
                 let spare = room.saturating_sub(own + usize::from(own + read.len() > room));
