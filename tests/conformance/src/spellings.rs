@@ -1,6 +1,6 @@
 //! Standard WGSL that naga, as it comes, rejects or gets wrong.
 
-use anygpu::{Device, Feature, Grid, Kernel};
+use anygpu::{Device, Feature, Grid, Kernel, Untyped};
 use half::f16;
 
 use crate::check::{Checked, ensure, noise, same};
@@ -12,6 +12,7 @@ cases! {
     pointers_keep_to_their_view,
     workgroup_and_uniform_pointers,
     tightly_packed_uniforms,
+    nested_structs_keep_their_alignment,
     functions_that_end_in_a_loop,
     a_let_is_not_a_constant,
     bitcasts_in_constants,
@@ -206,6 +207,24 @@ fn frexp_of_halves(device: &Device) -> Checked {
     with_feature(device, Feature::F16, &source, |kernel| {
         turns(device, kernel, &[12, 0, 0, 0], &[4, 604, 12, 24])
     })
+}
+
+fn nested_structs_keep_their_alignment(device: &Device) -> Checked {
+    let kernel = Kernel::wgsl(
+        "struct Outer { first: u32, middle: Middles, @align(8) last: u32 }
+         alias Middles = array<Middle, 2>;
+         struct Middle { first: u32, inner: Inner, /* } */ last: u32 }
+         struct Inner { @align(WORDS * 4) only: u32 }
+         const WORDS = 2;
+         @group(0) @binding(0) var<storage, read_write> outer: Outer;
+         @compute @workgroup_size(1) fn main() {
+             outer.middle[1] = Middle(1, Inner(2), 3);
+             outer.last = 4;
+         }",
+    )?;
+    let mut words = device.zeros::<u32>(16)?;
+    device.launch(&kernel, Grid::groups(1), (Untyped(&mut words),))?;
+    same(&words.to_vec()?, &[0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 2, 0, 3, 0, 4, 0])
 }
 
 fn bitcasts_of_halves(device: &Device) -> Checked {

@@ -1,8 +1,9 @@
-//! Standard WGSL that naga's parser rejects, respelled so that it does not.
+//! Standard WGSL that naga's parser rejects or misreads, respelled so that it does not.
 //!
 //! An edit never moves the text around it, and helpers go after the end. So every span that naga
 //! records is also a span of the user's source.
 
+mod alignment;
 mod bitcast;
 mod directives;
 mod frexp;
@@ -29,10 +30,15 @@ pub(super) fn parse(source: &str) -> Result<Module, Diagnostic> {
     }
     frexp::respell(&mut text)?;
 
+    let module = parse_text(&text)?;
+    if alignment::spell_out(&mut text, &module)? { parse_text(&text) } else { Ok(module) }
+}
+
+fn parse_text(text: &Text<'_>) -> Result<Module, Diagnostic> {
     parse_str(text.with_helpers()).map_err(|error| {
         // Source that stops short runs on into the helpers, where there is nothing to show.
         let start = error.labels().next().and_then(|(span, _)| span.to_range()).map(|it| it.start);
-        let overran = start.is_some_and(|start| start > source.len());
+        let overran = start.is_some_and(|start| start > text.without_helpers().len());
         let own = overran.then(|| parse_str(text.without_helpers()).err()).flatten();
         syntax_error(&own.unwrap_or(error))
     })
