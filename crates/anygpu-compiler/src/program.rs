@@ -27,6 +27,18 @@ pub struct Options {
 }
 
 impl Options {
+    fn run_front_end<T: Send>(
+        &self,
+        source: &str,
+        work: impl FnOnce() -> Result<T, Diagnostic> + Send + UnwindSafe,
+    ) -> Result<T, CompileError> {
+        on_large_stack(|| without_unwinding(work))
+            .unwrap_or_else(|cause| {
+                Err(Diagnostic::new(CompileErrorKind::Internal, cause.to_string()))
+            })
+            .map_err(|diagnostic| self.render(diagnostic, source))
+    }
+
     fn render(&self, diagnostic: Diagnostic, source: &str) -> CompileError {
         diagnostic.render(self.label.as_deref().unwrap_or("wgsl"), source)
     }
@@ -43,13 +55,18 @@ pub struct Program {
 impl Program {
     /// Parses and checks `source`.
     pub fn new(source: &str, options: Options) -> Result<Self, CompileError> {
-        let source = source.strip_prefix('\u{feff}').unwrap_or(source);
-        let checked = on_large_stack(|| without_unwinding(|| front::check(source, &options)))
-            .unwrap_or_else(|cause| {
-                Err(Diagnostic::new(CompileErrorKind::Internal, cause.to_string()))
-            })
-            .map_err(|diagnostic| options.render(diagnostic, source))?;
+        let source = without_mark(source);
+        let checked = options.run_front_end(source, || front::check(source, &options))?;
         Ok(Self { source: source.to_owned(), options, checked })
+    }
+
+    /// One for each compute entry point of `source`. That it has none is an error.
+    pub fn each(source: &str, options: &Options) -> Result<Vec<Self>, CompileError> {
+        let source = without_mark(source);
+        let names = options.run_front_end(source, || front::entry_points(source))?;
+        let unnamed = names.is_empty().then_some(None);
+        let named = |entry_point| Self::new(source, Options { entry_point, ..options.clone() });
+        names.into_iter().map(Some).chain(unnamed).map(named).collect()
     }
 
     /// The source text, without a byte-order mark.
@@ -111,6 +128,14 @@ impl Program {
         (&self.checked.module, &self.checked.info)
     }
 
+    /// Where `parameter` is declared, in the form of a compile error.
+    pub fn declaration(&self, parameter: &Parameter) -> String {
+        let globals = &self.checked.module.global_variables;
+        let named = globals.iter().filter(|(_, it)| it.name.as_deref() == Some(parameter.name()));
+        let spans = named.map(|(handle, _)| (globals.get_span(handle), String::new()));
+        self.annotate("it is declared here", spans, [])
+    }
+
     /// `message` in the form of a compile error, with the source at each span of the
     /// [module](Self::module).
     pub fn annotate<'a>(
@@ -124,6 +149,10 @@ impl Program {
         let noted = notes.into_iter().fold(labelled, Diagnostic::note);
         self.options.render(noted, &self.source).to_string()
     }
+}
+
+fn without_mark(source: &str) -> &str {
+    source.strip_prefix('\u{feff}').unwrap_or(source)
 }
 
 /// naga may panic on source that its authors did not foresee.

@@ -98,6 +98,13 @@ pub struct Member {
     pub ty: Type,
 }
 
+impl Member {
+    /// Whether its name, such as `_pad`, says that it only fills a gap.
+    pub fn is_padding(&self) -> bool {
+        self.name.starts_with('_')
+    }
+}
+
 impl Type {
     pub(crate) fn sequence(kind: SequenceKind, element: Self, len: Option<u32>) -> Self {
         let stride = element.stride();
@@ -197,6 +204,22 @@ impl Type {
             _ => Box::new(self.parts().flat_map(|(start, part)| {
                 part.scalars().map(move |(offset, scalar)| (start + offset, scalar))
             })),
+        }
+    }
+
+    /// As [`Self::scalars`], without the members that are [padding](Member::is_padding).
+    pub fn meaningful_scalars(&self) -> Box<dyn Iterator<Item = (u64, Scalar)> + '_> {
+        let is_padding = move |index: usize| matches!(self, Self::Struct(record) if record.members[index].is_padding());
+        match self {
+            Self::Scalar(_) => self.scalars(),
+            _ => Box::new(
+                self.parts().enumerate().filter(move |(index, _)| !is_padding(*index)).flat_map(
+                    |(_, (start, part))| {
+                        part.meaningful_scalars()
+                            .map(move |(offset, scalar)| (start + offset, scalar))
+                    },
+                ),
+            ),
         }
     }
 }

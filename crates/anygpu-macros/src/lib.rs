@@ -1,45 +1,22 @@
-//! The derive macro of anygpu. Use it through the `anygpu` crate.
+//! The macros of anygpu. Use them through the `anygpu` crate.
 
-use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
-use syn::spanned::Spanned;
-use syn::{Data, DeriveInput, Member, parse_macro_input, parse_quote};
+mod layout;
+#[cfg(feature = "typed")]
+mod wgsl;
+
+use proc_macro::TokenStream;
+use syn::parse_macro_input;
 
 /// A field whose name starts with `_` is padding. Every other field's type must have a layout.
 #[proc_macro_derive(Layout)]
-pub fn derive_layout(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
-    let input = parse_macro_input!(input as DeriveInput);
-    layout(input).unwrap_or_else(syn::Error::into_compile_error).into()
+pub fn derive_layout(input: TokenStream) -> TokenStream {
+    layout::derive(parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
-fn layout(mut input: DeriveInput) -> syn::Result<TokenStream> {
-    let Data::Struct(data) = &input.data else {
-        return Err(syn::Error::new(input.ident.span(), "only a struct can derive `Layout`"));
-    };
-    let members = data.fields.members().zip(&data.fields);
-    let fields = members.filter(|(member, _)| !is_padding(member)).map(|(member, field)| {
-        let ty = &field.ty;
-        quote_spanned! {ty.span()=>
-            ::anygpu::__private::Field(
-                ::core::mem::offset_of!(Self, #member),
-                <#ty as ::anygpu::Layout>::SHAPE,
-            )
-        }
-    });
-    for parameter in input.generics.type_params_mut() {
-        parameter.bounds.push(parse_quote!(::anygpu::Layout));
-    }
-    let name = &input.ident;
-    let (parameters, arguments, bounds) = input.generics.split_for_impl();
-    Ok(quote! {
-        #[automatically_derived]
-        impl #parameters ::anygpu::Layout for #name #arguments #bounds {
-            const SHAPE: ::anygpu::__private::Shape =
-                ::anygpu::__private::Shape::of_struct(&[#(#fields),*]);
-        }
-    })
-}
-
-fn is_padding(member: &Member) -> bool {
-    matches!(member, Member::Named(name) if name.to_string().starts_with('_'))
+#[cfg(feature = "typed")]
+#[proc_macro_attribute]
+#[expect(missing_docs, reason = "described where `anygpu` exports it")]
+pub fn wgsl(arguments: TokenStream, module: TokenStream) -> TokenStream {
+    let (arguments, module) = (parse_macro_input!(arguments), parse_macro_input!(module));
+    wgsl::expand(&arguments, module).unwrap_or_else(syn::Error::into_compile_error).into()
 }

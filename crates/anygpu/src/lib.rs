@@ -23,7 +23,8 @@
 //! The features `cuda`, `hip`, `wgpu` and `cpu` each add a backend, and are on by default. None
 //! needs an SDK to build. `hip-linked` takes the HIP runtime from `hip-sys` at link time instead,
 //! so the program then needs ROCm both to build and to start. `check`, also on by default, adds the
-//! [checker](Device::checker). `testing` adds devices that fail on request, for a library's own tests.
+//! [checker](Device::checker). `typed`, on by default too, adds [`wgsl`](macro@wgsl).
+//! `testing` adds devices that fail on request, for a library's own tests.
 #![warn(clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)]
 
 mod device;
@@ -47,15 +48,50 @@ pub use anygpu_hal::{
 };
 /// Derives [`Layout`](trait@Layout) for a struct.
 pub use anygpu_macros::Layout;
+/// Fills a module with a function for each entry point of a WGSL file, and with its structs.
+///
+/// ```
+/// # use anygpu::{Device, Grid};
+/// #[anygpu::wgsl("../doc/saxpy.wgsl")]
+/// mod saxpy {}
+///
+/// # fn main() -> anygpu::Result<()> {
+/// let device = Device::best()?;
+/// let (x, mut y) = (device.upload(&[1.0, 2.0])?, device.upload(&[10.0, 10.0])?);
+/// saxpy::main(&device, Grid::threads(2), &x, &mut y, 3.0)?;
+/// assert_eq!(y.to_vec()?, [13.0, 16.0]);
+/// # Ok(())
+/// # }
+/// ```
+///
+/// The path is from the folder of the Rust file, as for `include_str!`. Overrides follow it, as in
+/// `#[wgsl("sort.wgsl", size = 64)]`. An error in the file, or an argument of the wrong type, fails
+/// the build and quotes the WGSL.
+///
+/// | The module gets | Which is |
+/// |---|---|
+/// | `fn NAME(on, grid, …)` | A launch on a [`Launcher`], with an argument for each [parameter](Kernel::parameters). |
+/// | `NAME::kernel()` | Its [`Kernel`], which is built once. |
+/// | `NAME::builder()`, `NAME::launch(kernel, on, grid, …)` | The same, for overrides chosen at run time. |
+/// | A struct for each that a parameter holds | It has `new`, `Default` and hidden padding. |
+/// | `WGSL` | The text of the file. |
+///
+/// A vector is an array, and a matrix an array of columns. In an array, a `vec3` has a fourth
+/// scalar. [`Untyped`] passes any buffer, and is the only way to fill a struct that mixes other
+/// types with a runtime-sized array.
+#[cfg(feature = "typed")]
+pub use anygpu_macros::wgsl;
 pub use device::{Device, Guard};
 pub use discovery::{
     DeviceId, DeviceKind, Diagnosis, PassedOver, Selection, device_count, devices, diagnose,
     register,
 };
 pub use error::{ArgumentProblem, Error, Limit, Operation, Result};
+/// The `f16` of WGSL, from the `half` crate.
+pub use half::f16;
 pub use interop::{Loan, dlpack};
 pub use kernel::{Kernel, KernelBuilder, NativeBuilder, NativeType};
-pub use launch::{Args, Argument, Arguments, Grid, Untyped};
+pub use launch::{Args, Argument, Arguments, Grid, Launcher, Untyped};
 pub use layout::Layout;
 pub use memory::{Buffer, MemoryStats, PinnedBuffer, Strided, View, ViewMut};
 pub use stream::{Event, HostMemory, Stream, Transfer};
@@ -63,5 +99,10 @@ pub use stream::{Event, HostMemory, Stream, Transfer};
 /// What derived code refers to.
 #[doc(hidden)]
 pub mod __private {
+    pub use bytemuck;
+
+    pub use crate::launch::typed::{
+        Immediate, Mixed, Read, ReadWrite, Uniform, build_once, launch,
+    };
     pub use crate::layout::{Field, Shape};
 }

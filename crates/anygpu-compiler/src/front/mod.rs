@@ -39,10 +39,20 @@ impl Checked {
     }
 }
 
-pub(crate) fn check(source: &str, options: &Options) -> Result<Checked, Diagnostic> {
+fn parse_within_limits(source: &str) -> Result<naga::Module, Diagnostic> {
     scan::check(source)?;
     expansion::check(source)?;
-    let mut module = spelling::parse(source)?;
+    spelling::parse(source)
+}
+
+/// The names of the compute entry points.
+pub(crate) fn entry_points(source: &str) -> Result<Vec<String>, Diagnostic> {
+    let entry_points = parse_within_limits(source)?.entry_points.into_iter();
+    Ok(entry_points.filter(|it| it.stage == naga::ShaderStage::Compute).map(|it| it.name).collect())
+}
+
+pub(crate) fn check(source: &str, options: &Options) -> Result<Checked, Diagnostic> {
+    let mut module = parse_within_limits(source)?;
     type_table::check_depth(&module)?;
     let needs_repair = match parse::naga_validate(&module) {
         Ok(_) => false,

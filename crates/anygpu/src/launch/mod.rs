@@ -6,6 +6,7 @@ mod check;
 mod grid;
 mod native;
 mod staging;
+pub(crate) mod typed;
 
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ pub(crate) use check::{check_fit, check_wgsl};
 pub use grid::Grid;
 use native::Call;
 use staging::Staging;
+pub use typed::Launcher;
 
 use crate::memory::{self, Access, Extent};
 use crate::stream::Lane;

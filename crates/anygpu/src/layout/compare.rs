@@ -78,7 +78,7 @@ fn wraps_one_member(ty: &Type) -> bool {
 /// Whether `host` has each scalar of `ty`, and others only where `ty` has padding.
 fn same_scalars(host: &HostType, ty: &Type) -> Comparison {
     let mut given = host.shape.scalars();
-    for (offset, expected) in ty.scalars() {
+    for (offset, expected) in ty.meaningful_scalars() {
         match given.find(|(at, _)| *at >= offset) {
             Some(found) if found == (offset, expected) => {}
             Some((at, found)) if at == offset => {

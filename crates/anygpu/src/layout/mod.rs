@@ -15,7 +15,8 @@ pub(crate) use compare::{Accepted, Role};
 /// matches `struct { a: f32 }`, and `[f32; 4]` matches an element of `array<vec3f>`, while
 /// `[f32; 3]` does not, as the array's stride is 16.
 ///
-/// Derive it for structs. A field whose name starts with `_` is padding, and matches nothing.
+/// Derive it for structs. A field whose name starts with `_` is padding, in Rust or in WGSL,
+/// and need match nothing.
 ///
 /// ```
 /// use bytemuck::{Pod, Zeroable};

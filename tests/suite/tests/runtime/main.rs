@@ -20,6 +20,7 @@ mod mock;
 mod selection;
 mod streams;
 mod test_devices;
+mod typed;
 
 /// Asserts that `$outcome` is an error that matches `$pattern`.
 macro_rules! assert_fails {

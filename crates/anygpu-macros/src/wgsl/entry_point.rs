@@ -1,0 +1,112 @@
+//! A function for an entry point, and a module of the same name for what it needs.
+
+use anygpu_compiler::{Parameter, ParameterKind, Program};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::LitStr;
+
+use super::identifier;
+use super::types::{Types, element_of};
+
+pub(super) fn generate(program: &Program, label: &LitStr, types: &mut Types) -> TokenStream {
+    let (title, name) = (program.entry_point(), identifier(program.entry_point()));
+    let names: Vec<_> = program.parameters().iter().map(|it| identifier(it.name())).collect();
+    let (traits, descriptions): (Vec<_>, Vec<_>) =
+        program.parameters().iter().map(|it| parameter(program, it, types)).unzip();
+    // A parameter may have any of these names.
+    let [kernel, on, grid] = ["kernel", "on", "grid"].map(|it| Ident::new(it, Span::mixed_site()));
+
+    let overrides = program.options().overrides.iter().map(|(name, &value)| {
+        let value = Literal::f64_suffixed(value);
+        quote!(.set(#name, #value))
+    });
+    let [x, y, z] = program.workgroup_size();
+    let function_doc = format!(
+        "Queues `{title}` on a device or a stream, in workgroups of {x} × {y} × {z}.\n\n{}",
+        descriptions.concat()
+    );
+    let module_doc = format!("What goes with [`{title}`]({title}()).");
+    quote! {
+        #[doc = #function_doc]
+        #[allow(dead_code, non_snake_case, clippy::too_many_arguments)]
+        pub fn #name(
+            #on: &impl ::anygpu::Launcher,
+            #grid: ::anygpu::Grid,
+            #(#names: impl #name::takes::#names,)*
+        ) -> ::anygpu::Result<()> {
+            self::#name::launch(self::#name::kernel()?, #on, #grid, #(#names,)*)
+        }
+
+        #[doc = #module_doc]
+        #[allow(dead_code, non_snake_case, clippy::too_many_arguments)]
+        pub mod #name {
+            /// The kernel that the function launches.
+            pub fn kernel() -> ::anygpu::Result<&'static ::anygpu::Kernel> {
+                static KERNEL: ::std::sync::OnceLock<::anygpu::Kernel> = ::std::sync::OnceLock::new();
+                ::anygpu::__private::build_once(&KERNEL, self::builder)
+            }
+
+            /// Starts another, such as one whose overrides are chosen at run time.
+            pub fn builder() -> ::anygpu::KernelBuilder<'static> {
+                ::anygpu::Kernel::builder(super::WGSL).label(#label).entry_point(#title)#(#overrides)*
+            }
+
+            /// As the function, with a kernel from [`builder`].
+            pub fn launch(
+                #kernel: &::anygpu::Kernel,
+                #on: &impl ::anygpu::Launcher,
+                #grid: ::anygpu::Grid,
+                #(#names: impl self::takes::#names,)*
+            ) -> ::anygpu::Result<()> {
+                ::anygpu::__private::launch(#on, #kernel, #grid, [#(&#names),*])
+            }
+
+            /// What each parameter takes.
+            #[allow(non_camel_case_types)]
+            pub mod takes {
+                #(#traits)*
+            }
+        }
+    }
+}
+
+/// A trait for its arguments, and a line for the function's documentation. Each has a trait of its
+/// own so that a wrong argument's error can quote its declaration.
+fn parameter(program: &Program, parameter: &Parameter, types: &mut Types) -> (TokenStream, String) {
+    let (ty, kind) = (parameter.ty(), parameter.kind());
+    let mut rust_type = |scope: TokenStream| match (kind, element_of(ty)) {
+        (ParameterKind::Uniform | ParameterKind::Immediate, _) => Some(types.of(ty, &scope)),
+        (_, element) => element.map(|it| types.in_array(&it, &scope)),
+    };
+    let shown = rust_type(quote!())
+        .map(|it| it.to_string().replace(' ', "").replace(';', "; ").replace("::anygpu::", ""));
+    let element = rust_type(quote!(super::super::)).unwrap_or(quote!(::anygpu::__private::Mixed));
+    let (bound, takes) = match (kind, shown) {
+        (ParameterKind::Read, Some(it)) => ("Read", format!("a `&Buffer<{it}>` or a view of one")),
+        (ParameterKind::Read, None) => ("Read", "an `Untyped` buffer or view".to_owned()),
+        (ParameterKind::ReadWrite, Some(it)) => {
+            ("ReadWrite", format!("a `&mut Buffer<{it}>` or a mutable view of one"))
+        }
+        (ParameterKind::ReadWrite, None) => {
+            ("ReadWrite", "an `Untyped` mutable buffer or view".to_owned())
+        }
+        (ParameterKind::Uniform, it) => {
+            ("Uniform", format!("a value of type `{}`, or a buffer of one", it.unwrap_or_default()))
+        }
+        (_, it) => ("Immediate", format!("a value of type `{}`", it.unwrap_or_default())),
+    };
+    let (title, name, bound) =
+        (parameter.name(), identifier(parameter.name()), format_ident!("{bound}"));
+    let (doc, message) =
+        (format!("`{title}` takes {takes}."), format!("`{title}` takes {takes}, not `{{Self}}`"));
+    let note = program.declaration(parameter).replace('{', "{{").replace('}', "}}");
+    let definition = quote! {
+        #[doc = #doc]
+        #[diagnostic::on_unimplemented(message = #message, label = "this argument", note = #note)]
+        pub trait #name: ::anygpu::Argument {}
+
+        #[diagnostic::do_not_recommend]
+        impl<__Argument: ::anygpu::__private::#bound<#element>> self::#name for __Argument {}
+    };
+    (definition, format!("- {doc}\n"))
+}

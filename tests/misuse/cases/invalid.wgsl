@@ -1,0 +1,2 @@
+@compute @workgroup_size(1)
+fn main() { let x: u32 = 1.5; }

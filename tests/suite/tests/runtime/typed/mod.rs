@@ -1,0 +1,63 @@
+//! Kernels made by the `wgsl` attribute. What it must refuse is in `tests/misuse`.
+#![forbid(unsafe_code)]
+
+use std::mem::offset_of;
+
+use anygpu::{Device, Grid, Untyped, f16};
+use shapes::{Light, Scene};
+
+#[anygpu::wgsl("shapes.wgsl", lanes = 2, step = -3)]
+mod shapes {
+    /// The module keeps its own items.
+    pub(super) const SCALE: f32 = 2.0;
+}
+
+fn cpu() -> Device {
+    Device::open("cpu".parse().unwrap()).unwrap()
+}
+
+#[test]
+fn structs_have_the_offsets_that_wgsl_gives() {
+    assert_eq!(
+        [offset_of!(Light, position), offset_of!(Light, tint), size_of::<Light>()],
+        [16, 32, 64]
+    );
+    let offsets = [offset_of!(Scene, turn), offset_of!(Scene, lights), offset_of!(Scene, corners)];
+    assert_eq!((offsets, size_of::<Scene>()), ([32, 96, 224], 256));
+    let shown = format!("{:?}", Light { power: 1.0, ..Light::default() });
+    assert_eq!(shown, "Light { power: 1.0, position: [0.0, 0.0, 0.0], tint: [0.0, 0.0] }");
+}
+
+#[test]
+fn structs_cross_to_the_device_and_back() {
+    let device = cpu();
+    let lights = [1.0, 2.0].map(|it| Light::new(it, [it, 0.5, -it], [f16::from_f32(it), f16::ONE]));
+    let turn = [[0.0, 1.0, 0.0, 9.0], [2.0, 0.0, 0.0, 9.0], [0.0, 0.0, -1.0, 9.0]];
+    let scene = Scene::new(2, turn, lights, [[1, 2, 3, 9], [4, 5, 6, 9]]);
+    let (mut lit, mut points) = (device.zeros(2).unwrap(), device.zeros(2).unwrap());
+    shapes::unpack(&device, Grid::groups(1), scene, &mut lit, &mut points).unwrap();
+    assert_eq!(lit.to_vec().unwrap(), [lights[1], lights[0]]);
+    assert_eq!(points.to_vec().unwrap(), [[4.0, 1.0, -3.0, 0.0], [10.0, 4.0, -6.0, 0.0]]);
+
+    // A uniform also takes a buffer, and the launch may be on a stream.
+    let (stream, scene) =
+        (device.create_stream().unwrap(), device.upload(&[Scene { count: 1, ..scene }]).unwrap());
+    shapes::unpack(&stream, Grid::groups(1), &scene, lit.slice_mut(1..).unwrap(), &mut points)
+        .unwrap();
+    assert_eq!(lit.to_vec().unwrap(), [lights[1]; 2]);
+}
+
+#[test]
+fn overrides_are_set_at_build_time_or_later() {
+    let device = cpu();
+    let mixed = device.upload(&[shapes::SCALE.to_bits(), 10, 20, 30]).unwrap();
+    let mut tally = device.zeros(4).unwrap();
+    shapes::r#gen(&device, Grid::groups(1), Untyped(&mixed), &mut tally, 100).unwrap();
+    assert_eq!(tally.to_vec().unwrap(), [2, 104, 114, 0]);
+    assert_eq!(shapes::r#gen::kernel().unwrap().workgroup_size(), [2, 1, 1]);
+
+    let wider = shapes::r#gen::builder().set("lanes", 3).build().unwrap();
+    shapes::r#gen::launch(&wider, &device, Grid::groups(1), Untyped(&mixed), &mut tally, 0)
+        .unwrap();
+    assert_eq!(tally.to_vec().unwrap(), [5, 4, 14, 24]);
+}
