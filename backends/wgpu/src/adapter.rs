@@ -5,6 +5,7 @@ use wgpu::{Adapter, AdapterInfo, DeviceType, Features};
 
 use crate::clock;
 use crate::memory::WORD;
+use crate::rewrite::SubgroupBarrier;
 
 /// Bindings in one launch, which bounds the size of the hidden header.
 const MOST_BINDINGS: u32 = 1000;
@@ -50,6 +51,15 @@ pub(crate) fn wanted_features(adapter: &Adapter) -> Features {
     let attributes = Features::MEMORY_DECORATION_COHERENT | Features::MEMORY_DECORATION_VOLATILE;
     FEATURES.into_iter().fold(attributes | clock::FEATURES, |all, (_, needs)| all | needs)
         & adapter.features()
+}
+
+/// lavapipe holds the whole workgroup at any barrier, and abandons the subgroups that are still
+/// waiting when another ends. Its subgroups are single vectors, whose lanes are always in step.
+pub(crate) fn subgroup_barrier(adapter: &Adapter) -> SubgroupBarrier {
+    match adapter.get_info().driver.as_str() {
+        "llvmpipe" => SubgroupBarrier::MemoryOnly,
+        _ => SubgroupBarrier::Whole,
+    }
 }
 
 /// No binding size is kept back for alignment: a view that would not fit with it is staged.

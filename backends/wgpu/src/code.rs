@@ -64,7 +64,7 @@ impl Pipeline {
     fn new(context: &Context, program: &Program, slots: &[Slot], reads: Reads) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let label = Some(program.entry_point());
-        let module = rewrite::module(program.internal(), slots, reads)?;
+        let module = rewrite::module(program.internal(), slots, reads, context.subgroup_barrier)?;
         let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
         let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..Default::default() };
         let (entries, dynamic): (Vec<_>, _) = layout_entries(context, slots, reads).unzip();

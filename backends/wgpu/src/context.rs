@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use wgpu::ErrorFilter;
 
 use crate::adapter;
+use crate::rewrite::SubgroupBarrier;
 
 /// Names a batch of work that has been submitted. Later ones have greater numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +21,7 @@ pub(crate) struct Context {
     pub(crate) device: wgpu::Device,
     pub(crate) queue: wgpu::Queue,
     pub(crate) limits: wgpu::Limits,
+    pub(crate) subgroup_barrier: SubgroupBarrier,
     loss: Arc<Loss>,
     /// Held while a queued download writes the host's memory, which a reported loss lets go of.
     host_write: Mutex<()>,
@@ -58,7 +60,8 @@ impl Context {
         device.set_device_lost_callback(move |reason, message| {
             on_loss.note(format!("the driver gave up the device ({reason:?}) {message}"));
         });
-        Ok(Self { device, queue, limits, loss, host_write: Mutex::new(()) })
+        let subgroup_barrier = adapter::subgroup_barrier(adapter);
+        Ok(Self { device, queue, limits, subgroup_barrier, loss, host_write: Mutex::new(()) })
     }
 
     /// Any binding may start at a multiple of this many bytes.

@@ -23,8 +23,21 @@ use header::HeaderVariable;
 pub(crate) use header::{Header, header_bytes};
 pub(crate) use slots::{Reads, Slot, SlotKind, slots};
 
+/// What `subgroupBarrier` becomes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum SubgroupBarrier {
+    Whole,
+    /// It orders memory, and waits for no one.
+    MemoryOnly,
+}
+
 /// The module of `program`, with the header at binding 0 and then `slots` in order.
-pub(crate) fn module(program: &Program, slots: &[Slot], reads: Reads) -> Result<Module> {
+pub(crate) fn module(
+    program: &Program,
+    slots: &[Slot],
+    reads: Reads,
+    subgroup_barrier: SubgroupBarrier,
+) -> Result<Module> {
     let (source, info) = program.module();
     let mut module = source.clone();
     for (binding, slot) in (1..).zip(slots) {
@@ -33,7 +46,12 @@ pub(crate) fn module(program: &Program, slots: &[Slot], reads: Reads) -> Result<
         variable.space = slot.kind.address_space(reads);
     }
     let header = HeaderVariable::declare(&mut module, slots);
-    let around = Surroundings { source, header: &header, workgroup_size: program.workgroup_size() };
+    let around = Surroundings {
+        source,
+        header: &header,
+        workgroup_size: program.workgroup_size(),
+        subgroup_barrier,
+    };
 
     for (handle, old) in source.functions.iter() {
         module.functions[handle] = function::rewrite(around, old, &info[handle], &mut module)?;

@@ -14,6 +14,7 @@ cases! { Case:
     after_nested_escapes,
     of_other_types,
     exchange_through_memory,
+    barrier_in_a_loop_that_subgroups_leave,
 }
 
 /// The lanes of one invocation's subgroup.
@@ -258,4 +259,21 @@ fn exchange_through_memory(device: &Device) -> Checked {
             output[i] = cells[t - lane];
         }";
     sweep_subgroups(device, "var<workgroup> cells: array<u32, SIZE>;", body, |it| it.xs[0])
+}
+
+/// A subgroup that ends must not hold up, or take with it, those that go on.
+fn barrier_in_a_loop_that_subgroups_leave(device: &Device) -> Checked {
+    let body = "
+        var h = 0u;
+        let rounds = subgroupBroadcastFirst(x) % 4u;
+        for (var k = 0u; k < rounds; k++) {
+            cells[t] = x + k;
+            subgroupBarrier();
+            h = fold(h, cells[t - lane]);
+            subgroupBarrier();
+        }
+        output[i] = h;";
+    sweep_subgroups(device, "var<workgroup> cells: array<u32, SIZE>;", body, |it| {
+        mix_all((0..it.xs[0] % 4).map(|k| it.xs[0].wrapping_add(k)))
+    })
 }

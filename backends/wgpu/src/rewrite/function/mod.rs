@@ -11,14 +11,14 @@ use anygpu_compiler::operands;
 use anygpu_hal::Result;
 use naga::valid::FunctionInfo;
 use naga::{
-    AddressSpace, Arena, BinaryOperator, Binding, Block, BuiltIn, Expression, Function,
+    AddressSpace, Arena, Barrier, BinaryOperator, Binding, Block, BuiltIn, Expression, Function,
     GlobalVariable, Handle, Module, Scalar, Statement, SwitchCase, Type, TypeInner,
 };
 use rustc_hash::FxHashMap;
 
 use super::builder::{Builder, Value};
 use super::header::{FIRST_GROUP_MEMBER, GRID_MEMBER, HeaderVariable};
-use super::loops;
+use super::{SubgroupBarrier, loops};
 use crate::device::unsupported;
 
 /// An expression of the function being copied.
@@ -30,6 +30,7 @@ pub(super) struct Surroundings<'a> {
     pub(super) source: &'a Module,
     pub(super) header: &'a HeaderVariable,
     pub(super) workgroup_size: [u32; 3],
+    pub(super) subgroup_barrier: SubgroupBarrier,
 }
 
 /// Where a view is in its binding, in elements.
@@ -194,6 +195,11 @@ impl<'a> Rewriter<'a> {
             }
             Statement::Call { function, arguments, result } => {
                 return self.call(*function, arguments, *result);
+            }
+            &Statement::ControlBarrier(Barrier::SUB_GROUP)
+                if self.around.subgroup_barrier == SubgroupBarrier::MemoryOnly =>
+            {
+                Statement::MemoryBarrier(Barrier::SUB_GROUP)
             }
             _ => return self.simple_statement(statement),
         };
