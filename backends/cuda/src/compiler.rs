@@ -8,7 +8,7 @@ use anygpu_hal::ErrorKind::{Other, OutOfMemory};
 use anygpu_hal::{self as hal, Absence};
 use anygpu_vendor::driver::Prepared;
 use anygpu_vendor::ffi::{self, Code, Status, output, output_bytes};
-use anygpu_vendor::{Search, unsupported};
+use anygpu_vendor::{Recipe, Search, Toolchain, unsupported};
 
 use crate::library::Version;
 
@@ -51,6 +51,7 @@ enum Product {
 pub(crate) struct Compiler {
     api: Api,
     driver: Version,
+    toolchain: Toolchain,
 }
 
 impl Compiler {
@@ -60,7 +61,7 @@ impl Compiler {
         // SAFETY: the library is NVRTC, and is never unloaded.
         let api = unsafe { Api::bind(|name| library.find(name)) }
             .map_err(|function| library.lacks(function, "NVRTC"))?;
-        Ok(Self { api, driver })
+        Ok(Self { api, driver, toolchain: Toolchain::new([library.path()], &["NVRTC_"]) })
     }
 
     pub(crate) fn compile(
@@ -81,7 +82,14 @@ impl Compiler {
             (Product::Cubin, format!("sm_{number}"))
         };
         let choice = format!("--gpu-architecture={target}");
-        let options = options.iter().chain([&choice]).map(|option| ffi::c_string(option));
+        let options: Vec<_> = options.iter().chain([&choice]).map(String::as_str).collect();
+        let recipe = Recipe { toolchain: &self.toolchain, options: &options, source };
+        let code = recipe.cached(|| self.run(source, &options, product))?;
+        Ok((code, format!("CUDA C++, compiled for {target} by {compiler}")))
+    }
+
+    fn run(&self, source: &str, options: &[&str], product: Product) -> hal::Result<Vec<u8>> {
+        let options = options.iter().copied().map(ffi::c_string);
         let options = options.collect::<hal::Result<Vec<_>>>()?;
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
 
@@ -90,7 +98,7 @@ impl Compiler {
         let code = unsafe { self.build(program, &options, product) };
         // SAFETY: the program is not used again.
         let _ = unsafe { self.api.nvrtcDestroyProgram(&raw mut program) };
-        Ok((code?, format!("CUDA C++, compiled for {target} by {compiler}")))
+        code
     }
 
     fn create(&self, source: &CStr) -> Status<*mut c_void> {

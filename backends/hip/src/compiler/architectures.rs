@@ -34,12 +34,11 @@ anygpu_vendor::functions! {
 pub(super) struct Architectures(Option<Comgr>);
 
 impl Architectures {
-    /// Those of the comgr that `hiprtc` uses, or the baseline where that is not found.
-    pub(super) fn of(hiprtc: &Library) -> Self {
+    /// Those of `comgr`, or the baseline where there is none.
+    pub(super) fn of(comgr: Option<&Library>) -> Self {
         // SAFETY: only comgr has functions of these names, and no library is ever unloaded.
         let bind = |library: &Library| unsafe { Comgr::bind(|name| library.find(name)) }.ok();
-        // Some builds link it, and then its functions are found through hipRTC. Others load it.
-        Self(bind(hiprtc).or_else(|| bind(&comgr_beside(hiprtc.path())?)))
+        Self(comgr.and_then(bind))
     }
 
     /// Whether it knows a processor, with any modes, such as `gfx90a:xnack-`.
@@ -95,6 +94,15 @@ impl Comgr {
 /// comgr also lists families, such as `gfx9-generic`, on which ROCm 6's hipRTC ends the process.
 fn is_one_processor(name: &str) -> bool {
     name.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
+
+/// The comgr that `hiprtc` compiles through.
+pub(super) fn comgr_of(hiprtc: &Library) -> Option<Library> {
+    // Some builds link it, and then its functions are found through hipRTC. Others load it.
+    match hiprtc.find(ANCHOR) {
+        Some(address) => Library::containing(address, ANCHOR).ok(),
+        None => comgr_beside(hiprtc.path()),
+    }
 }
 
 /// One that is anywhere else may belong to another ROCm.

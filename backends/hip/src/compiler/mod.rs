@@ -10,7 +10,7 @@ use std::{env, ptr};
 use anygpu_hal::ErrorKind::{Other, OutOfMemory, Unsupported};
 use anygpu_hal::{self as hal, Absence};
 use anygpu_vendor::ffi::{self, Code, Status, c_string, output, output_bytes};
-use anygpu_vendor::{Library, Search};
+use anygpu_vendor::{Library, Recipe, Search, Toolchain};
 
 use crate::library::{self, MAJOR_VERSIONS, Version};
 use architectures::Architectures;
@@ -21,6 +21,9 @@ pub(crate) const VARIABLE: &str = "ANYGPU_HIPRTC_LIBRARY";
 /// fused, and statements may be nested deeper than clang allows by default.
 const OPTIONS: [&str; 4] =
     ["-O3", "-fno-finite-loops", "-ffp-contract=off", "-fbracket-depth=2048"];
+
+/// The starts of the variables from which hipRTC and comgr take options and device libraries.
+const SETTINGS: &[&str] = &["HIPRTC_", "AMD_COMGR_", "HIP_DEVICE_LIB_PATH"];
 
 pub(crate) const CODES: &[Code] = &[
     (1, "HIPRTC_ERROR_OUT_OF_MEMORY", OutOfMemory, "the host has not enough memory"),
@@ -64,6 +67,7 @@ pub(crate) struct Compiler {
     pub(crate) library: Library,
     api: Api,
     architectures: Architectures,
+    toolchain: Toolchain,
 }
 
 impl Compiler {
@@ -73,7 +77,10 @@ impl Compiler {
         // SAFETY: the library is hipRTC, and is never unloaded.
         let api = unsafe { Api::bind(|name| library.find(name)) }
             .map_err(|function| library.lacks(function, "hipRTC"))?;
-        Ok(Self { architectures: Architectures::of(&library), api, library })
+        let comgr = architectures::comgr_of(&library);
+        let files = [&library].into_iter().chain(&comgr).map(Library::path);
+        let toolchain = Toolchain::new(files, SETTINGS);
+        Ok(Self { architectures: Architectures::of(comgr.as_ref()), toolchain, api, library })
     }
 
     /// Fails for an architecture on which hipRTC would crash.
@@ -103,8 +110,15 @@ impl Compiler {
         architecture: &str,
     ) -> hal::Result<Vec<u8>> {
         self.check(architecture)?;
-        let target = c_string(&format!("--offload-arch={architecture}"));
-        let options = options.into_iter().map(c_string).chain([target]);
+        let target = format!("--offload-arch={architecture}");
+        let mut options: Vec<&str> = options.into_iter().collect();
+        options.push(&target);
+        let recipe = Recipe { toolchain: &self.toolchain, options: &options, source };
+        recipe.cached(|| self.run(source, &options))
+    }
+
+    fn run(&self, source: &str, options: &[&str]) -> hal::Result<Vec<u8>> {
+        let options = options.iter().copied().map(c_string);
         let program = Program::new(&self.api, &c_string(source)?)?;
         match program.compile(&options.collect::<hal::Result<Vec<_>>>()?) {
             Ok(()) => Ok(program.code()?),

@@ -1,5 +1,6 @@
 //! Finding the built libraries, and laying them out under the vendors' names.
 
+use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,6 +12,7 @@ use crate::Report;
 use crate::driver::{Driver, Vendor};
 
 const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+const CACHE_BYTES: &str = "ANYGPU_CACHE_BYTES";
 const JOURNAL: &str = "journal";
 
 /// A folder of simulated libraries, removed on drop.
@@ -50,9 +52,11 @@ impl Installation {
 
     /// Puts the libraries first on the library path of `command`, and gives it their settings.
     pub fn configure<'a>(&self, command: &'a mut Command) -> &'a mut Command {
-        let given = command.get_envs().find(|(name, _)| *name == LIBRARY_PATH);
-        let rest =
-            given.map_or_else(|| env::var_os(LIBRARY_PATH), |(_, path)| path.map(Into::into));
+        // Each installation's compiler is a new file, so its entries would never be used again.
+        if variable(command, CACHE_BYTES).is_none() {
+            command.env(CACHE_BYTES, "0");
+        }
+        let rest = variable(command, LIBRARY_PATH);
         let mut path = self.folder().as_os_str().to_owned();
         if let Some(rest) = rest.filter(|rest| !rest.is_empty()) {
             path.push(":");
@@ -75,6 +79,12 @@ impl Installation {
         let report = self.report()?;
         fs::write(self.folder().join(JOURNAL), "").map(|()| report)
     }
+}
+
+/// The value that `command` would see.
+fn variable(command: &Command, name: &str) -> Option<OsString> {
+    let given = command.get_envs().find(|(given, _)| *given == name);
+    given.map_or_else(|| env::var_os(name), |(_, value)| value.map(Into::into))
 }
 
 /// Each library's crate, its file name, and the prefixes of symbols that this version lacks.

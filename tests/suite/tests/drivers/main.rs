@@ -6,6 +6,7 @@
 
 cfg_if::cfg_if! {
     if #[cfg(target_os = "linux")] {
+        mod cache;
         mod case;
         mod dlpack;
         mod faults;
@@ -37,6 +38,7 @@ cfg_if::cfg_if! {
                 vec![interface::cases(), linked::cases()]
             } else {
                 vec![
+                    cache::cases(),
                     dlpack::cases(),
                     faults::cases(),
                     interface::cases(),

@@ -15,6 +15,7 @@ const SCRATCH: &str = "ANYGPU_DIAGNOSIS_ROOT";
 
 /// What the host that runs the tests must not pass on.
 const CLEARED: &[&str] = &[
+    "ANYGPU_CACHE_BYTES",
     "ANYGPU_CPU_DEVICES",
     "ANYGPU_CUDA_LIBRARY",
     "ANYGPU_DEVICE",
@@ -120,12 +121,26 @@ pub(crate) struct Host<'a> {
 }
 
 impl Host<'_> {
+    /// The folder of the simulated libraries.
+    pub(crate) fn libraries(&self) -> &Path {
+        self.installation.folder()
+    }
+
+    pub(crate) fn configure<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        self.setup.configure(command, &self.installation, self.scratch.path());
+        command
+    }
+
+    /// What the programs that have ended since the last report did to the drivers.
+    pub(crate) fn take_report(&self) -> Report {
+        self.installation.take_report().unwrap()
+    }
+
     /// As [`Setup::output`], with some variables set over the setup's.
     #[track_caller]
     pub(crate) fn output(&self, command: &mut Command, over: &[(&str, &str)]) -> (Output, Report) {
-        self.setup.configure(command, &self.installation, self.scratch.path());
-        let output = command.envs(over.iter().copied()).output().unwrap();
-        let report = self.installation.take_report().unwrap();
+        let output = self.configure(command).envs(over.iter().copied()).output().unwrap();
+        let report = self.take_report();
         let (status, stderr) = (output.status, String::from_utf8_lossy(&output.stderr));
         assert!(
             status.success() && report.is_clean(),

@@ -7,7 +7,7 @@ use anygpu::{Device, Grid, Kernel, NativeBuilder};
 
 use crate::case::Case;
 
-const SOURCE: &str = include_str!("saxpy.cu");
+pub(crate) const SOURCE: &str = include_str!("saxpy.cu");
 const PTX: &str = include_str!("saxpy.ptx");
 
 pub(crate) fn cases() -> Vec<Case> {
@@ -15,7 +15,7 @@ pub(crate) fn cases() -> Vec<Case> {
 }
 
 /// The parameters of [`SOURCE`], with no version yet. A launch takes `(a, &x, &mut y)`.
-fn saxpy() -> NativeBuilder {
+pub(crate) fn saxpy() -> NativeBuilder {
     (Kernel::native("saxpy", [32, 1, 1]).value::<f32>("a"))
         .read::<f32>("x")
         .read_write::<f32>("y")
@@ -33,12 +33,12 @@ fn try_build(builder: NativeBuilder) -> anygpu::Result<Kernel> {
     unsafe { builder.build() }
 }
 
-fn build(builder: NativeBuilder) -> Kernel {
+pub(crate) fn build(builder: NativeBuilder) -> Kernel {
     try_build(builder).unwrap()
 }
 
 #[track_caller]
-fn assert_computes(device: &Device, saxpy: &Kernel) {
+pub(crate) fn assert_computes(device: &Device, saxpy: &Kernel) {
     let (x, mut y) = (device.upload(&[3.0f32; 40]).unwrap(), device.upload(&[1.0f32; 40]).unwrap());
     device.launch(saxpy, Grid::threads(40), (2.0f32, &x, &mut y)).unwrap();
     assert_eq!(y.to_vec().unwrap(), [7.0; 40]);
