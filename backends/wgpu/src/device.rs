@@ -13,6 +13,7 @@ use crate::download::{Deliveries, Readback};
 use crate::launch::{Argument, Groups};
 use crate::memory::{Memory, Purpose, Span};
 use crate::queue::Queue;
+use crate::staging::Staging;
 use crate::starter::Starter;
 use crate::{Few, probe, transfer};
 
@@ -22,6 +23,7 @@ pub(crate) struct Device {
     pub(crate) queue: Starter,
     /// Locked after `queue`, where both are.
     pub(crate) deliveries: Mutex<Deliveries>,
+    pub(crate) staging: Staging,
     pub(crate) clock: OnceLock<Clock>,
     pub(crate) kernels: transfer::Kernels,
     is_software: bool,
@@ -47,6 +49,7 @@ impl Device {
         Ok(Self {
             queue: Starter::new(Queue::new(Arc::clone(&context))?)?,
             deliveries: Mutex::default(),
+            staging: Staging::default(),
             clock: OnceLock::new(),
             context,
             kernels: transfer::Kernels::default(),

@@ -2,15 +2,14 @@
 
 use std::collections::VecDeque;
 use std::ptr;
-use std::sync::{Arc, OnceLock};
 
 use anygpu_hal::Result;
 
 use crate::context::Submission;
 use crate::device::Device;
-use crate::memory::{Memory, Purpose, Span};
+use crate::memory::{Memory, Span};
 use crate::queue::Queue;
-use crate::transfer::{CHUNK_BYTES, unmapped};
+use crate::staging::{Mapping, PIECE_BYTES, unmapped};
 
 /// Queued downloads hold no more staging than this. A further one waits for the oldest.
 pub(crate) const STAGING_BYTES: u64 = 32 << 20;
@@ -24,8 +23,7 @@ pub(crate) struct Readback {
     /// Where the wanted bytes are in `staging`.
     skew: usize,
     len: usize,
-    /// Set by whichever thread's wait first sees the submission done.
-    mapped: Arc<OnceLock<Result<(), wgpu::BufferAsyncError>>>,
+    mapping: Mapping,
 }
 
 impl Readback {
@@ -35,16 +33,14 @@ impl Readback {
         let words = source.covering_words();
         queue.copy(staging.span(0, words.len), words);
         let submission = queue.submit()?;
-        let mapped = Arc::new(OnceLock::new());
-        let for_callback = Arc::clone(&mapped);
-        staging.buffer.map_async(wgpu::MapMode::Read, .., move |it| _ = for_callback.set(it));
+        let mapping = Mapping::request(&staging, wgpu::MapMode::Read);
         let (skew, len) = (source.skew() as usize, source.len as usize);
-        Ok(Self { submission, staging, skew, len, mapped })
+        Ok(Self { submission, staging, skew, len, mapping })
     }
 
     /// Shows `read` the bytes. A wait or a query must have found the submission done.
     pub(crate) fn read<T>(&self, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
-        self.mapped.wait().as_ref().map_err(unmapped)?;
+        self.mapping.wait()?;
         let view = self.staging.buffer.get_mapped_range(..).map_err(unmapped)?;
         Ok(read(&view[self.skew..][..self.len]))
     }
@@ -68,25 +64,32 @@ unsafe impl Send for Target {}
 
 impl Device {
     pub(crate) fn download_bytes(&self, target: &mut [u8], source: Span<'_>) -> Result<()> {
-        // Chunks are whole words long, so they all have the first one's skew.
-        let staging_bytes = source.skew() + source.len.min(CHUNK_BYTES);
-        let staging = Memory::new(&self.context, staging_bytes, Purpose::Download)?;
-        for (chunk, bytes) in
-            source.chunks(CHUNK_BYTES).zip(target.chunks_mut(CHUNK_BYTES as usize))
-        {
-            let readback = Readback::start(&mut self.queue.lock(), staging.clone(), chunk)?;
+        let mut finish = |(piece, readback): (Span<'_>, Readback)| {
+            let target = &mut target[(piece.offset - source.offset) as usize..][..readback.len];
             self.complete(readback.submission)?;
-            readback.read(|mapped| bytes.copy_from_slice(mapped))?;
-            staging.buffer.unmap();
+            readback.read(|mapped| target.copy_from_slice(mapped))?;
+            self.staging.recycle_download(readback.staging);
+            Ok(())
+        };
+        // The device copies each piece while the host reads the one before.
+        let mut earlier = None;
+        for piece in source.chunks(PIECE_BYTES) {
+            let readback = self.start_readback(&mut self.queue.lock(), piece)?;
+            earlier.replace((piece, readback)).map_or(Ok(()), &mut finish)?;
         }
-        Ok(())
+        earlier.map_or(Ok(()), finish)
+    }
+
+    fn start_readback(&self, queue: &mut Queue, source: Span<'_>) -> Result<Readback> {
+        let staging = self.staging.for_download(&self.context, source.covering_words().len)?;
+        Readback::start(queue, staging, source)
     }
 
     /// # Safety
     ///
     /// As for [`anygpu_hal::Device::queue_download`].
     pub(crate) unsafe fn download_later(&self, target: *mut u8, source: Span<'_>) -> Result<()> {
-        let queued = source.chunks(CHUNK_BYTES).try_for_each(|chunk| {
+        let queued = source.chunks(PIECE_BYTES).try_for_each(|chunk| {
             let target = target.wrapping_add((chunk.offset - source.offset) as usize);
             self.queue_chunk(Target(target), chunk)
         });
@@ -120,6 +123,7 @@ impl Device {
                 self.context.unless_lost(copy)
             };
             readback.read(write).map_err(|cause| self.context.lose(cause))??;
+            self.staging.recycle_download(readback.staging);
         }
         drop(deliveries);
         // Another thread's delivery may have failed.
@@ -132,8 +136,7 @@ impl Device {
         while let Some(oldest) = self.in_the_way_of(bytes) {
             self.complete(oldest)?;
         }
-        let staging = Memory::new(&self.context, bytes, Purpose::Download)?;
-        let readback = Readback::start(&mut queue, staging, source)?;
+        let readback = self.start_readback(&mut queue, source)?;
         let mut deliveries = self.deliveries.lock();
         deliveries.staging_bytes += readback.weight();
         deliveries.waiting.push_back((readback, target));

@@ -20,6 +20,7 @@ mod probe;
 mod queue;
 mod rewrite;
 mod rows;
+mod staging;
 mod starter;
 #[cfg(test)]
 mod tests;

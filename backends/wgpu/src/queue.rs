@@ -27,7 +27,7 @@ pub(crate) const IDLE_AFTER: Duration = Duration::from_millis(2);
 #[derive(Clone, Copy)]
 pub(crate) enum Binding<'a> {
     Memory(Span<'a>),
-    /// The bytes are padded with zeros to `len`.
+    /// The bytes, and then padding up to `len`.
     Data {
         bytes: &'a [u8],
         len: u64,
@@ -41,6 +41,10 @@ pub(crate) struct Queue {
     data_buffer: Memory,
     /// What `data_buffer` will hold when the open batch runs.
     data: Vec<u8>,
+    /// What it starts with once the submitted batches have run.
+    written: Vec<u8>,
+    /// Where in `data` the last dispatch had each of its plain bindings. The next may have the same.
+    last_offsets: Few<u64>,
     batch: Option<Batch>,
     latest: Submission,
     submitted_at: Instant,
@@ -62,7 +66,8 @@ struct Batch {
 
 struct Pass {
     raw: wgpu::ComputePass<'static>,
-    pipeline: Option<u64>,
+    /// What is set now, with its dynamic offsets.
+    bound: Option<(BindGroupKey, Few<u32>)>,
 }
 
 /// A pipeline's id, and each binding's memory id, offset and length.
@@ -74,6 +79,8 @@ impl Queue {
             data_buffer: Memory::new(&context, DATA_BYTES, Purpose::Kernels)?,
             context,
             data: Vec::new(),
+            written: Vec::new(),
+            last_offsets: Few::new(),
             batch: None,
             latest: Submission::default(),
             submitted_at: Instant::now(),
@@ -130,13 +137,18 @@ impl Queue {
 
         // With a dynamic offset, launches that differ only in plain data share a bind group.
         let (mut spans, mut dynamic_offsets) = (Few::new(), Few::new());
-        for (binding, &is_dynamic) in bindings.iter().zip(&pipeline.dynamic) {
+        self.last_offsets.resize(bindings.len(), 0);
+        let places = pipeline.dynamic.iter().zip(&mut self.last_offsets);
+        for (binding, (&is_dynamic, offset)) in bindings.iter().zip(places) {
             let (span, dynamic_offset) = match *binding {
                 Binding::Memory(span) => (span, 0),
                 Binding::Data { bytes, len } => {
-                    let offset = append(&mut self.data, bytes, len, alignment);
-                    let dynamic_offset = if is_dynamic { offset } else { 0 };
-                    (self.data_buffer.span(offset - dynamic_offset, len), dynamic_offset)
+                    let there = self.data.get(*offset as usize..(*offset + len) as usize);
+                    if !there.is_some_and(|there| there.starts_with(bytes)) {
+                        *offset = append(&mut self.data, bytes, len, alignment);
+                    }
+                    let dynamic_offset = if is_dynamic { *offset } else { 0 };
+                    (self.data_buffer.span(*offset - dynamic_offset, len), dynamic_offset)
                 }
             };
             spans.push(span);
@@ -144,21 +156,8 @@ impl Queue {
         }
 
         let batch = self.batch.get_or_insert_with(|| Batch::new(&self.context));
-        let key = spans.iter().map(|span| [span.memory.id, span.offset, span.len]).collect();
-        let bind_group = match batch.bind_groups.entry((pipeline.id, key)) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => unknown.insert(pipeline.bind(&self.context, &spans)?),
-        };
-        let pass = batch.pass.get_or_insert_with(|| Pass {
-            raw: batch.encoder.begin_compute_pass(&Default::default()).forget_lifetime(),
-            pipeline: None,
-        });
-        if pass.pipeline.replace(pipeline.id) != Some(pipeline.id) {
-            pass.raw.set_pipeline(&pipeline.raw);
-        }
-        pass.raw.set_bind_group(0, &*bind_group, &dynamic_offsets);
         let [x, y, z] = groups;
-        pass.raw.dispatch_workgroups(x, y, z);
+        batch.bind(&self.context, pipeline, &spans, dynamic_offsets)?.dispatch_workgroups(x, y, z);
         let invocations =
             groups.map(u64::from).into_iter().fold(pipeline.invocations, u64::saturating_mul);
         batch.work = batch.work.saturating_add(invocations);
@@ -202,10 +201,12 @@ impl Queue {
     pub(crate) fn submit(&mut self) -> Result<Submission> {
         let Some(Batch { pass, encoder, .. }) = self.batch.take() else { return Ok(self.latest) };
         drop(pass);
-        if !self.data.is_empty() {
+        // A write costs about as much as a submission, and a loop often has nothing new to write.
+        if !self.written.starts_with(&self.data) {
             self.context.queue.write_buffer(&self.data_buffer.buffer, 0, &self.data);
-            self.data.clear();
+            mem::swap(&mut self.written, &mut self.data);
         }
+        self.data.clear();
         self.latest = self.context.submit(encoder.finish())?;
         self.submitted_at = Instant::now();
         if self.new_scratch > 0 {
@@ -234,6 +235,35 @@ impl Batch {
     fn new(context: &Context) -> Self {
         let encoder = context.device.create_command_encoder(&Default::default());
         Self { pass: None, encoder, bind_groups: FxHashMap::default(), work: 0 }
+    }
+
+    /// A pass in which these are set. Only what has changed is set again.
+    fn bind(
+        &mut self,
+        context: &Context,
+        pipeline: &Pipeline,
+        spans: &[Span<'_>],
+        dynamic_offsets: Few<u32>,
+    ) -> Result<&mut wgpu::ComputePass<'static>> {
+        let pass = self.pass.get_or_insert_with(|| Pass {
+            raw: self.encoder.begin_compute_pass(&Default::default()).forget_lifetime(),
+            bound: None,
+        });
+        let places = spans.iter().map(|span| [span.memory.id, span.offset, span.len]).collect();
+        let wanted = ((pipeline.id, places), dynamic_offsets);
+        if pass.bound.as_ref() != Some(&wanted) {
+            let (key, dynamic_offsets) = &wanted;
+            let bind_group = match self.bind_groups.entry(key.clone()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(pipeline.bind(context, spans)?),
+            };
+            if pass.bound.as_ref().is_none_or(|((id, _), _)| *id != pipeline.id) {
+                pass.raw.set_pipeline(&pipeline.raw);
+            }
+            pass.raw.set_bind_group(0, &*bind_group, dynamic_offsets);
+            pass.bound = Some(wanted);
+        }
+        Ok(&mut pass.raw)
     }
 }
 

@@ -10,6 +10,7 @@ use crate::device::Device;
 use crate::download::STAGING_BYTES;
 use crate::launch::{Argument, Groups};
 use crate::memory::{Memory, Purpose};
+use crate::staging::{MOST_KEPT, PIECE_BYTES};
 
 /// Runs `test` on a device of its own on each adapter.
 fn on_each_adapter(test: impl Fn(&Device) -> Result<()>) {
@@ -70,7 +71,7 @@ fn a_lost_device_fails_without_a_panic() {
 }
 
 #[test]
-fn finished_work_holds_no_memory() {
+fn finished_work_holds_no_memory_but_spare_staging() {
     on_each_adapter(|device| {
         // Metal has no allocator to ask.
         let allocated =
@@ -96,7 +97,8 @@ fn finished_work_holds_no_memory() {
         assert_eq!(read_word(device, &memory)?, (0..5000).sum());
         assert!(before.is_none() || allocated() > before);
         drop(memory);
-        assert!(allocated() <= before, "{:?} bytes, and {before:?} before", allocated());
+        let kept = before.map(|before| before + MOST_KEPT as u64 * PIECE_BYTES);
+        assert!(allocated() <= kept, "{:?} bytes, and {before:?} before", allocated());
         Ok(())
     });
 }

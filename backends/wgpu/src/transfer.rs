@@ -5,15 +5,16 @@
 
 use std::sync::OnceLock;
 
-use anygpu_hal::{Error, ErrorKind, Result};
+use anygpu_hal::Result;
 
 use crate::code::{Code, get_or_try_init};
 use crate::device::Device;
 use crate::launch::{Argument, Groups};
-use crate::memory::{Purpose, Span, WORD};
+use crate::memory::{Span, WORD};
 use crate::queue::Queue;
+use crate::staging::PIECE_BYTES;
 
-/// Bytes in one staging buffer, or one dispatch: well within any adapter's bindings and grids.
+/// Bytes in one dispatch: well within any adapter's bindings and grids.
 pub(crate) const CHUNK_BYTES: u64 = 8 << 20;
 /// An upload of up to this many bytes needs no staging buffer of its own.
 const SMALL_UPLOAD_BYTES: u64 = 64 << 10;
@@ -75,9 +76,12 @@ impl Device {
         let (head_bytes, rest) = source.split_at(head.len as usize);
         let (word_bytes, tail_bytes) = rest.split_at(words.len as usize);
         // Chunk by chunk, so that other threads get their turn.
-        for (chunk, bytes) in words.chunks(CHUNK_BYTES).zip(word_bytes.chunks(CHUNK_BYTES as usize))
+        for (chunk, bytes) in words.chunks(PIECE_BYTES).zip(word_bytes.chunks(PIECE_BYTES as usize))
         {
-            self.enqueue(|queue| upload_words(queue, chunk, bytes))?;
+            self.enqueue(|queue| match chunk.len {
+                ..=SMALL_UPLOAD_BYTES => queue.write(chunk, bytes),
+                _ => self.staging.upload((&self.context, queue), chunk, bytes),
+            })?;
         }
         for (edge, bytes) in [(head, head_bytes), (tail, tail_bytes)] {
             if edge.len > 0 {
@@ -124,20 +128,4 @@ impl Device {
         let groups = Groups::row((words.len / WORD).div_ceil(GROUP_WORDS) as u32);
         self.dispatch(queue, code, &arguments, groups)
     }
-}
-
-/// wgpu's `write_buffer` would stage it too, but loses the device if there is no room.
-fn upload_words(queue: &mut Queue, target: Span<'_>, bytes: &[u8]) -> Result<()> {
-    if target.len <= SMALL_UPLOAD_BYTES {
-        return queue.write(target, bytes);
-    }
-    let staging = queue.scratch(target.len, Purpose::Upload)?;
-    staging.buffer.get_mapped_range_mut(..).map_err(unmapped)?.copy_from_slice(bytes);
-    staging.buffer.unmap();
-    queue.copy(target, staging.span(0, target.len));
-    Ok(())
-}
-
-pub(crate) fn unmapped(cause: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Other, format!("cannot map a staging buffer: {cause}"))
 }
