@@ -114,6 +114,7 @@ unsafe impl Modules for Context {
         Ok(Room { threads: threads as u32, shared_bytes: shared_bytes as u32 })
     }
 
+    #[inline]
     unsafe fn launch(&self, stream: Handle, kernel: Handle, launch: Launch<'_>) -> Status {
         let Launch { groups: [gx, gy, gz], workgroup_size: [x, y, z], shared_bytes, .. } = launch;
         let (kernel, stream, parameters) = (kernel.get(), stream.get(), ptr::null_mut());

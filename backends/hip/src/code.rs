@@ -86,6 +86,7 @@ unsafe impl Modules for Gpu {
         })
     }
 
+    #[inline]
     unsafe fn launch(&self, stream: Handle, kernel: Handle, launch: Launch<'_>) -> Status {
         let Launch { groups: [gx, gy, gz], workgroup_size: [x, y, z], shared_bytes, .. } = launch;
         let (kernel, stream, parameters) = (kernel.get(), stream.get(), ptr::null_mut());

@@ -9,6 +9,10 @@ pub struct Parameter {
     pub(crate) kind: ParameterKind,
     pub(crate) binding: Option<(u32, u32)>,
     pub(crate) ty: Type,
+    // Every launch asks for these, and the type would have to be walked for each.
+    size: u64,
+    alignment: u64,
+    array_stride: Option<u64>,
 }
 
 /// How a [`Parameter`] is declared, which decides what it accepts.
@@ -29,7 +33,9 @@ impl Parameter {
     /// A parameter of a kernel that is not WGSL.
     #[doc(hidden)]
     pub fn unbound(name: String, kind: ParameterKind, ty: Type) -> Self {
-        Self { name, kind, binding: None, ty }
+        let (size, alignment) = (ty.size(), ty.alignment());
+        let array_stride = ty.tail().map(|array| array.stride);
+        Self { name, kind, binding: None, ty, size, alignment, array_stride }
     }
 
     /// The variable's name in the source.
@@ -49,17 +55,17 @@ impl Parameter {
 
     /// Its size in bytes, up to any runtime-sized array.
     pub fn size(&self) -> u64 {
-        self.ty.size()
+        self.size
     }
 
     /// The alignment of its type, in bytes.
     pub fn alignment(&self) -> u64 {
-        self.ty.alignment()
+        self.alignment
     }
 
     /// The element stride of the runtime-sized array that it is, or ends in.
     pub fn array_stride(&self) -> Option<u64> {
-        self.ty.tail().map(|array| array.stride)
+        self.array_stride
     }
 
     #[doc(hidden)]

@@ -1,25 +1,33 @@
 //! Opaque handles. Each owns a value of the backend's choosing, and dropping it drops that value.
 
-use std::any::Any;
-use std::fmt;
+use std::any::{Any, TypeId};
+use std::{fmt, ptr};
 
 use crate::{Error, ErrorKind, Result};
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
-        pub struct $name(Box<dyn Any + Send + Sync>);
+        pub struct $name {
+            value: Box<dyn Any + Send + Sync>,
+            /// That of `value`, which could give it only by a call. A launch opens many handles.
+            ty: TypeId,
+        }
 
         impl $name {
             /// Wraps the backend's own value.
             pub fn new(value: impl Any + Send + Sync) -> Self {
-                Self(Box::new(value))
+                Self { ty: Any::type_id(&value), value: Box::new(value) }
             }
 
             /// The backend's own value, or an error if another backend made this handle.
             #[inline]
             pub fn get<T: Any>(&self) -> Result<&T> {
-                self.0.downcast_ref().ok_or_else(|| foreign(stringify!($name)))
+                if self.ty != TypeId::of::<T>() {
+                    return Err(foreign(stringify!($name)));
+                }
+                // SAFETY: the value is a `T`, and is borrowed for as long as `self`.
+                Ok(unsafe { &*ptr::from_ref(&*self.value).cast::<T>() })
             }
         }
 

@@ -29,12 +29,10 @@ pub(super) fn parameters(module: &Module) -> Result<Vec<Parameter>, Diagnostic> 
             );
             return Err(Diagnostic::new(CompileErrorKind::Limit, message).at(span, ""));
         }
-        parameters.push(Parameter {
-            name: global.name.clone().unwrap_or_default(),
-            kind,
-            binding: global.binding.as_ref().map(|at| (at.group, at.binding)),
-            ty: ty.clone(),
-        });
+        let mut parameter =
+            Parameter::unbound(global.name.clone().unwrap_or_default(), kind, ty.clone());
+        parameter.binding = global.binding.as_ref().map(|at| (at.group, at.binding));
+        parameters.push(parameter);
     }
     parameters.sort_by_key(|parameter| (parameter.binding.is_none(), parameter.binding));
     Ok(parameters)

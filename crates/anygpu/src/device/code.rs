@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Device, Held};
 use crate::kernel::{KernelId, Native, Versions};
+use crate::launch::Routine;
 use crate::{Error, Kernel, Operation, Result, hal, launch};
 
 pub(super) type CodeTable = RwLock<FxHashMap<KernelId, Arc<Held<Code>>>>;
@@ -15,6 +16,7 @@ pub(crate) struct Code {
     pub(crate) raw: hal::Code,
     /// For native code, and only that, the most dynamic shared memory of a launch.
     pub(crate) native_shared_bytes: Option<u32>,
+    pub(crate) routine: Option<Routine>,
 }
 
 impl Device {
@@ -27,19 +29,25 @@ impl Device {
     /// `kernel`'s code, which stays loaded until the kernel is dropped and its work is done.
     pub(crate) fn code(&self, kernel: &Kernel) -> Result<Arc<Held<Code>>> {
         self.driver().check(Operation::Compile)?;
-        let table = &self.0.code;
-        if let Some(code) = table.read().get(&kernel.id()) {
-            return Ok(Arc::clone(code));
+        if let Some(code) = self.loaded(kernel) {
+            return Ok(code);
         }
         // Threads that race here each compile, so that no launch waits on another kernel's turn.
         let code = Arc::new(self.driver().hold(self.with_room(|| self.compile(kernel))?));
         kernel.note_compiled_on(self);
-        Ok(Arc::clone(table.write().entry(kernel.id()).or_insert(code)))
+        Ok(Arc::clone(self.0.code.write().entry(kernel.id()).or_insert(code)))
+    }
+
+    /// `kernel`'s code, if it has been compiled. A forked child must not ask.
+    #[inline]
+    pub(crate) fn loaded(&self, kernel: &Kernel) -> Option<Arc<Held<Code>>> {
+        self.0.code.read().get(&kernel.id()).cloned()
     }
 
     fn compile(&self, kernel: &Kernel) -> Result<Code> {
+        let _span =
+            tracing::debug_span!("compile", device = %self.id(), kernel = kernel.name()).entered();
         launch::check_fit(self, kernel)?;
-        tracing::debug!(device = %self.id(), kernel = kernel.name(), "compiling");
         match kernel.versions() {
             Versions::Wgsl(wgsl) => self.compile_wgsl(kernel, wgsl),
             Versions::Native(native, wgsl) => match (self.compile_native(kernel, native), wgsl) {
@@ -54,14 +62,23 @@ impl Device {
 
     fn compile_wgsl(&self, kernel: &Kernel, wgsl: &hal::Program) -> Result<Code> {
         launch::check_wgsl(self, kernel, wgsl)?;
-        Ok(Code { raw: self.call_compiler(|raw| raw.compile(wgsl))?, native_shared_bytes: None })
+        let raw = self.call_compiler(|raw| raw.compile(wgsl))?;
+        Ok(Code {
+            raw,
+            native_shared_bytes: None,
+            routine: Routine::of(kernel, &self.info().limits),
+        })
     }
 
     fn compile_native(&self, kernel: &Kernel, Native { program, .. }: &Native) -> Result<Code> {
         // SAFETY: `check_fit` held the workgroup to the limits, and whoever built the kernel
         // vouched for its code.
         match self.call_compiler(|raw| unsafe { raw.compile_native(program) }) {
-            Ok(it) => Ok(Code { raw: it.code, native_shared_bytes: Some(it.max_shared_bytes) }),
+            Ok(it) => Ok(Code {
+                raw: it.code,
+                native_shared_bytes: Some(it.max_shared_bytes),
+                routine: None,
+            }),
             Err(Error::Backend { device, cause, .. })
                 if cause.kind() == hal::ErrorKind::Unsupported =>
             {
@@ -79,8 +96,10 @@ impl Device {
         &self,
         compile: impl FnOnce(&dyn hal::Device) -> hal::Result<T> + Send,
     ) -> Result<T> {
+        // The compiler has a thread of its own, whose events belong to this one's span.
+        let span = tracing::Span::current();
         self.driver().call(Operation::Compile, |raw| {
-            anygpu_compiler::on_large_stack(|| compile(raw))
+            anygpu_compiler::on_large_stack(|| span.in_scope(|| compile(raw)))
                 .map_err(|cause| hal::Error::new(hal::ErrorKind::Other, cause.to_string()))?
         })
     }

@@ -58,6 +58,7 @@ impl<'a> Payload<'a> {
         }
     }
 
+    #[inline]
     pub(super) fn argument(self) -> hal::Argument<'a> {
         match self {
             Self::Memory(extent) => hal::Argument::Memory(extent.region()),

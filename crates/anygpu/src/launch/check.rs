@@ -2,7 +2,9 @@
 
 use super::{Bound, Few, Grid, Payload};
 use crate::layout::{Accepted, Role};
-use crate::{ArgumentProblem, Device, Error, Kernel, Limit, Parameter, ParameterKind, Result, hal};
+use crate::{
+    ArgumentProblem, Device, Error, Kernel, Limit, Limits, Parameter, ParameterKind, Result, hal,
+};
 
 /// Checks that `device` can run the kernel's workgroup and take its arguments.
 pub(crate) fn check_fit(device: &Device, kernel: &Kernel) -> Result<()> {
@@ -38,8 +40,7 @@ pub(super) fn grid(device: &Device, kernel: &Kernel, grid: Grid) -> Result<[u32;
     let size = kernel.workgroup_size();
     let groups = grid.in_groups(size);
     for axis in 0..3 {
-        // Each invocation's id, and the number of workgroups, must fit a `u32`.
-        let most = ((1 << 32) / u64::from(size[axis])).min(u32::MAX.into());
+        let most = super::grid::most_in_all(size[axis]).into();
         within(device, kernel, || Limit::GridGroups(axis), groups[axis], most)?;
     }
     Ok(groups.map(|count| count as u32))
@@ -118,16 +119,20 @@ fn access(kind: ParameterKind, given: &Bound<'_>) -> Result<(), ArgumentProblem>
 }
 
 fn binding_fits(device: &Device, kernel: &Kernel, parameter: &Parameter, bytes: u64) -> Result<()> {
-    let limits = &device.info().limits;
+    let limit = || Limit::BindingBytes(parameter.name().to_owned());
+    within(device, kernel, limit, bytes, most_bytes(parameter, &device.info().limits))
+}
+
+/// The most memory that can be bound to `parameter`.
+pub(super) fn most_bytes(parameter: &Parameter, limits: &Limits) -> u64 {
     let of_device =
         if is_storage(parameter) { limits.max_binding_bytes } else { limits.max_uniform_bytes };
     // `arrayLength` is a `u32`.
     let of_wgsl = parameter.size() + parameter.array_stride().unwrap_or(0) * u64::from(u32::MAX);
-    let limit = || Limit::BindingBytes(parameter.name().to_owned());
-    within(device, kernel, limit, bytes, of_device.min(of_wgsl))
+    of_device.min(of_wgsl)
 }
 
-fn is_storage(parameter: &Parameter) -> bool {
+pub(super) fn is_storage(parameter: &Parameter) -> bool {
     matches!(parameter.kind(), ParameterKind::Read | ParameterKind::ReadWrite)
 }
 

@@ -55,12 +55,20 @@ impl Grid {
         Self { shared_bytes: bytes, ..self }
     }
 
+    #[inline]
     pub(super) fn in_groups(self, workgroup_size: [u32; 3]) -> [u64; 3] {
-        std::array::from_fn(|axis| match self.unit {
+        let count = |axis: usize| match self.unit {
             Unit::Threads => (self.counts[axis] as u64).div_ceil(workgroup_size[axis].into()),
             Unit::Groups => self.counts[axis] as u64,
-        })
+        };
+        [count(0), count(1), count(2)]
     }
+}
+
+/// The workgroups that a grid may have on an axis. Their number, and each invocation's id, must fit
+/// a `u32`.
+pub(super) fn most_in_all(workgroup_size: u32) -> u32 {
+    ((1 << 32) / u64::from(workgroup_size)).try_into().unwrap_or(u32::MAX)
 }
 
 /// The workgroups on each axis that a device runs at once.

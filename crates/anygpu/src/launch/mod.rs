@@ -5,6 +5,7 @@ mod arguments;
 mod check;
 mod grid;
 mod native;
+mod routine;
 mod staging;
 pub(crate) mod typed;
 
@@ -18,6 +19,7 @@ pub use arguments::{Args, Arguments};
 pub(crate) use check::{check_fit, check_wgsl};
 pub use grid::Grid;
 use native::Call;
+pub(crate) use routine::Routine;
 use staging::Staging;
 pub use typed::Launcher;
 
@@ -35,34 +37,60 @@ pub(crate) fn launch(
     grid: Grid,
     given: &[Bound<'_>],
 ) -> Result<()> {
+    let span = tracing::trace_span!("launch", device = %device.id(), kernel = kernel.name(), ?grid);
+    let _entered = span.enter();
     device.driver().check(Operation::Launch)?;
-    let payloads = check::arguments(device, kernel, given)?;
+    let mut room = [hal::Argument::Data(&[]); _];
+    if let Some(code) = device.loaded(kernel)
+        && let Some(routine) = &code.routine
+        && let Some(launch) = routine.admit((device, kernel), grid, given, &mut room)
+    {
+        // SAFETY: it has just been admitted, and the lane and the code are the device's.
+        return unsafe { routine.queue(lane, &code.raw, given, &launch) };
+    }
+    launch_any(device, lane, kernel, grid, given)
+}
+
+#[inline(never)]
+fn launch_any(
+    device: &Device,
+    lane: &Arc<Lane>,
+    kernel: &Kernel,
+    grid: Grid,
+    given: &[Bound<'_>],
+) -> Result<()> {
+    let payloads = &check::arguments(device, kernel, given)?;
     let code = device.code(kernel)?;
     let groups = check::grid(device, kernel, grid)?;
     if groups.contains(&0) {
         return Ok(());
     }
     let native = kernel.native_versions().zip(code.native_shared_bytes);
-    let call = native.map(|it| Call::check(device, kernel, it, grid, &payloads)).transpose()?;
+    let call = native.map(|it| Call::check(device, kernel, it, grid, payloads)).transpose()?;
 
     if let Some(cause) = payloads.iter().find_map(|payload| payload.extent()?.poison()) {
-        outputs(kernel, &payloads).for_each(|output| output.inherit_poison(lane, &cause));
+        outputs(kernel, payloads).for_each(|output| output.inherit_poison(lane, &cause));
         return Ok(());
     }
-    let staging = Staging::new(device, lane, kernel.parameters(), &payloads)?;
-    queue(lane, kernel, (&code.raw, call.as_ref()), groups, &staging.substitute(&payloads))
-        .and_then(|()| staging.copy_back(lane, kernel.parameters(), &payloads))
-        .inspect_err(|error| outputs(kernel, &payloads).for_each(|output| output.fail(error)))
+    let staging = Staging::new(device, lane, kernel.parameters(), payloads)?;
+    queue(lane, kernel, (&code.raw, call.as_ref()), groups, &staging.substitute(payloads))
+        .and_then(|()| staging.copy_back(lane, kernel.parameters(), payloads))
+        .inspect_err(|error| outputs(kernel, payloads).for_each(|output| output.fail(error)))
 }
 
 fn accesses<'a>(
     kernel: &Kernel,
     payloads: &[Payload<'a>],
 ) -> impl Iterator<Item = (Extent<'a>, Access)> {
-    kernel.parameters().iter().zip(payloads).filter_map(|(parameter, payload)| {
-        let writes = parameter.kind() == ParameterKind::ReadWrite;
-        Some((payload.extent()?, if writes { Access::Write } else { Access::Read }))
-    })
+    kernel
+        .parameters()
+        .iter()
+        .zip(payloads)
+        .filter_map(|(parameter, payload)| Some((payload.extent()?, access_of(parameter.kind()))))
+}
+
+fn access_of(kind: ParameterKind) -> Access {
+    if kind == ParameterKind::ReadWrite { Access::Write } else { Access::Read }
 }
 
 fn outputs<'a>(kernel: &Kernel, payloads: &[Payload<'a>]) -> impl Iterator<Item = Extent<'a>> {

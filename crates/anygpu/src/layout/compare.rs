@@ -1,6 +1,6 @@
 //! Whether a Rust type fits a WGSL type.
 
-use std::any::TypeId;
+use std::ptr;
 use std::sync::OnceLock;
 
 use anygpu_compiler::types::{SequenceKind, Type};
@@ -17,21 +17,31 @@ pub(crate) enum Role {
     Element,
 }
 
-/// Remembers the first type that fitted a parameter, so that a warm launch compares one id.
+/// Remembers the first type that fitted a parameter in each role, so that a warm launch compares
+/// one address.
 #[derive(Default)]
-pub(crate) struct Accepted(OnceLock<(TypeId, Role)>);
+pub(crate) struct Accepted([OnceLock<&'static HostType>; 2]);
 
 /// The first place where two types differ, for people to read.
 type Comparison = Result<(), String>;
 
 impl Accepted {
+    /// Whether [`check`](Self::check) has already passed this.
+    #[inline]
+    pub(crate) fn is_known(&self, host: &HostType, role: Role) -> bool {
+        // One type may have several addresses.
+        self.0[role as usize]
+            .get()
+            .is_some_and(|&known| ptr::eq(known, host) || known.id == host.id)
+    }
+
     pub(crate) fn check(
         &self,
-        host: &HostType,
+        host: &'static HostType,
         role: Role,
         ty: &Type,
     ) -> Result<(), ArgumentProblem> {
-        if self.0.get() == Some(&(host.id, role)) {
+        if self.is_known(host, role) {
             return Ok(());
         }
         let comparison = match role {
@@ -44,7 +54,7 @@ impl Accepted {
             given: (host.name)(),
             difference,
         })?;
-        self.0.get_or_init(|| (host.id, role));
+        self.0[role as usize].get_or_init(|| host);
         Ok(())
     }
 }

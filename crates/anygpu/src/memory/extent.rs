@@ -20,10 +20,25 @@ pub(crate) fn submit(
     accesses: &[(Extent<'_>, Access)],
     queue_work: impl FnOnce(&dyn hal::Device, &hal::Queue) -> hal::Result<()>,
 ) -> Result<()> {
-    accesses.iter().try_for_each(|&(extent, access)| extent.prepare(lane, access))?;
-    let queued = lane.submit(operation, queue_work);
-    accesses.iter().for_each(|&(extent, access)| extent.note(lane, access));
-    queued
+    submit_each(lane, operation, accesses.iter().copied(), queue_work)
+}
+
+/// As [`submit`], for accesses that are in no list.
+#[inline]
+pub(crate) fn submit_each<'a>(
+    lane: &Arc<Lane>,
+    operation: Operation,
+    accesses: impl Iterator<Item = (Extent<'a>, Access)> + Clone,
+    queue_work: impl FnOnce(&dyn hal::Device, &hal::Queue) -> hal::Result<()>,
+) -> Result<()> {
+    if !accesses.clone().all(|(extent, _)| extent.is_ready_on(lane)) {
+        accesses.clone().try_for_each(|(extent, access)| extent.prepare(lane, access))?;
+    }
+    lane.submit_then(operation, queue_work, || {
+        for (extent, access) in accesses {
+            extent.note(lane, access);
+        }
+    })
 }
 
 /// A range of bytes that is always within its allocation.
@@ -47,8 +62,9 @@ impl<'a> Extent<'a> {
         self.len
     }
 
+    /// `alignment` is a power of two.
     pub(crate) fn is_aligned_to(self, alignment: u64) -> bool {
-        (self.allocation.skew + self.offset).is_multiple_of(alignment)
+        (self.allocation.skew + self.offset) & (alignment - 1) == 0
     }
 
     /// Up to `len` bytes from `start`: fewer where this extent ends first.
@@ -65,8 +81,14 @@ impl<'a> Extent<'a> {
         self.offset..self.offset + self.len
     }
 
-    /// Holds later work on `lane` back until these bytes are ready for such an access.
+    /// Whether [`prepare`](Self::prepare) is sure to have nothing to do. It takes no lock.
     #[inline]
+    fn is_ready_on(self, lane: &Lane) -> bool {
+        let Allocation { owes_zeros, block, .. } = self.allocation;
+        !owes_zeros.load(Ordering::Acquire) && block.usage.is_all_on(lane)
+    }
+
+    /// Holds later work on `lane` back until these bytes are ready for such an access.
     pub(crate) fn prepare(self, lane: &Arc<Lane>, access: Access) -> Result<()> {
         if self.allocation.owes_zeros.load(Ordering::Acquire) {
             self.allocation.whole().write_zeros(lane)?;
@@ -76,9 +98,9 @@ impl<'a> Extent<'a> {
     }
 
     /// Notes that the work now on `lane` may access these bytes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn note(self, lane: &Arc<Lane>, access: Access) {
-        self.allocation.block.usage.lock().note(lane, self.range(), access);
+        self.allocation.block.usage.note(lane, self.range(), access);
     }
 
     /// Holds the lock throughout, since other threads may share the buffer.
@@ -128,6 +150,12 @@ impl<'a> Extent<'a> {
     pub(super) fn report(self, cause: Arc<Error>) -> Error {
         self.device().engine().lanes.all().iter().for_each(|lane| lane.skipped.forget(&cause));
         Error::Poisoned { device: self.device().id(), cause }
+    }
+
+    /// Whether no byte of the whole allocation has ever been poisoned.
+    #[inline]
+    pub(crate) fn is_untainted(self) -> bool {
+        self.allocation.poison.is_untainted()
     }
 
     /// The failure, if any, whose result these bytes hold.

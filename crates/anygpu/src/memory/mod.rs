@@ -18,7 +18,7 @@ pub(crate) use allocation::Allocation;
 pub(crate) use allocator::Allocator;
 pub use allocator::MemoryStats;
 pub use buffer::Buffer;
-pub(crate) use extent::{Extent, submit};
+pub(crate) use extent::{Extent, submit, submit_each};
 pub use host::PinnedBuffer;
 pub(crate) use peers::Peers;
 pub(crate) use staged::StagingPool;

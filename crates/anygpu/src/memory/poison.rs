@@ -18,8 +18,13 @@ pub(super) struct Poison {
 }
 
 impl Poison {
+    #[inline]
+    pub(super) fn is_untainted(&self) -> bool {
+        !self.ever.load(Ordering::Acquire)
+    }
+
     pub(super) fn cause(&self, range: Range<u64>) -> Option<Arc<Error>> {
-        if !self.ever.load(Ordering::Acquire) || range.is_empty() {
+        if self.is_untainted() || range.is_empty() {
             return None;
         }
         let ranges = self.ranges.lock();
@@ -36,7 +41,7 @@ impl Poison {
     }
 
     pub(super) fn clear(&self, range: Range<u64>) {
-        if !self.ever.load(Ordering::Acquire) || range.is_empty() {
+        if self.is_untainted() || range.is_empty() {
             return;
         }
         let mut ranges = self.ranges.lock();

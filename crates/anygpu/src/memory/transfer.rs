@@ -7,12 +7,19 @@
 
 use std::sync::Arc;
 
+use tracing::span::EnteredSpan;
+
 use super::{Access, Extent, staged, submit};
 use crate::stream::Lane;
-use crate::{Error, Operation, Result};
+use crate::{Device, Error, Operation, Result};
 
 /// A fill with a long pattern uploads about this much, and copies the rest on the device.
 const SEED_BYTES: usize = 64 << 10;
+
+/// The span of a call that moves `bytes` to or from `device`.
+pub(super) fn copy_span(operation: Operation, device: &Device, bytes: u64) -> EnteredSpan {
+    tracing::trace_span!("copy", ?operation, device = %device.id(), bytes).entered()
+}
 
 impl Extent<'_> {
     /// Fills with copies of `pattern`, whose length divides this extent's.
@@ -52,6 +59,7 @@ impl Extent<'_> {
 
     /// Overwrites with `source`, which has the same length.
     pub(crate) fn upload(self, lane: &Arc<Lane>, source: &[u8]) -> Result<()> {
+        let _span = copy_span(Operation::Upload, self.device(), self.len());
         self.overwrite(Operation::Upload, || {
             self.device().with_room(|| {
                 submit(lane, Operation::Upload, &[(self, Access::Write)], |raw, queue| {
@@ -64,6 +72,7 @@ impl Extent<'_> {
 
     /// Waits for these bytes, and copies them to `target`, which has the same length.
     pub(crate) fn download(self, lane: &Arc<Lane>, target: &mut [u8]) -> Result<()> {
+        let _span = copy_span(Operation::Download, self.device(), self.len());
         self.check_readable(Operation::Download)?;
         if target.is_empty() {
             return Ok(());
@@ -84,6 +93,7 @@ impl Extent<'_> {
     /// `source` has as many bytes, which stay alive and unchanged until the lane is past its
     /// present end, even if this fails.
     pub(crate) unsafe fn queue_upload(self, lane: &Arc<Lane>, source: *const u8) -> Result<()> {
+        let _span = copy_span(Operation::Upload, self.device(), self.len());
         submit(lane, Operation::Upload, &[(self, Access::Write)], |raw, queue| {
             // SAFETY: see the module's note; the caller vouches for the source.
             unsafe { raw.queue_upload(queue, self.region(), source) }
@@ -97,6 +107,7 @@ impl Extent<'_> {
     /// `target` has as many bytes, which stay alive and untouched until the lane is past its
     /// present end, even if this fails.
     pub(crate) unsafe fn queue_download(self, lane: &Arc<Lane>, target: *mut u8) -> Result<()> {
+        let _span = copy_span(Operation::Download, self.device(), self.len());
         if self.len() == 0 {
             return Ok(());
         }
@@ -109,6 +120,7 @@ impl Extent<'_> {
     /// Overwrites with `source`, which has the same length and may be on any device.
     pub(crate) fn copy_from(self, lane: &Arc<Lane>, source: Extent<'_>) -> Result<()> {
         let (here, there) = (self.device(), source.device());
+        let _span = copy_span(Operation::Copy, here, self.len());
         here.driver().check(Operation::Copy)?;
         let usable = there.driver().check(Operation::Copy);
         if let Some(cause) = usable.as_ref().ok().and_then(|()| source.poison()) {

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::Result;
 use crate::stream::{Lane, Point};
@@ -45,11 +48,45 @@ impl Use {
 }
 
 #[derive(Default)]
-pub(super) struct Usage(Vec<Use>);
+pub(super) struct Usage {
+    uses: Mutex<Vec<Use>>,
+    /// The address of the lane that has every use, or zero. Those uses keep it from being reused.
+    sole_lane: AtomicUsize,
+}
 
 impl Usage {
-    /// The uses on other lanes that such an access must wait for.
+    /// Whether no other lane has a use, and so there are no [hazards](Uses::hazards).
+    ///
+    /// It may miss a use that another thread is adding now, but that cannot be one that conflicts.
     #[inline]
+    pub(super) fn is_all_on(&self, lane: &Lane) -> bool {
+        self.sole_lane.load(Relaxed) == lane.address()
+    }
+
+    /// As [`Uses::note`], and quick for an access that repeats an earlier one.
+    #[inline]
+    pub(super) fn note(&self, lane: &Arc<Lane>, range: Range<u64>, access: Access) {
+        let mut list = self.uses.lock();
+        let same = |it: &&mut Use| it.until.is_on(lane) && it.access == access && it.range == range;
+        match list.iter_mut().rfind(same) {
+            Some(earlier) => earlier.until.ticket = lane.submitted(),
+            None => Uses { list, sole_lane: &self.sole_lane }.note(lane, range, access),
+        }
+    }
+
+    pub(super) fn lock(&self) -> Uses<'_> {
+        Uses { list: self.uses.lock(), sole_lane: &self.sole_lane }
+    }
+}
+
+/// A [`Usage`], locked.
+pub(super) struct Uses<'a> {
+    list: MutexGuard<'a, Vec<Use>>,
+    sole_lane: &'a AtomicUsize,
+}
+
+impl Uses<'_> {
+    /// The uses on other lanes that such an access must wait for.
     pub(super) fn hazards(&self, lane: &Lane, range: &Range<u64>, access: Access) -> Vec<Use> {
         let conflicts = |it: &&Use| {
             !it.until.is_on(lane)
@@ -58,23 +95,15 @@ impl Usage {
                 && range.start < it.range.end
                 && it.until.pending().is_some()
         };
-        self.0.iter().filter(conflicts).cloned().collect()
+        self.list.iter().filter(conflicts).cloned().collect()
     }
 
     /// Notes an access that is now on `lane`, after its [hazards](Self::hazards).
-    #[inline]
-    pub(super) fn note(&mut self, lane: &Arc<Lane>, range: Range<u64>, access: Access) {
-        let same = |it: &&mut Use| it.until.is_on(lane) && it.access == access && it.range == range;
-        match self.0.iter_mut().find(same) {
-            Some(earlier) => earlier.until.ticket = lane.submitted(),
-            None => self.add(lane, range, access),
-        }
-    }
-
-    fn add(&mut self, lane: &Arc<Lane>, mut range: Range<u64>, access: Access) {
-        self.0.retain(|earlier| !earlier.is_replaced_by(lane, &range, access));
-        if self.0.len() >= MOST_USES {
-            self.0.retain(|earlier| {
+    #[inline(never)]
+    pub(super) fn note(&mut self, lane: &Arc<Lane>, mut range: Range<u64>, access: Access) {
+        self.list.retain(|earlier| !earlier.is_replaced_by(lane, &range, access));
+        if self.list.len() >= MOST_USES {
+            self.list.retain(|earlier| {
                 let merges = earlier.until.is_on(lane) && earlier.access == access;
                 if merges {
                     range = range.start.min(earlier.range.start)..range.end.max(earlier.range.end);
@@ -82,17 +111,19 @@ impl Usage {
                 !merges
             });
         }
-        self.0.push(Use { until: lane.point(), range, access });
+        self.list.push(Use { until: lane.point(), range, access });
+        let is_sole = self.list.iter().all(|it| it.until.is_on(lane));
+        self.sole_lane.store(if is_sole { lane.address() } else { 0 }, Relaxed);
     }
 
     /// Whether `lane` could write anywhere without waiting for another.
     pub(super) fn is_free_for(&self, lane: &Lane) -> bool {
-        self.0.iter().all(|it| it.until.is_on(lane) || it.until.pending().is_none())
+        self.list.iter().all(|it| it.until.is_on(lane) || it.until.pending().is_none())
     }
 
     /// Waits until no work uses the block. If this says that it could not, it must be leaked.
     #[must_use]
     pub(super) fn settle(&self) -> bool {
-        self.0.iter().all(|it| it.until.settle())
+        self.list.iter().all(|it| it.until.settle())
     }
 }

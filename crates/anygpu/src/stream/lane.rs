@@ -77,9 +77,19 @@ impl Lane {
         self.completed.load(Ordering::Acquire)
     }
 
+    /// Tells it from any other lane that is alive, or that a [`Point`] is on.
+    #[inline]
+    pub(crate) fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
     /// Its end, as it is now.
     pub(crate) fn point(self: &Arc<Self>) -> Point {
-        Point { lane: Arc::downgrade(self), ticket: self.submitted() }
+        self.point_at(self.submitted())
+    }
+
+    pub(super) fn point_at(self: &Arc<Self>, ticket: Ticket) -> Point {
+        Point { lane: Arc::downgrade(self), address: self.address(), ticket }
     }
 
     /// Counts an operation. Call it after the operation is queued, so that a fence covers every
@@ -95,9 +105,21 @@ impl Lane {
         operation: Operation,
         queue_work: impl FnOnce(&dyn hal::Device, &hal::Queue) -> hal::Result<()>,
     ) -> Result<()> {
+        self.submit_then(operation, queue_work, || ())
+    }
+
+    /// As [`submit`](Self::submit), and calls `counted` once the work has its ticket.
+    #[inline]
+    pub(crate) fn submit_then(
+        &self,
+        operation: Operation,
+        queue_work: impl FnOnce(&dyn hal::Device, &hal::Queue) -> hal::Result<()>,
+        counted: impl FnOnce(),
+    ) -> Result<()> {
         let queued = self.driver().call(operation, |raw| queue_work(raw, &self.queue));
         // A failure counts too, since part of it may have been queued.
         let ticket = self.count();
+        counted();
         queued?;
         self.hold_back(ticket)
     }
@@ -287,14 +309,15 @@ enum Place {
 /// A place in a lane. It does not keep the lane, or its device, open.
 #[derive(Clone)]
 pub(crate) struct Point {
-    pub(super) lane: Weak<Lane>,
+    lane: Weak<Lane>,
+    address: usize,
     pub(crate) ticket: Ticket,
 }
 
 impl Point {
     #[inline]
     pub(crate) fn is_on(&self, lane: &Lane) -> bool {
-        std::ptr::eq(self.lane.as_ptr(), lane)
+        self.address == lane.address()
     }
 
     /// Its lane, unless the point is known to be reached.

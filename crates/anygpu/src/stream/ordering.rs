@@ -18,7 +18,7 @@ impl Lane {
         match self.queue_wait(other, ticket)? {
             None => other.wait_for(ticket),
             Some((covered, fence)) => {
-                let point = Point { lane: Arc::downgrade(other), ticket: covered };
+                let point = other.point_at(covered);
                 if !self.shares_device_with(other) {
                     self.premises.add(self.driver(), (point.clone(), fence), &other.premises);
                 }

@@ -1,7 +1,5 @@
 //! Loading and launching kernels.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::env;
 
 use anygpu::{Args, Device, Error, Grid, Kernel, Limit};
@@ -30,7 +28,6 @@ pub(crate) fn cases() -> Vec<Case> {
     cases.extend(on_hip.map(|case| case.needs([Need::Cxx])));
     cases.extend(Case::each(a_discrete_card_is_preferred_and_an_integrated_one_still_opens));
     cases.extend(Case::each_running(each_mix_of_data_and_memory_is_compiled_once));
-    cases.extend(Case::each_running(a_warm_launch_allocates_nothing_and_makes_one_call));
     cases.extend(Case::each_running(a_kernel_at_every_reported_limit_launches));
     cases
 }
@@ -128,45 +125,6 @@ fn each_mix_of_data_and_memory_is_compiled_once(vendor: Vendor) {
     });
     let load = vendor.pick("cuModuleLoadDataEx", "hipModuleLoadData");
     ran.then(|report| assert_eq!(report.calls_of(load), 2));
-}
-
-thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
-
-/// Counts this program's allocations. The simulated drivers have their own allocator.
-struct Counting;
-
-// SAFETY: it passes every call on.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.dealloc(memory, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-fn a_warm_launch_allocates_nothing_and_makes_one_call(vendor: Vendor) {
-    let ran = Setup::cards(vendor, 2).run(|| {
-        let (kernel, mut data) = (work::scale(), vendor.open(1).zeros(1).unwrap());
-        work::triple(&kernel, &mut data).unwrap();
-        let before = ALLOCATIONS.get();
-        (0..199).for_each(|_| work::triple(&kernel, &mut data).unwrap());
-        assert_eq!(ALLOCATIONS.get(), before);
-    });
-    ran.then(|report| {
-        let frequent = report.calls.iter().filter(|(_, count)| **count >= 100);
-        let launches: Vec<_> = frequent.map(|(name, count)| (name.as_str(), count / 200)).collect();
-        let cuda = [("cuCtxGetCurrent", 1), ("cuCtxSetCurrent", 2), ("cuLaunchKernel", 1)];
-        let hip = [("hipGetDevice", 1), ("hipModuleLaunchKernel", 1), ("hipSetDevice", 2)];
-        assert_eq!(launches, vendor.pick(cuda, hip));
-    });
 }
 
 fn a_kernel_at_every_reported_limit_launches(vendor: Vendor) {

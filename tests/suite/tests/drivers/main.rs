@@ -8,6 +8,7 @@ cfg_if::cfg_if! {
     if #[cfg(target_os = "linux")] {
         mod cache;
         mod case;
+        mod cost;
         mod dlpack;
         mod faults;
         mod foreign;
@@ -39,6 +40,7 @@ cfg_if::cfg_if! {
             } else {
                 vec![
                     cache::cases(),
+                    cost::cases(),
                     dlpack::cases(),
                     faults::cases(),
                     interface::cases(),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use anygpu::hal::ErrorKind;
-use anygpu::{Args, ArgumentProblem, Error, Grid, Limit, Untyped};
+use anygpu::{Args, ArgumentProblem, Device, Error, Grid, Kernel, Limit, Untyped};
 use bytemuck::cast_slice;
 
 use crate::assert_fails;
@@ -148,4 +148,47 @@ fn a_refused_launch_names_its_argument_and_queues_nothing() {
     assert_fails!(outcome, Error::Limit { limit: Limit::BindingBytes(_), requested: 20, .. });
 
     assert_eq!((mock.count(Call::Launch), data.to_vec().unwrap()), (0, vec![0; 4]));
+}
+
+/// A kernel that has been launched is checked by a quicker path, which must let nothing more by.
+#[test]
+fn a_warm_kernel_is_checked_as_a_cold_one_is() {
+    let (device, other) =
+        (Device::open("cpu:0".parse().unwrap()).unwrap(), Device::checker(&[]).unwrap());
+    let source = "@group(0) @binding(0) var<storage, read_write> out: array<vec2u>;
+                  @group(0) @binding(1) var<storage> step: vec2u;
+                  var<immediate> by: vec2u;
+                  @compute @workgroup_size(2) fn main() { out[0] = step * by + arrayLength(&out); }";
+    let outcomes = |kernel: &dyn Fn() -> Kernel| {
+        let (mut out, step) =
+            (device.zeros::<[u32; 2]>(1).unwrap(), device.upload(&[[2u32, 3]]).unwrap());
+        let (mut floats, mut foreign) =
+            (device.zeros::<[f32; 2]>(1).unwrap(), other.zeros::<[u32; 2]>(1).unwrap());
+        let (mut words, mut spare) =
+            (device.zeros::<u32>(6).unwrap(), device.zeros::<[u32; 2]>(1).unwrap());
+        let (one, by) = (Grid::groups(1), [10u32, 20]);
+        device.launch(&kernel(), one, (&mut out, &step, by)).unwrap();
+        let refusals = [
+            device.launch(&kernel(), one, (&mut out, &step)),
+            device.launch(&kernel(), one, (&out, &step, by)),
+            device.launch(&kernel(), one, (&mut floats, &step, by)),
+            device.launch(&kernel(), one, (&mut foreign, &step, by)),
+            device.launch(&kernel(), one, (&mut out, by, by)),
+            device.launch(&kernel(), one, (&mut out, step.slice(..0).unwrap(), by)),
+            device.launch(&kernel(), one, (&mut out, &step, Untyped(&step))),
+            device.launch(&kernel(), one, (&mut out, &step, Untyped(&mut spare))),
+            device.launch(&kernel(), one, (&mut out, &step, [1.0f32; 2])),
+            device.launch(&kernel(), one, (&mut out, &step, Untyped(&[0u8; 4][..]))),
+            device.launch(&kernel(), Grid::groups((1 << 31) + 1), (&mut out, &step, by)),
+        ];
+        // An empty grid, and a view that is misaligned and ends within an element.
+        device.launch(&kernel(), Grid::groups(0), (&mut out, &step, [0u32; 2])).unwrap();
+        device.launch(&kernel(), one, (Untyped(words.slice_mut(1..).unwrap()), &step, by)).unwrap();
+        assert_eq!(out.to_vec().unwrap(), [[21, 61]]);
+        assert_eq!(words.to_vec().unwrap(), [0, 22, 62, 0, 0, 0]);
+        refusals.map(|outcome| outcome.unwrap_err().to_string())
+    };
+    let cold = || Kernel::wgsl(source).unwrap();
+    let warm = cold();
+    assert_eq!(outcomes(&|| warm.clone()), outcomes(&cold));
 }

@@ -18,6 +18,7 @@ mod layout;
 mod lifetime;
 mod mock;
 mod selection;
+mod spans;
 mod streams;
 mod test_devices;
 mod typed;

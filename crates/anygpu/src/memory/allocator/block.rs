@@ -14,7 +14,7 @@ pub(in crate::memory) struct Block {
     held: Held<(hal::Memory, Option<Owner>)>,
     pub(super) capacity: u64,
     /// It passes from one buffer to the next, which is what makes reuse safe on any stream.
-    pub(in crate::memory) usage: Mutex<Usage>,
+    pub(in crate::memory) usage: Usage,
 }
 
 /// What keeps foreign memory valid. The lock is never taken: it spares owners being `Sync`.
@@ -22,7 +22,7 @@ pub(in crate::memory) type Owner = Mutex<Box<dyn Any + Send>>;
 
 impl Block {
     pub(in crate::memory) fn new(held: Held<(hal::Memory, Option<Owner>)>, capacity: u64) -> Self {
-        Self { held, capacity, usage: Mutex::default() }
+        Self { held, capacity, usage: Usage::default() }
     }
 
     pub(in crate::memory) fn memory(&self) -> &hal::Memory {
@@ -36,7 +36,7 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        if self.held.driver().is_inherited() || !self.usage.get_mut().settle() {
+        if self.held.driver().is_inherited() || !self.usage.lock().settle() {
             self.held.leak();
         }
     }

@@ -51,7 +51,7 @@ impl Cache {
         self.take(bytes, |blocks| {
             let mut newest = blocks.iter_mut().enumerate().rev().take(MOST_EXAMINED);
             let free = newest.find_map(|(index, (_, block))| {
-                block.usage.get_mut().is_free_for(lane).then_some(index)
+                block.usage.lock().is_free_for(lane).then_some(index)
             });
             free.or((blocks.len() >= MOST_EXAMINED).then_some(0))
         })

@@ -28,6 +28,7 @@ impl Strided {
         let Some((to, from)) = places else { return Ok(()) };
         let (target, source) = (Boxed::new(target, to), Boxed::new(source, from));
         let (here, there) = (target.span.device(), source.span.device());
+        let _span = super::transfer::copy_span(Operation::Copy, here, target.span.len());
         let usable = there.driver().check(Operation::Copy);
         if let Some(cause) = usable.as_ref().ok().and_then(|()| source.poison()) {
             target.rows().for_each(|row| row.inherit_poison(lane, &cause));
