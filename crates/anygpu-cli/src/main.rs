@@ -1,5 +1,6 @@
 //! The `anygpu` program.
 
+mod bench;
 mod compile;
 mod devices;
 mod doctor;
@@ -28,6 +29,8 @@ enum Command {
     Compile(compile::Options),
     /// Run the conformance cases on this host's devices
     Selftest(selftest::Options),
+    /// Time copies, launches and twelve workloads, beside the raw API
+    Bench(bench::Options),
 }
 
 fn main() -> ExitCode {
@@ -37,6 +40,7 @@ fn main() -> ExitCode {
         Command::Run(options) => run::main(&options),
         Command::Compile(options) => compile::main(&options),
         Command::Selftest(options) => selftest::main(&options),
+        Command::Bench(options) => bench::main(&options),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

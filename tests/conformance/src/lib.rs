@@ -33,7 +33,8 @@ mod spellings;
 mod strays;
 mod streams;
 mod transfers;
-mod workloads;
+#[doc(hidden)]
+pub mod workloads;
 
 use std::{error, fmt};
 

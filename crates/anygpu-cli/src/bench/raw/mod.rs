@@ -1,0 +1,20 @@
+//! What a program would do without anygpu.
+
+mod driver;
+mod host;
+mod webgpu;
+
+use anygpu::Device;
+use anyhow::{Result, bail};
+
+use super::side::Side;
+
+/// The API beneath `device`.
+pub(super) fn open(device: &Device) -> Result<Box<dyn Side>> {
+    Ok(match device.id().kind().name() {
+        "cuda" | "hip" => Box::new(driver::Driver::open(device)?),
+        "wgpu" => Box::new(webgpu::Wgpu::open(device.info())?),
+        "cpu" => Box::new(host::Host),
+        kind => bail!("no other API is beneath `{kind}`"),
+    })
+}

@@ -1,0 +1,108 @@
+//! The results, as JSON or as a table.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::Value;
+
+#[derive(Serialize)]
+pub(super) struct Report {
+    pub(super) version: &'static str,
+    pub(super) device: Value,
+    pub(super) simulated: bool,
+    pub(super) small: bool,
+    pub(super) peer: Option<&'static str>,
+    /// What a reader must know before believing the figures.
+    pub(super) notes: Vec<&'static str>,
+    pub(super) copies: [Row; 3],
+    pub(super) launches: [Row; 2],
+    pub(super) workloads: Vec<Row>,
+    /// Of the workloads' ratios, if all have one.
+    pub(super) geometric_mean: Option<f64>,
+}
+
+/// One task.
+#[derive(Serialize)]
+pub(super) struct Row {
+    name: String,
+    bytes: Option<usize>,
+    pub(super) seconds: f64,
+    peer_seconds: Option<f64>,
+    /// anygpu's time over its peer's.
+    ratio: Option<f64>,
+    why_no_peer: Option<String>,
+}
+
+impl Row {
+    pub(super) fn new(name: &str, seconds: f64, peer: Result<f64, String>) -> Self {
+        let peer_seconds = peer.as_ref().ok().copied();
+        let ratio = peer_seconds.map(|theirs| seconds / theirs);
+        Self {
+            name: name.into(),
+            bytes: None,
+            seconds,
+            peer_seconds,
+            ratio,
+            why_no_peer: peer.err(),
+        }
+    }
+
+    pub(super) fn moving(self, bytes: usize) -> Self {
+        Self { bytes: Some(bytes), ..self }
+    }
+
+    pub(super) fn divided_by(self, count: u32) -> Self {
+        let each = |seconds| seconds / f64::from(count);
+        Self { seconds: each(self.seconds), peer_seconds: self.peer_seconds.map(each), ..self }
+    }
+
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let figure = |seconds: f64| match self.bytes {
+            Some(bytes) => format!("{:.2} GB/s", bytes as f64 / seconds / 1e9),
+            None if seconds < 1e-3 => format!("{:.1} us", seconds * 1e6),
+            None => format!("{:.2} ms", seconds * 1e3),
+        };
+        let theirs = self.peer_seconds.map_or("-".into(), figure);
+        write_line(out, [&self.name, &figure(self.seconds), &theirs, &ratio_text(self.ratio)])
+    }
+}
+
+pub(super) fn geometric_mean(rows: &[Row]) -> Option<f64> {
+    let logs: Option<f64> = rows.iter().map(|row| row.ratio.map(f64::ln)).sum();
+    logs.map(|sum| (sum / rows.len() as f64).exp())
+}
+
+impl Report {
+    pub(super) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
+        let kibibytes = self.copies[0].bytes.unwrap_or(0) >> 10;
+        let sections = [
+            (&*format!("Copies of {kibibytes} KiB"), &self.copies[..]),
+            ("Small launches", &self.launches),
+            ("Workloads", &self.workloads),
+        ];
+        for (title, rows) in sections {
+            writeln!(out)?;
+            write_line(out, [title, "anygpu", self.peer.unwrap_or("peer"), "time ratio"])?;
+            rows.iter().try_for_each(|row| row.write(out))?;
+        }
+        write_line(out, ["geometric mean", "", "", &ratio_text(self.geometric_mean)])?;
+
+        writeln!(
+            out,
+            "\nEvery answer was checked. A ratio below 1 means that anygpu took less time."
+        )?;
+        let rows = sections.into_iter().flat_map(|(_, rows)| rows);
+        let mut reasons: Vec<_> = rows.filter_map(|row| row.why_no_peer.as_ref()).collect();
+        reasons.dedup();
+        reasons.into_iter().try_for_each(|why| writeln!(out, "Where there is no ratio, {why}"))
+    }
+}
+
+fn ratio_text(ratio: Option<f64>) -> String {
+    ratio.map_or("-".into(), |ratio| format!("{ratio:.2}"))
+}
+
+fn write_line(out: &mut dyn Write, [name, ours, theirs, ratio]: [&str; 4]) -> io::Result<()> {
+    writeln!(out, "{name:<26} {ours:>13} {theirs:>13} {ratio:>11}")
+}

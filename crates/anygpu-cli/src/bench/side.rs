@@ -1,0 +1,46 @@
+//! What each side of a comparison must be able to do.
+
+use anygpu_conformance::workloads::{Problem, Workload};
+use anyhow::Result;
+
+/// Invocations in a launch of [`SMALL_WGSL`], and words in each of its buffers.
+pub(super) const SMALL_LEN: usize = 64;
+/// What its two inputs are filled with. Its output starts as zeros.
+pub(super) const SMALL_INPUTS: [u32; 2] = [1, 2];
+
+/// A kernel that takes next to no time, and whose output counts its launches.
+pub(super) const SMALL_WGSL: &str = "
+    @group(0) @binding(0) var<storage, read_write> total: array<u32>;
+    @group(0) @binding(1) var<storage> a: array<u32>;
+    @group(0) @binding(2) var<storage> b: array<u32>;
+    @compute @workgroup_size(64)
+    fn main(@builtin(local_invocation_index) i: u32) { total[i] += a[i] + b[i]; }";
+
+/// anygpu, or what it is compared with. An error from a method says why it cannot take part.
+pub(super) trait Side {
+    /// What people call it.
+    fn name(&self) -> &'static str;
+    /// Two buffers of `len` words.
+    fn copier(&self, len: usize) -> Result<Box<dyn Copier + '_>>;
+    /// [`SMALL_WGSL`], or its twin.
+    fn small_job(&self) -> Result<Box<dyn Job + '_>>;
+    /// A workload's kernel, or its twin.
+    fn job<'a>(&'a self, workload: &Workload, problem: &'a Problem) -> Result<Box<dyn Job + 'a>>;
+}
+
+/// Two buffers on a device. Each method waits for its copy.
+pub(super) trait Copier {
+    /// From the host to the first.
+    fn upload(&mut self, source: &[u32]) -> Result<()>;
+    /// From the first to the second.
+    fn copy(&mut self) -> Result<()>;
+    /// From the second to the host.
+    fn download(&mut self, target: &mut [u32]) -> Result<()>;
+}
+
+/// A kernel with its data.
+pub(super) trait Job {
+    /// Launches it this many times, and then waits.
+    fn run(&mut self, launches: u32) -> Result<()>;
+    fn output(&mut self) -> Result<Vec<u32>>;
+}
