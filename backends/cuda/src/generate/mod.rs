@@ -187,6 +187,9 @@ impl Writer<'_> {
                     self.computed(Class::Word, "mad.lo.u32", format_args!("{z}, {height}, {y}"));
                 self.line(format_args!("mad.lo.u32 {target}, {row}, {width}, {x}"));
             }
+            Builtin::GroupId(axis) if !self.signature.is_split => {
+                self.line(format_args!("mov.u32 {target}, %ctaid.{}", AXES[axis]))
+            }
             Builtin::GroupId(axis) => {
                 let first =
                     self.computed(Class::Word, "ld.param.u32", word(Signature::FIRST_GROUP, axis));

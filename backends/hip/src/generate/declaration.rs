@@ -116,6 +116,9 @@ impl Writer<'_> {
                     format!("(threadIdx.z * {height}u + threadIdx.y) * {width}u + threadIdx.x")
                 }
                 Op::Builtin(Builtin::LocalId(axis)) => format!("threadIdx.{}", AXES[axis]),
+                Op::Builtin(Builtin::GroupId(axis)) if !self.signature.is_split => {
+                    format!("blockIdx.{}", AXES[axis])
+                }
                 Op::Builtin(Builtin::GroupId(axis)) => {
                     format!("arguments.first_group[{axis}] + blockIdx.{}", AXES[axis])
                 }

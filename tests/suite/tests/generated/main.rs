@@ -31,12 +31,12 @@ struct Generated {
 static PROGRAMS: LazyLock<Result<Vec<anygpu::hal::Program>, String>> =
     LazyLock::new(recorder::programs_of_the_matrix);
 
-/// Each kernel of the matrix, with its uniforms as plain data and in memory.
+/// Each kernel of the matrix, with its uniforms as plain data, and in memory for a split grid.
 static MATRIX: LazyLock<Result<Vec<Generated>, String>> = LazyLock::new(|| {
     let mut all = Vec::new();
     for program in PROGRAMS.as_ref()? {
         let (program, parameters) = (program.internal(), program.parameters());
-        let in_memory = Signature::new(parameters, |at| parameters[at].binding().is_none());
+        let in_memory = Signature::new(parameters, true, |at| parameters[at].binding().is_none());
         for signature in [Signature::usual(parameters), in_memory] {
             all.push(generate(program, &signature)?);
         }
@@ -54,6 +54,7 @@ fn main() -> ExitCode {
     let mut trials = vec![
         Trial::test("snapshots", snapshots),
         Trial::test("unchecked_code_has_its_own_key", unchecked_key),
+        Trial::test("accesses_are_as_wide_as_their_alignment", vector_accesses),
         Trial::test("fuzz::source", fuzz::source),
         Trial::test("fuzz::device_ids", fuzz::device_ids),
     ];
@@ -119,6 +120,21 @@ fn snapshots() -> Result<(), Failed> {
         let Generated { ptx, hip, .. } = sample(source)?;
         insta::assert_snapshot!(format!("{name}_ptx"), ptx);
         insta::assert_snapshot!(format!("{name}_hip"), hip);
+    }
+    Ok(())
+}
+
+fn vector_accesses() -> Result<(), Failed> {
+    let elements =
+        [("vec4f", ".v4.f32", 2), ("array<vec2f, 2>", ".v2.f32", 4), ("array<f32, 4>", ".f32", 8)];
+    for (element, ty, count) in elements {
+        let Generated { ptx, .. } = sample(&format!(
+            "@group(0) @binding(0) var<storage, read_write> a: array<{element}>;
+             @compute @workgroup_size(1) fn main() {{ a[0] = a[1]; }}"
+        ))?;
+        if ptx.matches(&format!(".global{ty}")).count() != count {
+            return Err(format!("expected {count} accesses of {ty} in\n{ptx}").into());
+        }
     }
     Ok(())
 }
