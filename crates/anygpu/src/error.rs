@@ -34,6 +34,11 @@ pub enum Error {
     #[non_exhaustive]
     Selected { cause: Box<Error> },
 
+    /// The variable in which a launcher gives the local rank holds something else.
+    #[error("{variable} is `{value}`, which is not a rank")]
+    #[non_exhaustive]
+    Rank { variable: &'static str, value: String },
+
     /// No device at all could be opened.
     #[error("no usable device{}", .passed_over.iter().map(|it| format!("\n  {it}")).collect::<String>())]
     #[non_exhaustive]

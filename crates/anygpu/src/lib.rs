@@ -84,7 +84,7 @@ pub use anygpu_macros::wgsl;
 pub use device::{Device, Guard};
 pub use discovery::{
     DeviceId, DeviceKind, Diagnosis, PassedOver, Selection, device_count, devices, diagnose,
-    register,
+    local_rank, register,
 };
 pub use error::{ArgumentProblem, Error, Limit, Operation, Result};
 /// The `f16` of WGSL, from the `half` crate.

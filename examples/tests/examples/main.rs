@@ -3,6 +3,7 @@
 
 mod clustering;
 mod program;
+mod small;
 mod tables;
 
 use std::env;
@@ -13,7 +14,11 @@ use libtest_mimic::{Arguments, Completion, Trial};
 
 fn main() -> ExitCode {
     let mut trials = vec![
-        trial("saxpy", saxpy),
+        trial("saxpy", small::saxpy),
+        trial("native", small::native),
+        trial("overlap", small::overlap),
+        trial("picture", small::picture),
+        trial("race", small::race),
         trial("cudarc::says_when_there_is_no_card", cudarc_with_no_card),
         #[cfg(target_os = "linux")]
         trial("cudarc::shares_memory_on_a_simulated_card", cudarc_on_a_simulated_card),
@@ -38,11 +43,6 @@ fn main() -> ExitCode {
         trials.push(on_wgpu(&format!("kmeans::wgpu::{name}"), case));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
-}
-
-fn saxpy() {
-    let output = Command::new(env!("CARGO_BIN_EXE_saxpy")).output().unwrap();
-    assert_eq!(program::stdout(&output), "[12.0, 14.0, 16.0]\n");
 }
 
 fn cudarc_with_no_card() {

@@ -39,7 +39,17 @@ impl Device {
 
     /// As [`best`](Self::best), and also says what was passed over and why.
     pub fn select() -> Result<Selection> {
-        Selection::make()
+        Selection::make(None)
+    }
+
+    /// As [`best`](Self::best), for one of several processes on a host: the [`local_rank`]s take the
+    /// best backend's devices in turn, and each opens only its own.
+    ///
+    /// `ANYGPU_DEVICE=cuda` picks the backend, and `cuda:1` gives every rank that device.
+    ///
+    /// [`local_rank`]: crate::local_rank
+    pub fn for_local_rank() -> Result<Self> {
+        Ok(Selection::make(discovery::local_rank()?)?.device)
     }
 
     /// Opens a device. It loads that device's backend, and no other.

@@ -2,10 +2,12 @@
 
 mod builtin;
 mod id;
+mod rank;
 mod registry;
 mod selection;
 
 pub use id::{DeviceId, DeviceKind};
+pub use rank::local_rank;
 pub use registry::register;
 pub(crate) use registry::{open, open_checker, sharing_memory_with};
 pub use selection::{PassedOver, Selection};

@@ -2,7 +2,7 @@
 
 use std::{env, fmt};
 
-use super::{DeviceId, DeviceKind};
+use super::{DeviceId, DeviceKind, device_count};
 use crate::hal::Vendor;
 use crate::{Device, DeviceClass, DeviceInfo, Error, Result};
 
@@ -41,11 +41,11 @@ impl fmt::Display for PassedOver {
 }
 
 impl Selection {
-    pub(crate) fn make() -> Result<Self> {
+    pub(crate) fn make(rank: Option<usize>) -> Result<Self> {
         let named = env::var_os("ANYGPU_DEVICE").unwrap_or_default();
         match named.to_string_lossy().trim() {
-            "" => Self::by_preference(),
-            name => match name.parse().and_then(Device::open) {
+            "" => Self::by_preference(rank.unwrap_or(0)),
+            name => match id_of(name, rank).and_then(Device::open) {
                 Ok(device) => Ok(Self { device, passed_over: Vec::new() }),
                 Err(cause) => Err(Error::Selected { cause: Box::new(cause) }),
             },
@@ -53,7 +53,7 @@ impl Selection {
     }
 
     /// Backends load one by one, so a discrete card in the first spares loading the rest.
-    fn by_preference() -> Result<Self> {
+    fn by_preference(rank: usize) -> Result<Self> {
         let mut passed_over = Vec::new();
         for class in PREFERENCE {
             for kind in DeviceKind::all() {
@@ -66,7 +66,11 @@ impl Selection {
                         reason: absence.to_string(),
                     });
                 }
-                for (id, info) in kind.entry().listed().filter(|(_, info)| info.class == class) {
+                let mut alike: Vec<_> =
+                    kind.entry().listed().filter(|(_, info)| info.class == class).collect();
+                let turn = rank.checked_rem(alike.len()).unwrap_or(0);
+                alike.rotate_left(turn);
+                for (id, info) in alike {
                     match try_unasked(id, info) {
                         Ok(device) => {
                             tracing::info!(device = %id, ?passed_over, "chose a device");
@@ -81,6 +85,15 @@ impl Selection {
         }
         Err(Error::NoDevice { passed_over })
     }
+}
+
+/// A backend's bare name is its first device, or the one whose turn it is.
+fn id_of(name: &str, rank: Option<usize>) -> Result<DeviceId> {
+    let id: DeviceId = name.parse()?;
+    let turn = rank
+        .filter(|_| !name.contains(':'))
+        .and_then(|rank| rank.checked_rem(device_count(id.kind())));
+    Ok(turn.map_or(id, |turn| id.kind().device(turn as u32)))
 }
 
 fn try_unasked(id: DeviceId, info: &DeviceInfo) -> Result<Device, String> {

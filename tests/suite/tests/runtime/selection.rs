@@ -129,3 +129,30 @@ fn a_bad_count_of_cpu_devices_is_named() {
         assert!(absence.to_string().contains("ANYGPU_CPU_DEVICES"), "{absence}");
     });
 }
+
+#[test]
+fn ranks_take_devices_in_turn() {
+    let cases: [(&[(&str, &str)], &str); 7] = [
+        (&[], "cpu:0"),
+        (&[("SLURM_LOCALID", "2")], "cpu:2"),
+        (&[("SLURM_LOCALID", "0"), ("OMPI_COMM_WORLD_LOCAL_RANK", "4")], "cpu:1"),
+        (&[("OMPI_COMM_WORLD_LOCAL_RANK", "0"), ("LOCAL_RANK", " 2 ")], "cpu:2"),
+        (&[("LOCAL_RANK", ""), ("SLURM_LOCALID", "1"), ("ANYGPU_DEVICE", "cpu")], "cpu:1"),
+        (&[("LOCAL_RANK", "1"), ("ANYGPU_DEVICE", "cpu:2")], "cpu:2"),
+        (&[("LOCAL_RANK", "-1")], "LOCAL_RANK is `-1`, which is not a rank"),
+    ];
+    for (variables, expected) in cases {
+        in_child(&[BARE_HOST, &[("ANYGPU_CPU_DEVICES", "3")], variables].concat(), || {
+            let chosen = Device::for_local_rank().map(|it| it.id().to_string());
+            assert_eq!(chosen.unwrap_or_else(|error| error.to_string()), expected);
+        });
+    }
+}
+
+#[test]
+fn ranks_share_only_the_best_class() {
+    in_child(&[BARE_HOST, &[("LOCAL_RANK", "5")]].concat(), || {
+        let mock = Mock::with_classes(&[Integrated, Discrete, Discrete]);
+        assert_eq!(Device::for_local_rank().unwrap().id(), mock.kind.device(2));
+    });
+}

@@ -6,6 +6,7 @@ use anygpu::{Buffer, Device, Grid, Kernel, Layout, Result};
 use bytemuck::{Pod, Zeroable};
 
 use crate::points::Points;
+use crate::team::{Team, part};
 
 /// Points that a workgroup adds up in `f32`. The host adds the tiles in `f64`, so the error of a
 /// sum does not grow with the number of points.
@@ -29,29 +30,37 @@ pub(crate) struct Tally {
     pub(crate) inertia: f64,
 }
 
-/// All the points, in order, shared among devices.
-pub(crate) struct Shards(Vec<Shard>);
+/// All the points, in order, shared among a team and then among each member's devices.
+pub(crate) struct Shards<'a> {
+    team: &'a dyn Team,
+    own: Vec<Shard>,
+}
 
-impl Shards {
+impl<'a> Shards<'a> {
     /// Gives each device an equal share, in more than one shard where its limits demand that.
-    pub(crate) fn new(devices: &[Device], points: &Points, clusters: usize) -> Result<Self> {
+    pub(crate) fn new(
+        team: &'a dyn Team,
+        devices: &[Device],
+        points: &Points,
+        clusters: usize,
+    ) -> Result<Self> {
         let kernels = Kernels::new()?;
-        let boundary = |index: usize| points.len() * index / devices.len();
+        let share = part(&(0..points.len()), team.rank(), team.size());
         let mut shards = Vec::new();
         for (index, device) in devices.iter().enumerate() {
-            let (start, end) = (boundary(index), boundary(index + 1));
+            let Range { start, end } = part(&share, index, devices.len());
             let most = Shard::capacity(device, points.dimensions(), clusters);
             for first in (start..end).step_by(most) {
                 let range = first..end.min(first + most);
                 shards.push(Shard::new(device, kernels.clone(), points, range, clusters)?);
             }
         }
-        Ok(Self(shards))
+        Ok(Self { team, own: shards })
     }
 
     /// The devices that hold points, and how many each holds.
     pub(crate) fn shares(&self) -> impl Iterator<Item = (&Device, usize)> {
-        let by_device = self.0.chunk_by(|a, b| a.device == b.device);
+        let by_device = self.own.chunk_by(|a, b| a.device == b.device);
         by_device.map(|shards| (&shards[0].device, shards.iter().map(Shard::len).sum()))
     }
 
@@ -92,9 +101,10 @@ impl Shards {
     ) -> Result<Vec<T>> {
         let centres: Vec<_> = centres.iter().flatten().map(|&x| x as f32).collect();
         let queued =
-            self.0.iter_mut().map(|shard| shard.assign(&centres).and_then(|()| read(shard)));
+            self.own.iter_mut().map(|shard| shard.assign(&centres).and_then(|()| read(shard)));
         let results: Vec<_> = queued.collect::<Result<_>>()?;
-        Ok(results.into_iter().map(Buffer::to_vec).collect::<Result<Vec<_>>>()?.concat())
+        let own = results.into_iter().map(Buffer::to_vec).collect::<Result<Vec<_>>>()?.concat();
+        Ok(bytemuck::pod_collect_to_vec(&self.team.join(bytemuck::cast_slice(&own))))
     }
 }
 

@@ -1,12 +1,11 @@
-//! K-means clustering, with the points shared among any set of devices.
-//!
-//! To see how anygpu is used, read `shards.rs` and the two kernels beside it.
+//! The k-means program, for one process or a [`Team`] of them.
 
 mod csv;
 mod lloyd;
 mod points;
 mod seeding;
 mod shards;
+mod team;
 
 use std::io::{self, Write};
 use std::num::NonZero;
@@ -21,8 +20,9 @@ use clap::Parser;
 use points::Points;
 use seeding::Init;
 use shards::Shards;
+pub use team::{Alone, Team};
 
-const DIGITS: &[u8] = include_bytes!("../../../data/digits.csv");
+const DIGITS: &[u8] = include_bytes!("../../data/digits.csv");
 
 /// Clusters the rows of a table with Lloyd's algorithm.
 #[derive(Parser)]
@@ -60,8 +60,9 @@ struct Options {
     csv: csv::Options,
 }
 
-fn main() -> ExitCode {
-    match run(&Options::parse()) {
+/// Does what the command line says. The first member of the team gives the results.
+pub fn main(team: &dyn Team) -> ExitCode {
+    match run(&Options::parse(), team) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             note(format_args!("error: {error:#}"));
@@ -70,25 +71,33 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(options: &Options) -> Result<()> {
+fn run(options: &Options, team: &dyn Team) -> Result<()> {
+    let is_first = team.rank() == 0;
     let mut points = read_points(options)?;
     let (len, dimensions, clusters) = (points.len(), points.dimensions(), options.clusters.get());
     ensure!(clusters <= len, "{len} point(s) cannot form {clusters} clusters: lower --clusters");
-    say(format_args!("points: {len}, of {dimensions} feature(s)"));
+    if is_first {
+        say(format_args!("points: {len}, of {dimensions} feature(s)"));
+    }
 
     let devices = open_devices(&options.devices)?;
     // Inertia is a sum of squared lengths.
     let inertia_unit = points.normalise().powi(2);
-    let mut shards = Shards::new(&devices, &points, clusters)?;
+    let mut shards = Shards::new(team, &devices, &points, clusters)?;
     for (device, share) in shards.shares() {
         say(format_args!("device: {} ({}), {share} point(s)", device.id(), device.info().name));
     }
 
     let centres = options.init.centres(&points, &mut shards, clusters, options.seed)?;
     let progress = |iteration: usize, inertia: f64| {
-        note(format_args!("iteration {iteration:>3}: inertia {:.5e}", inertia * inertia_unit));
+        if is_first {
+            note(format_args!("iteration {iteration:>3}: inertia {:.5e}", inertia * inertia_unit));
+        }
     };
     let found = lloyd::cluster(&points, &mut shards, centres, options.max_iterations, progress)?;
+    if !is_first {
+        return Ok(());
+    }
 
     if !found.converged {
         note(format_args!("warning: the centres were still moving: raise --max-iterations"));
@@ -113,7 +122,7 @@ fn read_points(options: &Options) -> Result<Points> {
 
 fn open_devices(names: &[String]) -> anygpu::Result<Vec<Device>> {
     let devices = match names {
-        [] => vec![Device::best()?],
+        [] => vec![Device::for_local_rank()?],
         _ => names.iter().map(|name| Device::open(name.parse()?)).collect::<Result<_, _>>()?,
     };
     for device in &devices {

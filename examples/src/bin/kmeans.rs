@@ -1,0 +1,7 @@
+//! K-means clustering, with the points shared among any set of devices.
+//!
+//! To see how anygpu is used, read `clustering/shards.rs` and the two kernels beside it.
+
+fn main() -> std::process::ExitCode {
+    clustering::main(&clustering::Alone)
+}
