@@ -2,6 +2,7 @@
 
 mod bench;
 mod compile;
+mod completions;
 mod devices;
 mod doctor;
 mod kernel;
@@ -13,7 +14,7 @@ mod source;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// Lists and diagnoses compute devices, and runs WGSL kernels on them.
 #[derive(Parser)]
@@ -31,6 +32,8 @@ enum Command {
     Selftest(selftest::Options),
     /// Time copies, launches and twelve workloads, beside the raw API
     Bench(bench::Options),
+    /// Print a completion script for a shell
+    Completions(completions::Options),
 }
 
 fn main() -> ExitCode {
@@ -41,6 +44,7 @@ fn main() -> ExitCode {
         Command::Compile(options) => compile::main(&options),
         Command::Selftest(options) => selftest::main(&options),
         Command::Bench(options) => bench::main(&options),
+        Command::Completions(options) => completions::main(&options, Command::command()),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

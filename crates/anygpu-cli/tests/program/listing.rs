@@ -66,3 +66,17 @@ fn a_closed_pipe_is_not_an_error() {
         Outcome(folder.command(arguments).stdout(writer).output().unwrap()).text();
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn bash_completes_commands_and_options() {
+    let script = Folder::new().anygpu("completions bash").text();
+    let complete = |words: &str| {
+        let ask = "COMP_CWORD=$(($# - 1)); COMP_WORDS=(\"$@\"); _anygpu anygpu \"${!#}\"; echo ${COMPREPLY[*]}";
+        let mut bash = std::process::Command::new("bash");
+        bash.args(["-c", &format!("{script}\n{ask}"), "bash"]).args(words.split(' '));
+        String::from_utf8(bash.output().unwrap().stdout).unwrap()
+    };
+    assert_eq!(complete("anygpu do"), "doctor\n");
+    assert_eq!(complete("anygpu run --thr"), "--threads\n");
+}

@@ -16,6 +16,7 @@ mod kernels;
 mod launch;
 mod layout;
 mod lifetime;
+mod manual;
 mod mock;
 mod selection;
 mod spans;

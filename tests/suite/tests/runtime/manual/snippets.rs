@@ -1,0 +1,139 @@
+//! The manual's snippets that are in no example, word for word, with what they need around them.
+#![allow(clippy::undocumented_unsafe_blocks, reason = "the manual's text says why")]
+
+use std::ffi::c_void;
+
+use anygpu::dlpack::{self, DLManagedTensorVersioned};
+use anygpu::testing::{Fault, TestDevice};
+use anygpu::{Device, Error, Grid, Kernel, Operation, Result};
+
+const SAXPY: &str = include_str!("saxpy.wgsl");
+
+fn cpu() -> Result<Device> {
+    Device::open("cpu".parse()?)
+}
+
+#[rustfmt::skip]
+mod getting_started {
+    use anygpu::{Device, Grid};
+
+    #[anygpu::wgsl("saxpy.wgsl")]
+    mod saxpy {}
+
+    fn main() -> anygpu::Result<()> {
+        let device = Device::best()?;
+        let x = device.upload(&[1.0, 2.0, 3.0])?;
+        let mut y = device.upload(&[10.0; 3])?;
+        saxpy::main(&device, Grid::threads(3), &x, &mut y, 2.0)?;
+        println!("{:?} on {}", y.to_vec()?, device.id());
+        Ok(())
+    }
+
+    #[test]
+    fn runs() -> anygpu::Result<()> {
+        main()
+    }
+}
+
+#[test]
+fn views() -> Result<()> {
+    let (device, other) = (cpu()?, TestDevice::new()?.device().clone());
+    let mut a = device.zeros::<u8>(10)?;
+    let (mut head, mut tail) = a.split_at_mut(3)?;
+    head.copy_from_slice(&[1, 2, 3])?;
+    tail.slice_mut(1..4)?.copy_from(&head)?;
+    let b = a.to_device(&other)?;
+    assert_eq!(b.to_vec()?, [1, 2, 3, 0, 1, 2, 3, 0, 0, 0]);
+    Ok(())
+}
+
+#[test]
+fn streams() -> Result<()> {
+    let device = cpu()?;
+    let (up, compute, down) =
+        (device.create_stream()?, device.create_stream()?, device.create_stream()?);
+    let kernel = Kernel::wgsl(&SAXPY.replace("a * x", "2 * x"))?;
+    let (mut batch, mut result, grid) = (device.zeros(2)?, device.zeros(2)?, Grid::threads(2));
+    let (mut pinned, host) = (device.pinned(2)?, vec![0.0f32; 2]);
+    pinned.copy_from_slice(&[1.0f32, 2.0]);
+    pollster::block_on(async {
+        let upload = up.upload_async(&mut batch, pinned)?;
+        compute.launch(&kernel, grid, (&batch, &mut result))?;
+        let result = down.download_async(&result, host)?.await?;
+        assert_eq!((result, upload.wait()?.len()), (vec![2.0, 4.0], 2));
+        Ok(())
+    })
+}
+
+#[test]
+fn timing_an_unchecked_kernel() -> Result<()> {
+    let (device, source, grid) = (cpu()?, SAXPY, Grid::threads(64));
+    let (stream, x, mut y) =
+        (device.default_stream(), device.upload(&[1.0f32; 64])?, device.zeros::<f32>(64)?);
+    let arguments = (&x, &mut y, 3.0f32);
+    let kernel = unsafe { Kernel::builder(source).build_unchecked() }?;
+    device.prepare(&kernel)?;
+    let start = stream.record_timed()?;
+    stream.launch(&kernel, grid, arguments)?;
+    let time = stream.record_timed()?.elapsed_since(&start)?;
+    assert_eq!((y.to_vec()?, time.is_zero()), (vec![3.0; 64], false));
+    Ok(())
+}
+
+#[test]
+fn lending_adopting_and_dlpack() -> Result<()> {
+    unsafe fn foreign_saxpy(_stream: *mut c_void, x: *const f32, y: *mut f32, len: usize) {
+        (0..len).for_each(|at| unsafe { *y.add(at) += 2.0 * *x.add(at) });
+    }
+    let (device, mut owner, len) = (cpu()?, vec![1.0f32; 6], 6);
+    let (stream, pointer) = (device.default_stream(), owner.as_mut_ptr());
+    let buffer = unsafe { device.adopt(pointer, len, owner) }?;
+
+    let (x, mut y) = (device.upload(&[2.0f32; 6])?, buffer);
+    {
+        let mut loan = stream.lend()?;
+        let (x, y) = (loan.pointer(&x)?, loan.pointer_mut(&mut y)?);
+        unsafe { foreign_saxpy(loan.raw_stream(), x, y, len) };
+        drop(loan);
+    }
+
+    let buffer = y;
+    let tensor = dlpack::export::<f32, DLManagedTensorVersioned>(buffer, &[2, 3])?;
+    let device = Device::open(unsafe { dlpack::device_of(tensor) }?)?;
+    let (buffer, shape) = unsafe { dlpack::import::<f32, _>(&device, tensor) }?;
+    assert_eq!((buffer.to_vec()?, shape), (vec![5.0; 6], vec![2, 3]));
+    Ok(())
+}
+
+#[test]
+fn test_devices() -> Result<()> {
+    fn my_solver(devices: &[&Device]) -> Result<()> {
+        let kernel = Kernel::wgsl(SAXPY)?;
+        devices.iter().try_for_each(|device| {
+            let (x, mut y) = (device.zeros::<f32>(4)?, device.zeros::<f32>(4)?);
+            (0..3)
+                .try_for_each(|_| device.launch(&kernel, Grid::threads(4), (&x, &mut y, 1.0f32)))?;
+            device.synchronize()
+        })
+    }
+    let small =
+        TestDevice::builder().memory(1 << 20).limits(|it| it.max_binding_bytes = 4096).build()?;
+    let flaky = TestDevice::new()?;
+    flaky.inject(Fault::late_loss(Operation::Launch).after(2));
+    assert!(matches!(my_solver(&[small.device(), flaky.device()]), Err(Error::Lost { .. })));
+    Ok(())
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_simulated_driver() -> std::io::Result<()> {
+    use anygpu_sim::{Driver, Fault, Simulation};
+
+    let mut command = std::process::Command::new(std::env::current_exe()?);
+    command.arg("getting_started").env("ANYGPU_DEVICE", "cuda:1");
+    let driver = Driver::cuda(2).version(12, 2).fail(Fault::at("cuMemAlloc_v2", 3, 2));
+    let (output, report) = Simulation::of(driver).output(&mut command)?;
+    assert!(output.status.success() && report.is_clean(), "{report}");
+    assert!(!report.retained.contains(&0));
+    Ok(())
+}
