@@ -51,11 +51,16 @@ fn main() -> ExitCode {
         // SAFETY: no other thread has been started.
         unsafe { env::set_var("ANYGPU_HIPRTC_LIBRARY", library) };
     }
+    let arguments = Arguments::from_args();
+    let is_alone = arguments.exact;
     let mut trials = vec![
         Trial::test("snapshots", snapshots),
         Trial::test("unchecked_code_has_its_own_key", unchecked_key),
         Trial::test("accesses_are_as_wide_as_their_alignment", vector_accesses),
-        Trial::test("fuzz::source", fuzz::source),
+        // It loads lavapipe, whose LLVM shares symbols with hipRTC's and makes that crash.
+        Trial::test("fuzz::source", move || {
+            if is_alone { fuzz::source() } else { run_alone("fuzz::source") }
+        }),
         Trial::test("fuzz::device_ids", fuzz::device_ids),
     ];
     trials.extend(
@@ -70,7 +75,13 @@ fn main() -> ExitCode {
         unknown_architectures()
     }));
     trials.push(needing("hiprtc", "the_deepest_nesting", |_| deepest_nesting()));
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    libtest_mimic::run(&arguments, trials).exit_code()
+}
+
+fn run_alone(test: &str) -> Result<(), Failed> {
+    let run = Command::new(env::current_exe()?).args(["--exact", test]).output()?;
+    let printed = [run.stdout, run.stderr].concat();
+    if run.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&printed).into()) }
 }
 
 fn needing(
