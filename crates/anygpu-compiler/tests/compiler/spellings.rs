@@ -33,6 +33,14 @@ fn source_that_stops_short_does_not_run_into_the_helpers() {
 }
 
 #[test]
+fn a_size_that_alignment_makes_too_small_is_the_error() {
+    let structs = "struct Inner { @align(64) a: u32 } struct Middle { a: u32, inner: Inner }
+                   struct Outer { @size(100) middle: Middle }";
+    let error = check(&kernel(structs, "var outer: Outer;")).unwrap_err().to_string();
+    assert!(error.contains("at least 128"), "{error}");
+}
+
+#[test]
 fn malformed_directives_and_attributes_are_still_errors() {
     for directive in ["enable subgroups f16;", "enable subgroups,,;", "enable ,subgroups;"] {
         assert!(check(&format!("{directive} {}", kernel("", ""))).is_err(), "{directive}");

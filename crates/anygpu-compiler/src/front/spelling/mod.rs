@@ -31,7 +31,13 @@ pub(super) fn parse(source: &str) -> Result<Module, Diagnostic> {
     frexp::respell(&mut text)?;
 
     let module = parse_text(&text)?;
-    if alignment::spell_out(&mut text, &module)? { parse_text(&text) } else { Ok(module) }
+    if !alignment::spell_out(&mut text, &module)? {
+        return Ok(module);
+    }
+    // Some structs are now among the helpers, so the source no longer parses without them.
+    parse_str(text.with_helpers()).map_err(|error| {
+        syntax_error(&error).note("an `@align` on a member also aligns its struct")
+    })
 }
 
 fn parse_text(text: &Text<'_>) -> Result<Module, Diagnostic> {
