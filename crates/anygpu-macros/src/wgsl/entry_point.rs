@@ -5,12 +5,13 @@ use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::LitStr;
 
-use super::identifier;
 use super::types::{Types, element_of};
+use super::{identifier, variable};
 
 pub(super) fn generate(program: &Program, label: &LitStr, types: &mut Types) -> TokenStream {
     let (title, name) = (program.entry_point(), identifier(program.entry_point()));
     let names: Vec<_> = program.parameters().iter().map(|it| identifier(it.name())).collect();
+    let variables: Vec<_> = program.parameters().iter().map(|it| variable(it.name())).collect();
     let (traits, descriptions): (Vec<_>, Vec<_>) =
         program.parameters().iter().map(|it| parameter(program, it, types)).unzip();
     // A parameter may have any of these names.
@@ -32,9 +33,9 @@ pub(super) fn generate(program: &Program, label: &LitStr, types: &mut Types) -> 
         pub fn #name(
             #on: &impl ::anygpu::Launcher,
             #grid: ::anygpu::Grid,
-            #(#names: impl #name::takes::#names,)*
+            #(#variables: impl #name::takes::#names,)*
         ) -> ::anygpu::Result<()> {
-            self::#name::launch(self::#name::kernel()?, #on, #grid, #(#names,)*)
+            self::#name::launch(self::#name::kernel()?, #on, #grid, #(#variables,)*)
         }
 
         #[doc = #module_doc]
@@ -56,9 +57,9 @@ pub(super) fn generate(program: &Program, label: &LitStr, types: &mut Types) -> 
                 #kernel: &::anygpu::Kernel,
                 #on: &impl ::anygpu::Launcher,
                 #grid: ::anygpu::Grid,
-                #(#names: impl self::takes::#names,)*
+                #(#variables: impl self::takes::#names,)*
             ) -> ::anygpu::Result<()> {
-                ::anygpu::__private::launch(#on, #kernel, #grid, [#(&#names),*])
+                ::anygpu::__private::launch(#on, #kernel, #grid, [#(&#variables),*])
             }
 
             /// What each parameter takes.
@@ -79,7 +80,8 @@ fn parameter(program: &Program, parameter: &Parameter, types: &mut Types) -> (To
         (_, element) => element.map(|it| types.in_array(&it, &scope)),
     };
     let shown = rust_type(quote!())
-        .map(|it| it.to_string().replace(' ', "").replace(';', "; ").replace("::anygpu::", ""));
+        .map(|it| it.to_string().replace(' ', "").replace(';', "; "))
+        .map(|it| it.replace("::anygpu::", "").replace("::core::primitive::", ""));
     let element = rust_type(quote!(super::super::)).unwrap_or(quote!(::anygpu::__private::Mixed));
     let (bound, takes) = match (kind, shown) {
         (ParameterKind::Read, Some(it)) => ("Read", format!("a `&Buffer<{it}>` or a view of one")),

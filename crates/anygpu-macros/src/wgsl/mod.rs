@@ -72,3 +72,10 @@ fn identifier(name: &str) -> Ident {
         Ident::new(name, Span::call_site())
     }
 }
+
+/// A name for a function's parameter. A capitalised one might be taken for a constant or a variant
+/// that is in scope, such as `None`.
+fn variable(name: &str) -> Ident {
+    let suffix = if name.starts_with(char::is_uppercase) { "_" } else { "" };
+    identifier(&format!("{name}{suffix}"))
+}

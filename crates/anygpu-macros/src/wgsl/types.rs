@@ -6,7 +6,7 @@ use anygpu_compiler::types::{Scalar, SequenceKind, Struct, Type};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
-use super::identifier;
+use super::{identifier, variable};
 
 /// The structs that the parameters so far have needed, by name.
 #[derive(Default)]
@@ -49,8 +49,9 @@ impl Types {
         match ty {
             Type::Scalar(Scalar::F16) => quote!(::anygpu::f16),
             Type::Scalar(scalar) => {
+                // A struct may have a primitive's name.
                 let name = format_ident!("{scalar}");
-                quote!(#name)
+                quote!(::core::primitive::#name)
             }
             Type::Sequence(all) => {
                 let (element, len) = (
@@ -97,7 +98,7 @@ impl Types {
             if filled < end {
                 let (name, bytes) =
                     (format_ident!("_padding_{filled}"), Literal::u64_unsuffixed(end - filled));
-                fields.push(quote!(#[doc(hidden)] pub #name: [u8; #bytes]));
+                fields.push(quote!(#[doc(hidden)] pub #name: [::core::primitive::u8; #bytes]));
                 padding.push(quote!(#name: [0; #bytes]));
             }
         }
@@ -105,6 +106,7 @@ impl Types {
         let doc = format!("WGSL's `{title}`, with its padding.");
         let (names, types): (Vec<_>, Vec<_>) = named.into_iter().unzip();
         let labels = record.members.iter().filter(|it| !it.is_padding()).map(|it| &it.name);
+        let variables: Vec<_> = labels.clone().map(|it| variable(it)).collect();
         quote! {
             #[doc = #doc]
             #[allow(dead_code, non_camel_case_types, non_snake_case)]
@@ -115,11 +117,11 @@ impl Types {
                 #(#fields,)*
             }
 
-            #[allow(dead_code, non_snake_case, clippy::too_many_arguments)]
+            #[allow(dead_code, non_snake_case, clippy::too_many_arguments, clippy::redundant_field_names)]
             impl #name {
                 /// Takes the members in order.
-                pub const fn new(#(#names: #types),*) -> Self {
-                    Self { #(#names,)* #(#padding,)* }
+                pub const fn new(#(#variables: #types),*) -> Self {
+                    Self { #(#names: #variables,)* #(#padding,)* }
                 }
             }
 
@@ -130,7 +132,7 @@ impl Types {
             }
 
             impl ::core::cmp::PartialEq for #name {
-                fn eq(&self, _other: &Self) -> bool {
+                fn eq(&self, _other: &Self) -> ::core::primitive::bool {
                     true #(&& self.#names == _other.#names)*
                 }
             }

@@ -61,3 +61,11 @@ fn overrides_are_set_at_build_time_or_later() {
         .unwrap();
     assert_eq!(tally.to_vec().unwrap(), [5, 4, 14, 24]);
 }
+
+#[test]
+fn names_may_be_those_of_rust_items() {
+    let (device, terms) = (cpu(), shapes::bool::new(shapes::u8::new(1, [2, 3])));
+    let mut sum = device.zeros(1).unwrap();
+    shapes::shadow(&device, Grid::groups(1), terms, &mut sum).unwrap();
+    assert_eq!(sum.to_vec().unwrap(), [4]);
+}

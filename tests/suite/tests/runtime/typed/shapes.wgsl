@@ -30,3 +30,14 @@ fn gen(@builtin(local_invocation_index) lane: u32) {
     atomicAdd(&grid.count, 1u);
     grid.items[lane] = u32(i32(in.scale) * step + i32(in.items[lane] + kernel));
 }
+
+// These are the names of types, constants and variants that the generated code can see.
+struct u8 { None: u32, SCALE: vec2u }
+struct bool { Ok: u8 }
+@group(2) @binding(0) var<uniform> Some: bool;
+@group(2) @binding(1) var<storage, read_write> WGSL: u32;
+
+@compute @workgroup_size(1)
+fn shadow() {
+    WGSL = Some.Ok.None + Some.Ok.SCALE.y;
+}
