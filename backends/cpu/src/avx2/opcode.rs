@@ -169,6 +169,8 @@ opcodes! {
     VPADDD = packed(Map::X0F, 0xFE).commuting();
     VPSUBD = packed(Map::X0F, 0xFA);
     VPMULLD = packed(Map::X0F38, 0x40).commuting();
+    VPMULUDQ = packed(Map::X0F, 0xF4).commuting();
+    VMOVSHDUP = ymm(Prefix::XF3, Map::X0F, 0x16);
     VPABSD = packed(Map::X0F38, 0x1E);
     VPAND = packed(Map::X0F, 0xDB).commuting();
     VPOR = packed(Map::X0F, 0xEB).commuting();

@@ -14,10 +14,10 @@ use crate::plan::{CACHE_LINE, LEAST_STREAMED_BYTES, Shape, Width};
 
 impl Emitter<'_> {
     pub(super) fn load(&mut self, address: &Address, ty: Type, shape: Shape) -> Lanes {
-        let mut parts = match self.lane_bytes(address, ty) {
-            _ if shape.is_uniform() => self.load_uniform(address, ty),
-            Some(lane_bytes) => self.load_linear(address, ty, lane_bytes),
-            None => self.gather(address, ty),
+        let mut parts = if shape.is_uniform() {
+            self.load_uniform(address, ty)
+        } else {
+            self.load_varying(address, ty)
         };
         if ty == Type::Bool {
             for part in &mut parts {
@@ -43,11 +43,22 @@ impl Emitter<'_> {
         result.finish(&mut self.simd)
     }
 
-    /// Idle lanes load too, which is harmless once they are known to be in bounds.
-    fn load_linear(&mut self, address: &Address, ty: Type, lane_bytes: i32) -> Vectors {
-        let (origin, mut uneven) = (self.origin(address), Detour::default());
+    fn load_varying(&mut self, address: &Address, ty: Type) -> Vectors {
         let storage = (self.simd.vector_type(ty), self.simd.count_of(self.simd.vector_type(ty)));
         let result = Holder::new(&mut self.simd, storage);
+        self.by_guessing(address, ty, |this, address| match this.lane_bytes(address, ty) {
+            Some(lane_bytes) => this.load_linear(address, ty, lane_bytes, &result),
+            None => {
+                let vectors = this.gather(address, ty);
+                result.set(&mut this.simd, &vectors);
+            }
+        });
+        result.finish(&mut self.simd)
+    }
+
+    /// Idle lanes load too, which is harmless once they are known to be in bounds.
+    fn load_linear(&mut self, address: &Address, ty: Type, lane_bytes: i32, result: &Holder) {
+        let (origin, mut uneven) = (self.origin(address), Detour::default());
         let first = self.first_address(address, origin, &mut uneven);
         let vectors = self.simd.load_spaced(ty, first, origin.offset, lane_bytes);
         result.set(&mut self.simd, &vectors);
@@ -55,10 +66,15 @@ impl Emitter<'_> {
             let vectors = this.load_each(address, ty);
             result.set(&mut this.simd, &vectors);
         });
-        result.finish(&mut self.simd)
     }
 
     pub(super) fn store(&mut self, address: &Address, value: ir::Value) {
+        self.by_guessing(address, self.function.ty(value), |this, address| {
+            this.store_by_shape(address, value)
+        });
+    }
+
+    fn store_by_shape(&mut self, address: &Address, value: ir::Value) {
         let ty = self.function.ty(value);
         let Some(lane_bytes) = self.lane_bytes(address, ty) else {
             return self.scatter((address, ty), &[value], storing(ty));

@@ -72,7 +72,11 @@ impl Holder {
 
 impl Emitter<'_> {
     pub(super) fn shape(&self, value: ir::Value) -> Shape {
-        if self.is_serial { Shape::UNIFORM } else { self.plan.divergence.shape(value) }
+        match self.assumed {
+            _ if self.is_serial => Shape::UNIFORM,
+            Some((tested, shape)) if tested == value => shape,
+            _ => self.plan.divergence.shape(value),
+        }
     }
 
     /// The type and number of the parts that `value` is held in, in variables or in the frame.

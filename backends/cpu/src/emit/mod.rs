@@ -8,6 +8,7 @@ mod access;
 mod address;
 mod arithmetic;
 mod control;
+mod guessing;
 mod lanes;
 mod moving;
 mod operation;
@@ -28,7 +29,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use rustc_hash::FxHashMap;
 
 use crate::abi::{self, Binding, Row};
-use crate::plan::Plan;
+use crate::plan::{Plan, Shape};
 use control::Open;
 use lanes::Lanes;
 use schedule::Schedule;
@@ -66,6 +67,7 @@ pub(crate) fn emit(
         running: simd.declare_var(types::I32),
         all_running: false,
         is_serial: false,
+        assumed: None,
         simd,
         schedule,
         scratch,
@@ -100,6 +102,8 @@ struct Emitter<'a> {
     all_running: bool,
     /// Whether one lane is running a loop by itself.
     is_serial: bool,
+    /// A varying value that a test has shown to have a better shape here.
+    assumed: Option<(ir::Value, Shape)>,
     open: Vec<Open<'a>>,
 }
 

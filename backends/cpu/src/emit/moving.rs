@@ -3,7 +3,7 @@
 use anygpu_compiler::ir::Type;
 use cranelift_codegen::ir::{self as cl, InstBuilder, StackSlotData, StackSlotKind, Value, types};
 
-use super::simd::{Simd, Vectors};
+use super::simd::{Simd, Vectors, lane_type};
 use super::{FLAGS, POINTER};
 
 /// The integer that holds a lane's bits.
@@ -83,6 +83,11 @@ impl Simd<'_> {
         lane_bytes: i32,
     ) -> Vectors {
         match ty {
+            _ if lane_bytes == 0 => {
+                let shared = self.load_scalar(ty, lane_type(ty), first, offset);
+                let splat = self.splat(shared);
+                self.ramp(splat, 0)
+            }
             _ if lane_bytes != ty.bytes() as i32 => {
                 self.load_lanes(ty, |_, lane| (first, offset + lane as i32 * lane_bytes))
             }

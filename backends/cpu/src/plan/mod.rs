@@ -2,6 +2,7 @@
 
 mod divergence;
 mod gang;
+mod guesses;
 mod phases;
 mod scratch;
 mod serial;
@@ -12,6 +13,7 @@ use anygpu_compiler::ir::{Function, Type, Value};
 
 pub(crate) use divergence::Divergence;
 pub(crate) use gang::{Gang, Width};
+pub(crate) use guesses::Guesses;
 pub(crate) use phases::Phases;
 pub(crate) use scratch::Scratch;
 pub(crate) use shape::Shape;
@@ -23,6 +25,7 @@ const LARGE: usize = 4000;
 pub(crate) struct Plan {
     pub(crate) gang: Gang,
     pub(crate) divergence: Divergence,
+    pub(crate) guesses: Guesses,
     pub(crate) phases: Phases,
     pub(crate) scratch: Scratch,
     pub(crate) serial_loops: serial::SerialLoops,
@@ -46,6 +49,7 @@ impl Plan {
             gang = narrower;
             divergence = Divergence::new(function, &gang);
         }
+        let guesses = Guesses::new(function, &divergence);
         let phases = Phases::new(function);
         let scratch = Scratch::new(function, &gang, &divergence, &phases);
         let serial_loops = serial::find(function, &divergence);
@@ -53,6 +57,7 @@ impl Plan {
         Self {
             gang,
             divergence,
+            guesses,
             phases,
             scratch,
             serial_loops,

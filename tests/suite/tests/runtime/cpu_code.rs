@@ -74,6 +74,70 @@ fn a_loop_carries_more_values_than_there_are_registers() {
 }
 
 #[test]
+fn division_by_a_constant_is_exact() {
+    const DIVISORS: [u32; 10] =
+        [3, 6, 7, 641, 1000, 65_537, (1 << 31) - 1, 1 << 31, (1 << 31) + 1, u32::MAX];
+    let line = |(at, divisor): (usize, &u32)| {
+        let signed = divisor.cast_signed();
+        format!("out[i * 10 + {at}] = vec2(x[i] / {divisor}u, u32(i32(x[i]) % i32({signed})));")
+    };
+    let kernel = Kernel::wgsl(&format!(
+        "@group(0) @binding(0) var<storage> x: array<u32>;
+         @group(0) @binding(1) var<storage, read_write> out: array<vec2u>;
+         @compute @workgroup_size(64)
+         fn main(@builtin(global_invocation_id) id: vec3u) {{ let i = id.x; {} }}",
+        DIVISORS.iter().enumerate().map(line).collect::<String>()
+    ))
+    .unwrap();
+    let multiples = DIVISORS.iter().flat_map(|&it| [0, it, u32::MAX / it * it, it.wrapping_neg()]);
+    let x: Vec<_> = multiples.flat_map(|it| [it.wrapping_sub(1), it, it.wrapping_add(1)]).collect();
+    let of = |x: u32| {
+        DIVISORS.map(|it| [x / it, x.cast_signed().wrapping_rem(it.cast_signed()).cast_unsigned()])
+    };
+    at_each_width(|device| {
+        let mut out = device.zeros::<[u32; 2]>(10 * x.len()).unwrap();
+        device
+            .launch(&kernel, Grid::threads(x.len()), (&device.upload(&x).unwrap(), &mut out))
+            .unwrap();
+        assert_eq!(out.to_vec().unwrap(), x.iter().flat_map(|&x| of(x)).collect::<Vec<_>>());
+    });
+}
+
+/// Most gangs' indices form a run, and those at the end of a row or of the array do not.
+#[test]
+fn indices_that_are_usually_consecutive() {
+    let kernel = Kernel::wgsl(
+        "@group(0) @binding(0) var<storage> x: array<u32>;
+         @group(0) @binding(1) var<storage, read_write> out: array<u32>;
+         @group(0) @binding(2) var<uniform> width: u32;
+         @compute @workgroup_size(64)
+         fn main(@builtin(global_invocation_id) id: vec3u) {
+             let row = id.x / width;
+             let column = id.x % width;
+             if id.x % 200 != 7 {
+                 out[row * (width + 1) + column] = x[row] + x[max(id.x, 3) - 3];
+             }
+         }",
+    )
+    .unwrap();
+    at_each_width(|device| {
+        let (x, width): (Vec<u32>, _) = ((0..900).map(|it| it * it + 1).collect(), 101);
+        let (mut out, mut expected) = (device.zeros::<u32>(1000).unwrap(), vec![0; 1100]);
+        for i in (0..1024).filter(|i| i % 200 != 7) {
+            expected[i + i / width] = x[i / width] + x.get(i.max(3) - 3).unwrap_or(&0);
+        }
+        device
+            .launch(
+                &kernel,
+                Grid::threads(1024),
+                (&device.upload(&x).unwrap(), &mut out, width as u32),
+            )
+            .unwrap();
+        assert_eq!(out.to_vec().unwrap(), expected[..1000]);
+    });
+}
+
+#[test]
 fn an_unknown_width_is_named() {
     in_child(&[("ANYGPU_CPU_VECTOR_BITS", "512")], || {
         let error = Device::open("cpu".parse().unwrap()).unwrap_err().to_string();

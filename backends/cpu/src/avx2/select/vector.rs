@@ -17,14 +17,25 @@ impl Selector<'_> {
         if let Some([x]) = self.operands(operands) {
             return match data.opcode() {
                 Op::Bnot => Some(self.inverted(x)),
-                Op::Iabs => Some(self.unary(opcode::VPABSD, x)),
+                Op::Iabs => Some(match self.function.constant(x) {
+                    Some(words) => self
+                        .constant(Class::Vector, words.map(|it| it.cast_signed().unsigned_abs())),
+                    None => self.unary(opcode::VPABSD, x),
+                }),
                 _ => None,
             };
         }
         let [a, b] = self.operands(operands)?;
         let (opcode, by_constant) = match data.opcode() {
             Op::Icmp => return self.compare_vectors(data.cond_code()?, a, b),
-            Op::Udiv => return Some(self.quotients(a, b)),
+            Op::Udiv => {
+                return Some(match self.function.constant(b) {
+                    Some(words @ &[divisor, ..]) if divisor > 1 && *words == [divisor; 8] => {
+                        self.quotients_by(a, divisor)
+                    }
+                    _ => self.quotients(a, b),
+                });
+            }
             Op::Iadd => (opcode::VPADDD, None),
             Op::Isub => (opcode::VPSUBD, None),
             Op::Imul => (opcode::VPMULLD, None),
@@ -82,6 +93,23 @@ impl Selector<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// By a reciprocal of 33 bits, rounded up, as Granlund and Montgomery describe.
+    fn quotients_by(&mut self, a: Value, divisor: u32) -> Value {
+        let power = (divisor - 1).ilog2() + 1;
+        let excess = (1_u64 << power) - u64::from(divisor);
+        let fraction = ((excess << 32) / u64::from(divisor)) as u32 + 1;
+        // Only the even lanes multiply, each into two words.
+        let odd = self.unary(opcode::VMOVSHDUP, a);
+        let [even, odd] = [a, odd].map(|it| self.with_constant(opcode::VPMULUDQ, it, fraction));
+        let even = self.unary(opcode::VMOVSHDUP, even);
+        let high = self.binary_with(opcode::VBLENDPS, even, odd, Immediate::Byte(0b1010_1010));
+        // Half of `a + high`, which itself could overflow.
+        let difference = self.binary(opcode::VPSUBD, a, high);
+        let half = self.shifted(member::VPSRLD, difference, 1);
+        let mean = self.binary(opcode::VPADDD, half, high);
+        self.shifted(member::VPSRLD, mean, power as u8 - 1)
     }
 
     /// Through doubles, four at a time. Only signed words convert to them and back.
