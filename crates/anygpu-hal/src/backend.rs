@@ -16,7 +16,8 @@ pub unsafe trait Backend: Send + Sync + 'static {
 
     /// Loads the driver and lists its devices by ordinal, or says why there are none.
     ///
-    /// It is called at most once. It must not panic or print, and retains no context.
+    /// It is called at most once. It must not panic or print, and retains no context. Nor may it
+    /// list or choose among all of anygpu's devices, which would wait for this very call.
     fn discover(&self) -> Result<Vec<DeviceInfo>, Absence>;
 
     /// Opens a device that [`discover`](Self::discover) listed.

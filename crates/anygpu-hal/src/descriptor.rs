@@ -19,11 +19,13 @@ pub struct Allocation {
 
 impl Allocation {
     /// A request for device memory.
+    #[doc(hidden)]
     pub fn new(bytes: u64) -> Self {
         Self { bytes, kind: MemoryKind::Device }
     }
 
     /// A request for pinned host memory.
+    #[doc(hidden)]
     pub fn pinned(bytes: u64) -> Self {
         Self { bytes, kind: MemoryKind::Pinned }
     }
@@ -69,6 +71,7 @@ pub struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     /// `count` rows, from the first row and the pitch of each side.
+    #[doc(hidden)]
     pub fn new(target: (Region<'a>, u64), source: (Region<'a>, u64), count: u64) -> Self {
         let ((target, target_pitch), (source, source_pitch)) = (target, source);
         Self { target, target_pitch, source, source_pitch, count }
@@ -120,6 +123,7 @@ pub struct Launch<'a> {
 
 impl<'a> Launch<'a> {
     /// A launch of all of `grid`.
+    #[doc(hidden)]
     pub fn new(grid: [u32; 3], arguments: &'a [Argument<'a>]) -> Self {
         Self { arguments, first_group: [0; 3], groups: grid, grid, shared_bytes: 0 }
     }

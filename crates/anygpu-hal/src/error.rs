@@ -40,8 +40,8 @@ impl Error {
         Self(Arc::new(Details { kind, message: message.into(), vendor: None }))
     }
 
-    /// What a method that a backend leaves out answers.
-    pub(crate) fn lacks(what: &str) -> Self {
+    /// The [unsupported](ErrorKind::Unsupported) error that says "this backend lacks `what`".
+    pub fn lacks(what: &str) -> Self {
         Self::new(ErrorKind::Unsupported, format!("this backend lacks {what}"))
     }
 

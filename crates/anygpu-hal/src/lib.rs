@@ -4,7 +4,8 @@
 //! backend would otherwise repeat: validation, lifetimes, staging, grid splitting and caching.
 //! To add one, implement [`Backend`] and [`Device`], and pass it to `anygpu::register`.
 //!
-//! Methods added later will have defaults, and descriptors may gain fields.
+//! Methods added later will have defaults, and descriptors may gain fields. So only anygpu makes
+//! descriptors: a backend reads them.
 
 mod absence;
 mod backend;

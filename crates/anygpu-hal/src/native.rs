@@ -21,6 +21,7 @@ pub struct NativeProgram {
 
 impl NativeProgram {
     /// A function with no parameters and no versions yet.
+    #[doc(hidden)]
     pub fn new(entry_point: impl Into<String>, workgroup_size: [u32; 3]) -> Self {
         let entry_point = entry_point.into();
         Self { entry_point, workgroup_size, parameters: Vec::new(), images: Vec::new() }
