@@ -100,6 +100,11 @@ impl Assembler {
         self.refer(target, 0);
     }
 
+    /// An instruction whose opcode holds its register.
+    pub(super) fn single(&mut self, opcode: Opcode, register: u8) {
+        self.opcode(Opcode { byte: opcode.byte | register & 7, ..opcode }, register >> 3, 0);
+    }
+
     /// An instruction with no third operand.
     pub(super) fn pair(&mut self, opcode: Opcode, reg: u8, rm: Place) {
         self.instruction(opcode, reg, 0, rm, Immediate::None);

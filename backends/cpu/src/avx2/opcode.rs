@@ -149,8 +149,8 @@ opcodes! {
     XCHG = primary(0x87);
     LOCK_XADD = legacy(Prefix::Lock, Map::X0F, 0xC1);
     LOCK_CMPXCHG = legacy(Prefix::Lock, Map::X0F, 0xB1);
-    PUSH = primary(0xFF);
-    POP = primary(0x8F);
+    PUSH = primary(0x50);
+    POP = primary(0x58);
 
     VMOVUPS = floats(0x10);
     VMOVUPS_STORE = floats(0x11);
@@ -229,6 +229,4 @@ pub(super) mod member {
     pub(crate) const VPSRLD: u8 = 2;
     pub(crate) const VPSRAD: u8 = 4;
     pub(crate) const VPSLLD: u8 = 6;
-
-    pub(crate) const PUSH: u8 = 6;
 }

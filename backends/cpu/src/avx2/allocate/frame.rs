@@ -74,7 +74,7 @@ impl Frame {
             // A guard page works only if no page is skipped.
             out.pair(opcode::MOV_STORE.wide(), scratch, Place::stack(0));
         };
-        CALLERS.iter().for_each(|&it| out.pair(opcode::PUSH, member::PUSH, Place::Register(it)));
+        CALLERS.iter().for_each(|&it| out.single(opcode::PUSH, it));
         out.pair(opcode::MOV.wide(), scratch, stack);
         adjust(out, member::AND, -64);
         let bytes = self.bytes.next_multiple_of(64);
@@ -88,7 +88,7 @@ impl Frame {
             out.bytes(&SFENCE);
         }
         out.pair(opcode::MOV.wide(), STACK_POINTER, Place::stack(0));
-        CALLERS.iter().rev().for_each(|&it| out.pair(opcode::POP, 0, Place::Register(it)));
+        CALLERS.iter().rev().for_each(|&it| out.single(opcode::POP, it));
         out.bytes(&VZEROUPPER);
         out.bytes(&RET);
     }
