@@ -1,7 +1,8 @@
 //! From Cranelift's IR to x86-64 with 256-bit vectors, which Cranelift itself cannot compile.
 //!
-//! It takes only what `emit` writes for a kernel of 32-bit values. That includes shifts and
-//! unsigned division by a vector, which Cranelift's verifier would refuse.
+//! It takes only what `emit` writes for a kernel of 32-bit values. That includes three things
+//! that Cranelift's verifier would refuse: shifts and unsigned division by a vector, and a shuffle
+//! that acts on each half of one.
 //!
 //! `select` picks instructions on values, `tidy` drops those that nothing needs, `allocate` gives
 //! values registers in one walk over the code, and `assembler` encodes the result.

@@ -154,6 +154,8 @@ opcodes! {
 
     VMOVUPS = floats(0x10);
     VMOVUPS_STORE = floats(0x11);
+    VMOVUPS_HALF = VMOVUPS.short().rm(16);
+    VMOVUPS_STORE_HALF = VMOVUPS_STORE.short().rm(16);
     VMOVNTPS = floats(0x2B);
     VMOVSS_STORE = ymm(Prefix::XF3, Map::X0F, 0x11).short().rm(4);
     VMOVD = packed(Map::X0F, 0x6E).short().rm(4);
@@ -162,6 +164,9 @@ opcodes! {
     VEXTRACTF128 = packed(Map::X0F3A, 0x19).rm(16);
     VINSERTF128 = packed(Map::X0F3A, 0x18).rm(16);
     VPERMPS = packed(Map::X0F38, 0x16);
+    VSHUFPS = floats(0xC6);
+    VUNPCKLPS = floats(0x14);
+    VUNPCKHPS = floats(0x15);
     VMOVMSKPS = floats(0x50).rm(0).to_integer();
     VBLENDPS = packed(Map::X0F3A, 0x0C);
     VBLENDVPS = packed(Map::X0F3A, 0x4A);

@@ -73,12 +73,11 @@ impl Emitter<'_> {
         elsewhere: &mut Detour,
     ) -> Value {
         address.indices.iter().fold(origin.base, |base, index| {
-            let step = self.shape(index.value).step().unwrap_or(0).cast_signed();
             let first = self.first_lane(index.value);
-            let first = if step == 0 {
+            let first = if self.shape(index.value).is_uniform() {
                 self.bound_scalar(first, index.bound, elsewhere)
             } else {
-                self.check_run(first, step, index.bound, elsewhere);
+                self.check_run(index, 0, elsewhere);
                 first
             };
             self.simd.element(base, first, u64::from(index.stride) * origin.spread)
@@ -107,8 +106,9 @@ impl Emitter<'_> {
         }
     }
 
-    fn check_run(&mut self, first: Value, step: i32, bound: Bound, elsewhere: &mut Detour) {
-        let len = match bound {
+    /// Jumps to `elsewhere` unless a linear index is in bounds in every lane, with `reach` to spare.
+    pub(super) fn check_run(&mut self, index: &Index, reach: u32, elsewhere: &mut Detour) {
+        let len = match index.bound {
             // The proof covers every real invocation, running or not.
             Bound::Proven(_) if self.plan.gang.tail().is_none() => return,
             Bound::Proven(last) | Bound::Clamped(last) => {
@@ -119,16 +119,23 @@ impl Emitter<'_> {
                 self.simd.ins().uextend(POINTER, len)
             }
         };
+        let step = self.shape(index.value).step().unwrap_or(0).cast_signed();
+        let first = self.first_lane(index.value);
         let span = i64::from(step.unsigned_abs()) * i64::from(self.plan.gang.lanes - 1);
         let lowest = if step < 0 { self.simd.ins().iadd_imm_s(first, -span) } else { first };
         let lowest = self.simd.ins().uextend(POINTER, lowest);
-        let highest = self.simd.ins().iadd_imm_u(lowest, span);
+        let highest = self.simd.ins().iadd_imm_u(lowest, span + i64::from(reach));
         let inside = self.simd.ins().icmp(IntCC::UnsignedLessThan, highest, len);
         self.require(inside, elsewhere);
     }
 
-    /// Each lane's index, made safe to use even if it is garbage, and which lanes passed a check.
-    pub(super) fn bound_vectors(&mut self, index: &Index) -> (Vectors, Option<Vectors>) {
+    /// Each lane's index, made safe to use even if it is garbage, and which lanes passed a check
+    /// with `reach` to spare.
+    pub(super) fn bound_vectors(
+        &mut self,
+        index: &Index,
+        reach: u32,
+    ) -> (Vectors, Option<Vectors>) {
         let indices = self.vectors(index.value);
         match index.bound {
             Bound::Proven(last) | Bound::Clamped(last) => {
@@ -136,7 +143,12 @@ impl Emitter<'_> {
                 (self.simd.each(|simd, at| simd.ins().umin(indices[at], last)), None)
             }
             Bound::Checked(len) => {
-                let len = self.vectors(len);
+                let mut len = self.vectors(len);
+                if reach > 0 {
+                    let reach = self.simd.words(reach);
+                    let at_least = self.simd.ins().umax(len[0], reach);
+                    len.fill(self.simd.ins().isub(at_least, reach));
+                }
                 let inside = self.simd.each(|simd, at| {
                     simd.ins().icmp(IntCC::UnsignedLessThan, indices[at], len[at])
                 });

@@ -8,6 +8,7 @@ use super::Emitter;
 use super::address::Detour;
 use super::lanes::Holder;
 use super::simd::{Simd, Vectors};
+use crate::plan::Records;
 
 /// A construct that is being emitted.
 pub(super) struct Open<'a> {
@@ -54,8 +55,11 @@ impl<'a> Emitter<'a> {
 
     /// Emits `region`, but for a repeat, which is its loop's to emit.
     pub(super) fn region(&mut self, region: &'a Region) {
-        for inst in &region.insts {
+        let records = Records::of(self.function, &region.insts, |address| self.spacing(address));
+        for (position, inst) in region.insts.iter().enumerate() {
             match inst {
+                _ if let Some(record) = records.at(position) => self.record(record),
+                _ if records.absorbs(position) => {}
                 Inst::Define(value) => {
                     let lanes = self.compute(*value);
                     self.define(*value, lanes);

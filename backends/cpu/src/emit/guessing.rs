@@ -45,7 +45,7 @@ impl Emitter<'_> {
 
     /// The only varying index and its likely step, if the lanes would then share an element or have
     /// neighbouring ones.
-    fn guess(&mut self, address: &Address, ty: Type) -> Option<(ir::Value, u32)> {
+    pub(super) fn guess(&mut self, address: &Address, ty: Type) -> Option<(ir::Value, u32)> {
         let mut varying =
             address.indices.iter().filter(|it| self.shape(it.value) == Shape::Varying);
         let index =

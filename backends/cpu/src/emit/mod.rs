@@ -13,11 +13,13 @@ mod lanes;
 mod moving;
 mod operation;
 mod per_lane;
+mod records;
 mod scattered;
 mod schedule;
 mod serial;
 mod simd;
 mod subgroup;
+mod transposing;
 mod wide;
 
 use std::mem::offset_of;

@@ -9,18 +9,18 @@ use super::simd::{Simd, Vectors};
 use super::{Emitter, FLAGS};
 
 /// Each lane's address, made safe to read: a lane that fails its check has element zero.
-struct Places {
+pub(super) struct Places {
     origin: Origin,
     element_bytes: u32,
     /// The stack row and the stride of each index that is not in the origin's base already.
     rows: Vec<(Value, u64)>,
     /// The lanes that passed, where there is a check.
-    inside: Option<Vectors>,
+    pub(super) inside: Option<Vectors>,
 }
 
 impl Places {
     /// An address and an offset.
-    fn of(&self, simd: &mut Simd<'_>, lane: u32) -> (Value, i32) {
+    pub(super) fn of(&self, simd: &mut Simd<'_>, lane: u32) -> (Value, i32) {
         let place = self.rows.iter().fold(self.origin.base, |place, &(row, stride)| {
             let index = simd.ins().uload32(FLAGS, row, 4 * lane as i32);
             let bytes = simd.scale(index, stride);
@@ -32,7 +32,8 @@ impl Places {
 }
 
 impl Emitter<'_> {
-    fn places(&mut self, address: &Address, ty: Type) -> Places {
+    /// To pass its check, a lane needs `reach` more elements after its own.
+    pub(super) fn places(&mut self, address: &Address, ty: Type, reach: u32) -> Places {
         let (mut origin, mut rows, mut inside) = (self.origin(address), Vec::new(), None);
         for index in &address.indices {
             let stride = u64::from(index.stride) * origin.spread;
@@ -41,7 +42,7 @@ impl Emitter<'_> {
                 let bounded = self.bound_scalar(first, index.bound, &mut Detour::default());
                 origin.base = self.simd.element(origin.base, bounded, stride);
             } else {
-                let (indices, passed) = self.bound_vectors(index);
+                let (indices, passed) = self.bound_vectors(index, reach);
                 let row = self.simd.stack_row(rows.len());
                 self.simd.store_vectors(&indices, row, 0);
                 rows.push((row, stride));
@@ -53,7 +54,7 @@ impl Emitter<'_> {
 
     /// A lane that fails its check drops what it read.
     pub(super) fn gather(&mut self, address: &Address, ty: Type) -> Vectors {
-        let places = self.places(address, ty);
+        let places = self.places(address, ty, 0);
         let words = self.simd.load_lanes(ty, |simd, lane| places.of(simd, lane));
         let Some(inside) = places.inside else { return words };
         let inside = if ty.is_wide() { self.simd.spread(&inside) } else { inside };
@@ -77,7 +78,7 @@ impl Emitter<'_> {
         }
         let mut uneven = Detour::default();
         self.require_every_lane(&mut uneven);
-        let places = self.places(address, ty);
+        let places = self.places(address, ty, 0);
         if let Some(inside) = &places.inside {
             let inside = self.simd.pack(inside);
             let is_all = self.simd.is_every_lane(inside);

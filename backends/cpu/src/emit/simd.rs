@@ -223,6 +223,15 @@ impl<'a> Simd<'a> {
         self.cast(ty, blended)
     }
 
+    /// Four of the eight words of `a` and `b`. Wide vectors do this in each half.
+    pub(super) fn pick_words(&mut self, a: Value, b: Value, words: [u8; 4]) -> Value {
+        let [a, b] = [a, b].map(|vector| self.cast(types::I8X16, vector));
+        let bytes: Vec<u8> = words.into_iter().flat_map(|word| 4 * word..4 * word + 4).collect();
+        let pattern = self.func.dfg.immediates.push(bytes.into());
+        let picked = self.ins().shuffle(a, b, pattern);
+        self.cast(self.vector_type(Type::I32), picked)
+    }
+
     /// A bit for each true lane.
     pub(super) fn pack(&mut self, masks: &[Value]) -> Value {
         let narrowed = match *masks {

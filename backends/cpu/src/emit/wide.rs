@@ -32,15 +32,6 @@ impl Simd<'_> {
         vectors.chunks(2).map(|pair| self.pick_words(pair[0], pair[1], [0, 2, 4, 6])).collect()
     }
 
-    /// Four of the eight words of `a` and `b`.
-    fn pick_words(&mut self, a: Value, b: Value, words: [u8; 4]) -> Value {
-        let [a, b] = [a, b].map(|vector| self.cast(types::I8X16, vector));
-        let bytes: Vec<u8> = words.into_iter().flat_map(|word| 4 * word..4 * word + 4).collect();
-        let pattern = self.func.dfg.immediates.push(bytes.into());
-        let picked = self.ins().shuffle(a, b, pattern);
-        self.cast(types::I32X4, picked)
-    }
-
     /// A conversion to or from a 64-bit type that changes more than the meaning of the bits.
     pub(super) fn convert_wide(&mut self, op: UnaryOp, to: Type, from: &[Value]) -> Vectors {
         let halves = from.iter().flat_map(|&vector| [(vector, false), (vector, true)]);

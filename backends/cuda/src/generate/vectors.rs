@@ -4,7 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use anygpu_compiler::ir::{Address, Function, Inst, MemoryId, Op, Type, Value};
+use anygpu_compiler::ir::{Access, Address, Function, Inst, Type, Value};
 
 const MOST_BYTES: u32 = 16;
 
@@ -17,45 +17,12 @@ pub(super) struct Vectors<'a> {
     absorbed: HashSet<usize>,
 }
 
-/// One scalar access.
-#[derive(Clone, Copy)]
-struct Element<'a> {
-    position: usize,
-    address: &'a Address,
-    value: Value,
-}
-
 impl<'a> Vectors<'a> {
     pub(super) fn of(function: &'a Function, insts: &'a [Inst]) -> Self {
         let mut vectors = Self::default();
-        // For each memory, its latest accesses, which all load or all store, and whether they store.
-        let mut runs = HashMap::<MemoryId, (Vec<Element<'a>>, bool)>::new();
-        for (position, inst) in insts.iter().enumerate() {
-            let (address, value, is_store) = match *inst {
-                Inst::Store(ref address, value) => (address, value, true),
-                Inst::Define(value) if let Op::Load(address) = function.op(value) => {
-                    (address, value, false)
-                }
-                Inst::Define(value) if function.is_pure(function.op(value)) => continue,
-                _ => {
-                    for (run, stores) in std::mem::take(&mut runs).into_values() {
-                        vectors.merge(function, &run, stores);
-                    }
-                    continue;
-                }
-            };
-            let (run, stores) = runs.entry(address.memory).or_default();
-            // Stores to other elements may overlap these, so they cannot pass each other.
-            let follows = |last: &Element<'_>| {
-                last.address.indices == address.indices && last.address.offset < address.offset
-            };
-            if *stores != is_store || is_store && !run.last().is_some_and(follows) {
-                vectors.merge(function, &std::mem::take(run), *stores);
-                *stores = is_store;
-            }
-            run.push(Element { position, address, value });
+        for run in function.runs(insts) {
+            vectors.merge(function, &run.accesses, run.stores);
         }
-        runs.values().for_each(|(run, stores)| vectors.merge(function, run, *stores));
         vectors
     }
 
@@ -68,8 +35,8 @@ impl<'a> Vectors<'a> {
     }
 
     /// A load is made where its first element was, and a store where its last was.
-    fn merge(&mut self, function: &Function, run: &[Element<'a>], stores: bool) {
-        let key = |it: &Element<'a>, further: u32| {
+    fn merge(&mut self, function: &Function, run: &[Access<'a>], stores: bool) {
+        let key = |it: &Access<'a>, further: u32| {
             (&it.address.indices, it.address.offset.saturating_add(further), function.ty(it.value))
         };
         let mut free: HashMap<_, _> = run.iter().map(|it| (key(it, 0), *it)).collect();

@@ -17,6 +17,7 @@ mod number;
 mod op;
 mod print;
 mod range;
+mod runs;
 mod ty;
 mod verify;
 
@@ -27,6 +28,7 @@ pub use memory::{Address, Bound, Index, Memory, Space};
 pub(crate) use number::{Math, Number};
 pub use op::{Approximation, AtomicOp, BinaryOp, Builtin, Op, SubgroupOp, UnaryOp};
 pub(crate) use range::Range;
+pub use runs::{Access, Anchor, Run};
 pub use ty::Type;
 pub use verify::Violation;
 

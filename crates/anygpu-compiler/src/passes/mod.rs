@@ -8,11 +8,13 @@
 mod assure;
 mod contract;
 mod converge;
+mod counter;
 mod dead_code;
 mod guarded;
 mod precheck;
 mod promote;
 mod rewrite;
+mod strips;
 mod unroll;
 mod zeroing;
 
@@ -32,12 +34,15 @@ pub(crate) fn run(function: Function, target: Target, unchecked: bool) -> Functi
         function = promote_and_unroll(converge::name_members(&function, target), target);
     }
     // A SIMD target checks a whole vector at a time, idle lanes included.
-    let (prechecked, guarded) = match target {
-        Target::Simd => <_>::default(),
-        Target::Gpu { .. } => (precheck::plan(&function, target), guarded::plan(&function)),
+    let plan = match target {
+        Target::Simd => Plan { in_strips: strips::plan(&function), ..Plan::default() },
+        Target::Gpu { .. } => Plan {
+            prechecked: precheck::plan(&function, target),
+            guarded: guarded::plan(&function),
+            ..Plan::default()
+        },
     };
-    let fused = contract::plan(&function);
-    function = apply(&function, Plan { fused, prechecked, guarded, zeroed, ..Plan::default() });
+    function = apply(&function, Plan { fused: contract::plan(&function), zeroed, ..plan });
     // Last, since its proofs hold only where each access now is.
     assure::run(&mut function);
     function

@@ -5,10 +5,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::counter::Counter;
 use crate::Target;
 use crate::ir::{
-    Address, BinaryOp, Bound, Builder, Form, Function, Index, Inst, Jump, Label, Math, Op, Region,
-    Type, Value,
+    Address, BinaryOp, Bound, Builder, Form, Function, Index, Inst, Label, Math, Op, Region, Type,
+    Value,
 };
 
 /// A larger loop is not worth copying.
@@ -23,15 +24,6 @@ pub(super) struct Precheck {
     linear: Vec<(Value, BinaryOp, [Value; 2])>,
     /// Each index that is checked ahead, and its array's length.
     indices: Vec<(Value, Value)>,
-}
-
-/// It goes from `start` by `step`, while it is `below` the `limit`.
-struct Counter {
-    value: Value,
-    start: Value,
-    step: u32,
-    below: BinaryOp,
-    limit: Value,
 }
 
 pub(super) fn plan(function: &Function, target: Target) -> FxHashMap<Label, Precheck> {
@@ -132,45 +124,6 @@ impl Precheck {
             all & (first + slope * distance).lt(len)
         });
         all.value()
-    }
-}
-
-impl Counter {
-    /// That of a loop which tests it before any access that could depend on it.
-    fn of(
-        function: &Function,
-        carried: &[Value],
-        initial: &[Value],
-        body: &Region,
-    ) -> Option<Self> {
-        let is_plain = |inst: &&Inst| {
-            matches!(inst, Inst::Define(_))
-                && function.address(inst).is_none_or(|address| address.indices.is_empty())
-        };
-        let Inst::Construct(test) = body.insts.iter().find(|it| !is_plain(it))? else {
-            return None;
-        };
-        let (condition, true) = test.known_after()? else { return None };
-        let Op::Binary(below @ (BinaryOp::ULt | BinaryOp::SLt), value, limit) =
-            *function.op(condition)
-        else {
-            return None;
-        };
-        let position = carried.iter().position(|&it| it == value)?;
-        let Jump::Repeat(next) = &body.jump else { return None };
-        let Op::Binary(BinaryOp::Add, previous, step) = *function.op(next[position]) else {
-            return None;
-        };
-        let step = function.word(step).filter(|step| step.cast_signed() > 0)?;
-        // The arm that leaves runs with the counter past its limit.
-        let is_guard = test.regions().all(|arm| arm.insts.iter().all(|it| is_plain(&it)));
-        (is_guard && previous == value).then(|| Self {
-            value,
-            start: initial[position],
-            step,
-            below,
-            limit,
-        })
     }
 }
 

@@ -2,10 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::counter::Counter;
 use super::guarded::GuardedLoad;
 use super::precheck::Precheck;
 use super::promote::{Promoted, Slot};
-use super::{contract, zeroing};
+use super::{contract, strips, zeroing};
 use crate::ir::{
     Address, Builder, Construct, Form, Function, Inst, Jump, Label, MemoryId, Op, Region, UnaryOp,
     Value,
@@ -17,6 +18,8 @@ pub(super) struct Plan {
     pub(super) promoted: Promoted,
     /// Loops to replace by this many copies of their body, the last of which always leaves.
     pub(super) unrolled: FxHashMap<Label, usize>,
+    /// Loops that run several turns at a time, until too few are left.
+    pub(super) in_strips: FxHashMap<Label, Counter>,
     /// Products to merge into the sums that use them.
     pub(super) fused: FxHashSet<Value>,
     /// Loops that get a second copy, without the checks that can be made ahead of it.
@@ -135,6 +138,12 @@ impl Rewriter<'_> {
                     self.builder.begin_otherwise();
                 }
             }
+            Form::Loop { carried, initial, body }
+                if let Some(counter) = self.plan.in_strips.get(&label) =>
+            {
+                self.strips(counter, carried, initial, body);
+                self.rolled_loop(label, carried, carried, body);
+            }
             Form::Loop { carried, initial, body } => match self.plan.unrolled.get(&label) {
                 Some(&copies) => self.unrolled_loop(label, carried, initial, body, copies),
                 None => self.rolled_loop(label, carried, initial, body),
@@ -193,6 +202,25 @@ impl Rewriter<'_> {
         self.scatter(&changing(carried), slots, &copies);
         self.region(body);
         self.builder.repeat(self.gather(&changing(next), slots));
+    }
+
+    /// Runs a loop while whole strips are left, and leaves `carried` as the rest must start.
+    fn strips(&mut self, counter: &Counter, carried: &[Value], initial: &[Value], body: &Region) {
+        let (label, copies) = self.builder.begin_loop(self.gather(initial, &[]));
+        self.scatter(carried, &[], &copies);
+        let [value, limit] = [counter.value, counter.limit].map(|it| self.values[it.index()]);
+        let is_short = strips::emit_is_short(&mut self.builder, counter.below, value, limit);
+        self.builder.begin_if(is_short);
+        self.builder.exit(label, copies);
+        self.builder.end();
+        for _ in 0..strips::TURNS {
+            let untested = body.insts.iter().filter(|it| !matches!(it, Inst::Construct(_)));
+            untested.for_each(|inst| self.inst(inst));
+            self.scatter(carried, &[], &self.gather(body.jump.arguments(), &[]));
+        }
+        self.builder.repeat(self.gather(carried, &[]));
+        let rest = self.builder.end();
+        self.scatter(carried, &[], &rest);
     }
 
     fn unrolled_loop(

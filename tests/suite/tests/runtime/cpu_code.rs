@@ -4,7 +4,7 @@ use anygpu::{Device, Grid, Kernel};
 
 use crate::child::in_child;
 
-fn at_each_width(check: impl Fn(&Device)) {
+pub(crate) fn at_each_width(check: impl Fn(&Device)) {
     for bits in ["128", "256"] {
         in_child(&[("ANYGPU_CPU_VECTOR_BITS", bits)], || {
             check(&Device::open("cpu".parse().unwrap()).unwrap())

@@ -5,6 +5,7 @@ mod allocator;
 mod checker;
 mod child;
 mod cpu_code;
+mod cpu_records;
 mod discovery;
 mod dlpack;
 mod failure;

@@ -1,6 +1,6 @@
 //! Moving bits between lanes, and between integers and vectors.
 
-use cranelift_codegen::ir::{self as cl, InstructionData, Opcode as Op};
+use cranelift_codegen::ir::{self as cl, InstructionData, Opcode as Op, types};
 
 use super::{Selector, class_of};
 use crate::avx2::machine::{Class, Field, Immediate, Inst, Value};
@@ -17,6 +17,18 @@ impl Selector<'_> {
     ) -> Option<Value> {
         let x = self.value(*operands.first()?)?;
         Some(match (data, class_of(ty)) {
+            (InstructionData::BinaryImm8 { imm, .. }, _) if ty == types::F128 => {
+                self.half_with(x, imm * HALF_LANES).0
+            }
+            (InstructionData::TernaryImm8 { args: [_, half], imm, .. }, _)
+                if ty == types::F128X2 =>
+            {
+                self.binary_with(opcode::VINSERTF128, x, self.value(half)?, Immediate::Byte(imm))
+            }
+            (InstructionData::Shuffle { args: [_, other], imm, .. }, _) => {
+                let bytes = self.source.dfg.immediates[imm].as_slice();
+                self.pick_words(x, self.value(other)?, [0, 4, 8, 12].map(|at| bytes[at] / 4))?
+            }
             (InstructionData::BinaryImm8 { opcode: Op::Extractlane, imm, .. }, Class::Integer) => {
                 self.word_of(x, imm)
             }
@@ -48,6 +60,19 @@ impl Selector<'_> {
                 }
                 _ => return None,
             },
+        })
+    }
+
+    /// In each half, four of the eight words that `a` and `b` have there.
+    fn pick_words(&mut self, a: Value, b: Value, words: [u8; 4]) -> Option<Value> {
+        Some(match words {
+            [0, 4, 1, 5] => self.binary(opcode::VUNPCKLPS, a, b),
+            [2, 6, 3, 7] => self.binary(opcode::VUNPCKHPS, a, b),
+            [0..4, 0..4, 4..8, 4..8] => {
+                let picks = words.iter().rev().fold(0, |later, word| later << 2 | word & 3);
+                self.binary_with(opcode::VSHUFPS, a, b, Immediate::Byte(picks))
+            }
+            _ => return None,
         })
     }
 

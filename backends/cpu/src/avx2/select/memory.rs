@@ -17,6 +17,7 @@ impl Selector<'_> {
                     (Op::Load, types::I32) | (Op::Uload32, _) => (opcode::MOV, Effect::Loads),
                     (Op::Load, types::I64) => (opcode::MOV.wide(), Effect::Loads),
                     (Op::Load, types::F32) => (opcode::VBROADCASTSS, Effect::None),
+                    (Op::Load, types::F128) => (opcode::VMOVUPS_HALF, Effect::Loads),
                     (Op::Load, types::I32X8 | types::F32X8) => (opcode::VMOVUPS, Effect::Loads),
                     _ => return None,
                 };
@@ -73,6 +74,13 @@ impl Selector<'_> {
                     Inst::new(opcode::MOV_IMMEDIATE, Field::Fixed(0), memory),
                     Immediate::Word(word),
                 ),
+                (types::F128, Some(InstructionData::BinaryImm8 { arg, imm, .. }), _) => {
+                    let (store, half) = match imm {
+                        0 => (opcode::VMOVUPS_STORE_HALF, Immediate::None),
+                        _ => (opcode::VEXTRACTF128, Immediate::Byte(imm)),
+                    };
+                    (Inst::new(store, Field::Read(self.value(arg)?), memory), half)
+                }
                 (_, Some(InstructionData::BinaryImm8 { opcode: Op::Extractlane, arg, imm }), _) => {
                     let (half, lane) = self.half_with(self.value(arg)?, imm);
                     (Inst::new(opcode::VPEXTRD, Field::Read(half), memory), Immediate::Byte(lane))

@@ -1,0 +1,102 @@
+//! Loads or stores that may change places with each other, so that one instruction can make several.
+
+use std::collections::BTreeMap;
+
+use smallvec::SmallVec;
+
+use super::{Address, BinaryOp, Bound, Function, Index, Inst, MemoryId, Op, Value};
+
+/// How many sums of an index are taken apart.
+const MOST_SUMS: usize = 8;
+
+/// Accesses to one memory, in order, with nothing between them that could tell if they were made
+/// all at once: loads where the first is, or stores where the last is.
+#[derive(Default)]
+#[expect(missing_docs, reason = "described on the type")]
+pub struct Run<'a> {
+    pub stores: bool,
+    pub accesses: Vec<Access<'a>>,
+}
+
+/// One load or store of a [`Run`].
+#[derive(Clone, Copy)]
+pub struct Access<'a> {
+    /// Its place among its region's instructions.
+    pub position: usize,
+    /// Where it loads or stores.
+    pub address: &'a Address,
+    /// What it loads or stores.
+    pub value: Value,
+}
+
+/// What addresses in one memory have in common, if they are a constant distance apart.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Anchor {
+    /// A checked index has its length for its value, and `terms` say the rest.
+    indices: SmallVec<[Index; 1]>,
+    terms: SmallVec<[Value; 4]>,
+}
+
+impl Function {
+    /// The runs that the loads and stores directly among `insts` fall into.
+    pub fn runs<'a>(&'a self, insts: &'a [Inst]) -> Vec<Run<'a>> {
+        let (mut ended, mut open) = (Vec::new(), BTreeMap::<MemoryId, Run<'a>>::new());
+        for (position, inst) in insts.iter().enumerate() {
+            let (address, value, stores) = match *inst {
+                Inst::Store(ref address, value) => (address, value, true),
+                Inst::Define(value) if let Op::Load(address) = self.op(value) => {
+                    (address, value, false)
+                }
+                Inst::Define(value) if self.is_pure(self.op(value)) => continue,
+                _ => {
+                    ended.extend(std::mem::take(&mut open).into_values());
+                    continue;
+                }
+            };
+            let run = open.entry(address.memory).or_default();
+            // Stores at unrelated addresses may overlap, so they cannot pass each other.
+            let follows = |last: &Access<'_>| {
+                let (last, next) = (self.anchored(last.address), self.anchored(address));
+                last.0 == next.0 && last.1 < next.1
+            };
+            if run.stores != stores || stores && !run.accesses.last().is_some_and(follows) {
+                ended.push(std::mem::replace(run, Run { stores, accesses: Vec::new() }));
+            }
+            run.accesses.push(Access { position, address, value });
+        }
+        ended.extend(open.into_values());
+        ended
+    }
+
+    /// `address` as an anchor, and a distance in bytes from it. `a[i + j]` and `a[i + (j + 1)]` have
+    /// the same anchor, if `a` is runtime-sized.
+    pub fn anchored(&self, address: &Address) -> (Anchor, i64) {
+        let mut anchor = Anchor { indices: address.indices.clone(), terms: SmallVec::new() };
+        let mut bytes = i64::from(address.offset);
+        if let Some(Index { value, stride, bound: Bound::Checked(len), .. }) =
+            anchor.indices.first_mut()
+        {
+            let added;
+            (anchor.terms, added) = self.terms(std::mem::replace(value, *len));
+            bytes += i64::from(added) * i64::from(*stride);
+        }
+        (anchor, bytes)
+    }
+
+    /// Some values, in order, and a small constant, whose sum is `value`.
+    pub(crate) fn terms(&self, value: Value) -> (SmallVec<[Value; 4]>, i32) {
+        let (mut left, mut terms, mut added) = (vec![value], SmallVec::new(), 0);
+        let mut sums = 0..MOST_SUMS;
+        while let Some(term) = left.pop() {
+            match (self.op(term), self.word(term).map(|it| i16::try_from(it.cast_signed()))) {
+                (&Op::Binary(BinaryOp::Add, a, b), _) if sums.next().is_some() => {
+                    left.extend([a, b])
+                }
+                (_, Some(Ok(constant))) => added += i32::from(constant),
+                _ => terms.push(term),
+            }
+        }
+        terms.sort_unstable();
+        (terms, added)
+    }
+}

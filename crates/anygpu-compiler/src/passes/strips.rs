@@ -1,0 +1,85 @@
+//! Runs a loop four turns at a time, where each invocation walks along a row of its own.
+//!
+//! A SIMD target can then load four words of each row at once, in place of four gathers.
+
+use rustc_hash::FxHashMap;
+
+use super::counter::Counter;
+use crate::ir::{
+    BinaryOp, Bound, Builder, Builtin, Form, Function, Inst, Label, Op, Region, UnaryOp, Value,
+};
+
+pub(super) const TURNS: u32 = 4;
+/// A larger loop is not worth copying.
+const MOST_INSTRUCTIONS: usize = 100;
+
+/// The counter of each chosen loop. The only construct in one is the test of its counter.
+pub(super) fn plan(function: &Function) -> FxHashMap<Label, Counter> {
+    let (mut chosen, own) = (FxHashMap::default(), may_differ_by_invocation(function));
+    function.body.walk(&mut |inst| {
+        if let Inst::Construct(construct) = inst
+            && let Form::Loop { carried, initial, body } = &construct.form
+            && is_straight(function, body)
+            && let Some(counter) = Counter::of(function, carried, initial, body)
+            && counter.step == 1
+            && !own[counter.start.index()]
+            && !own[counter.limit.index()]
+            && !body.insts.iter().any(|it| matches!(*it, Inst::Define(it) if it == counter.limit))
+            && body.insts.iter().any(|inst| walks_a_row(function, inst, counter.value, &own))
+        {
+            chosen.insert(construct.label, counter);
+        }
+    });
+    chosen
+}
+
+/// Whether fewer than [`TURNS`] are left, with the counter at `value`.
+pub(super) fn emit_is_short(
+    builder: &mut Builder,
+    below: BinaryOp,
+    value: Value,
+    limit: Value,
+) -> Value {
+    let (left, most) = (builder.binary(BinaryOp::Sub, limit, value), builder.int(TURNS - 1));
+    let has_any = builder.binary(below, value, limit);
+    let has_enough = builder.binary(BinaryOp::ULt, most, left);
+    let has_both = builder.binary(BinaryOp::And, has_any, has_enough);
+    builder.unary(UnaryOp::Not, has_both)
+}
+
+fn may_differ_by_invocation(function: &Function) -> Vec<bool> {
+    let mut differs = vec![false; function.values().len()];
+    for value in function.values() {
+        differs[value.index()] = match function.op(value) {
+            Op::Builtin(Builtin::LocalId(_) | Builtin::LocalIndex) => true,
+            op if op.is_leaf() => false,
+            op => !function.is_pure(op) || op.operands().iter().any(|it| differs[it.index()]),
+        };
+    }
+    differs
+}
+
+fn is_straight(function: &Function, body: &Region) -> bool {
+    let mut others = body.insts.iter().filter(|inst| match inst {
+        Inst::Define(value) => matches!(function.op(*value), Op::Subgroup { .. }),
+        _ => !matches!(inst, Inst::Store(..)),
+    });
+    let is_bare = |inst: &Inst| {
+        matches!(inst, Inst::Construct(test)
+            if test.results.is_empty() && test.regions().all(|arm| arm.insts.is_empty()))
+    };
+    body.insts.len() <= MOST_INSTRUCTIONS
+        && others.next().is_some_and(is_bare)
+        && others.next().is_none()
+}
+
+fn walks_a_row(function: &Function, inst: &Inst, counter: Value, own: &[bool]) -> bool {
+    let Some([index]) = function.address(inst).map(|it| it.indices.as_slice()) else {
+        return false;
+    };
+    let (terms, _) = function.terms(index.value);
+    matches!(index.bound, Bound::Checked(_))
+        && index.stride == 4
+        && terms.contains(&counter)
+        && terms.iter().any(|&term| term != counter && own[term.index()])
+}
