@@ -43,6 +43,16 @@ class Instruction:
     target: int | None
 
 
+def runs_through(span: list[Instruction]) -> bool:
+    """Whether its start leads to its end. If not, a jump back to the start makes no loop."""
+    targets, is_reached = set(), True
+    for it in span[:-1]:
+        if is_reached or it.address in targets:
+            targets.add(it.target)
+            is_reached = not re.match("s_branch|s_endpgm|BRA 0x|EXIT", it.text)
+    return bool(span) and (is_reached or span[-1].address in targets)
+
+
 @dataclass(frozen=True)
 class Code:
     instructions: list[Instruction]
@@ -52,9 +62,12 @@ class Code:
     def spans(self) -> Iterator[list[Instruction]]:
         """The whole kernel, and each of its loops."""
         yield self.instructions
-        for jump in self.instructions:
-            if jump.target is not None:
-                yield [it for it in self.instructions if jump.target <= it.address <= jump.address]
+        # A loop may be repeated from several places, and ends at the last.
+        ends = {it.target: it.address for it in self.instructions if it.target is not None}
+        for start, end in ends.items():
+            span = [it for it in self.instructions if start <= it.address <= end]
+            if runs_through(span):
+                yield span
 
     def cost(self, unit: str) -> float:
         """Instructions for each that matches `unit`, where that is least."""
