@@ -12,10 +12,13 @@ use crate::ir::{
 pub(super) const TURNS: u32 = 4;
 /// A larger loop is not worth copying.
 const MOST_INSTRUCTIONS: usize = 100;
+/// Instructions that strips may add to one function.
+const MOST_GROWTH: usize = 2048;
 
 /// The counter of each chosen loop. The only construct in one is the test of its counter.
 pub(super) fn plan(function: &Function) -> FxHashMap<Label, Counter> {
     let (mut chosen, own) = (FxHashMap::default(), may_differ_by_invocation(function));
+    let mut growth = MOST_GROWTH;
     function.body.walk(&mut |inst| {
         if let Inst::Construct(construct) = inst
             && let Form::Loop { carried, initial, body } = &construct.form
@@ -26,7 +29,9 @@ pub(super) fn plan(function: &Function) -> FxHashMap<Label, Counter> {
             && !own[counter.limit.index()]
             && !body.insts.iter().any(|it| matches!(*it, Inst::Define(it) if it == counter.limit))
             && body.insts.iter().any(|inst| walks_a_row(function, inst, counter.value, &own))
+            && let Some(left) = growth.checked_sub(TURNS as usize * body.size())
         {
+            growth = left;
             chosen.insert(construct.label, counter);
         }
     });
