@@ -10,6 +10,9 @@ from chart import bars
 from runners import Runner, apart, on_anygpu, on_opencl, on_wgpu
 from workloads import WORKLOADS
 
+# On a shared host, one run varies by more than a second core gains. Scaling takes the best.
+ROUNDS = 5
+
 # A size that is about ten times the work, and how many times it really is.
 LARGER = {
     "triad": (10 << 23, 10.0),
@@ -60,8 +63,10 @@ def scaling(program: str, names: list[str]) -> None:
     for name in names:
         size, growth = LARGER[name]
         work, larger = WORKLOADS[name](), WORKLOADS[name](size)
-        alone, both = apart(one, name, work).seconds, apart(two, name, work).seconds
-        row(name, f"{alone / both:.2f}", f"{apart(two, name, larger).seconds / both / growth:.2f}")
+        cases = [(one, work), (two, work), (two, larger)]
+        rounds = [[apart(run, name, it).seconds for run, it in cases] for _ in range(ROUNDS)]
+        alone, both, large = map(min, zip(*rounds, strict=True))
+        row(name, f"{alone / both:.2f}", f"{large / both / growth:.2f}")
 
 
 def main() -> None:
