@@ -3,14 +3,18 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Once};
-use std::thread;
+use std::time::{Duration, Instant};
+use std::{hint, thread};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::host;
 
 /// Each thread gets about this many shares, which evens out uneven work.
 const SHARES_PER_THREAD: u64 = 32;
+
+/// How long a thread stays awake for what it expects. Waking a halted core can take as long.
+const PATIENCE: Duration = Duration::from_micros(100);
 
 /// Numbered items that can be done in any order.
 pub(crate) trait Work: Send + Sync + 'static {
@@ -41,6 +45,8 @@ impl Job {
 }
 
 static JOBS: Mutex<Vec<Arc<Job>>> = Mutex::new(Vec::new());
+/// Counts jobs, so that a helper can watch for the next one without the lock.
+static POSTED: AtomicU64 = AtomicU64::new(0);
 static JOB_POSTED: Condvar = Condvar::new();
 
 /// Does `items` items of `work`, on this thread and on any that are free.
@@ -56,12 +62,16 @@ pub(crate) fn share(work: Arc<dyn Work>, items: u64) {
         helpers: Mutex::new(0),
         helper_left: Condvar::new(),
     });
-    JOBS.lock().push(Arc::clone(&job));
+    let mut jobs = JOBS.lock();
+    jobs.push(Arc::clone(&job));
+    POSTED.fetch_add(1, Relaxed);
+    drop(jobs);
     JOB_POSTED.notify_all();
     job.take_part();
 
     // Helpers join only under this lock, so none can once the job is off the list.
     JOBS.lock().retain(|other| !Arc::ptr_eq(other, &job));
+    linger_until(|| job.helpers.try_lock().is_some_and(|helpers| *helpers == 0));
     job.helper_left.wait_while(&mut job.helpers.lock(), |helpers| *helpers > 0);
 }
 
@@ -77,7 +87,9 @@ fn help() {
     loop {
         let mut jobs = JOBS.lock();
         let Some(job) = jobs.iter().find(|job| job.has_shares()).cloned() else {
-            JOB_POSTED.wait(&mut jobs);
+            let seen = POSTED.load(Relaxed);
+            MutexGuard::unlocked(&mut jobs, || linger_until(|| POSTED.load(Relaxed) != seen));
+            JOB_POSTED.wait_while(&mut jobs, |_| POSTED.load(Relaxed) == seen);
             continue;
         };
         *job.helpers.lock() += 1;
@@ -85,5 +97,12 @@ fn help() {
         job.take_part();
         *job.helpers.lock() -= 1;
         job.helper_left.notify_one();
+    }
+}
+
+fn linger_until(is_ready: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !is_ready() && started.elapsed() < PATIENCE {
+        hint::spin_loop();
     }
 }
