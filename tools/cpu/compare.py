@@ -2,16 +2,18 @@
 """Time the CPU backend on twelve workloads, and check every answer. It prints Markdown."""
 
 import argparse
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from chart import bars
-from runners import Runner, apart, on_anygpu, on_opencl, on_wgpu
+from runners import Outcome, Runner, apart, on_anygpu, on_opencl, on_wgpu
 from workloads import WORKLOADS
 
-# On a shared host, one run varies by more than a second core gains. Scaling takes the best.
-ROUNDS = 5
+# A shared host's speed drifts by more than a second core gains, so each ratio is the median of
+# those between runs that follow one another.
+CORE_PAIRS, SIZE_PAIRS = 15, 3
 
 # A size that is about ten times the work, and how many times it really is.
 LARGER = {
@@ -57,16 +59,20 @@ def beside_peers(program: str, names: list[str]) -> dict[str, float]:
     return speedups
 
 
+def time_ratio(first: Callable[[], Outcome], second: Callable[[], Outcome], pairs: int) -> float:
+    return median(first().seconds / second().seconds for _ in range(pairs))
+
+
 def scaling(program: str, names: list[str]) -> None:
     one, two = (partial(on_anygpu, program=program, cores=cores) for cores in (1, 2))
     header("Two cores over one", "Time for each unit of work, at ten times the size")
     for name in names:
         size, growth = LARGER[name]
         work, larger = WORKLOADS[name](), WORKLOADS[name](size)
-        cases = [(one, work), (two, work), (two, larger)]
-        rounds = [[apart(run, name, it).seconds for run, it in cases] for _ in range(ROUNDS)]
-        alone, both, large = map(min, zip(*rounds, strict=True))
-        row(name, f"{alone / both:.2f}", f"{large / both / growth:.2f}")
+        alone, both = partial(apart, one, name, work), partial(apart, two, name, work)
+        gain = time_ratio(alone, both, CORE_PAIRS)
+        cost = time_ratio(partial(apart, two, name, larger), both, SIZE_PAIRS)
+        row(name, f"{gain:.2f}", f"{cost / growth:.2f}")
 
 
 def main() -> None:
