@@ -18,10 +18,14 @@ use crate::memory::Block;
 use crate::plan::{Plan, Width};
 use crate::{avx2, backend, emit};
 
+/// Stack beyond a kernel's own frame: saved registers, alignment, and a call to `floor` or `fma`.
+const CALL_BYTES: usize = 1024;
+
 pub(crate) struct Code {
     program: hal::Program,
     entry: Entry,
     scratch_bytes: u64,
+    stack_bytes: usize,
     /// For a thread that cannot get scratch of its own, so that a queued launch never fails.
     pub(crate) spare_scratch: Mutex<Block>,
     /// What the last launch took. Until there is one, a workgroup is assumed to be slow.
@@ -64,14 +68,18 @@ impl Code {
         emit::emit(&function, &plan, jit.isa(), &mut context.func);
         tracing::trace!(lanes = plan.gang.lanes, ir = %function, clif = %context.func, "generated");
         let id = jit.declare_anonymous_function(&context.func.signature).map_err(failed)?;
-        match plan.gang.width {
-            Width::Portable => jit.define_function(id, &mut context),
-            Width::Avx2 => {
-                let bytes = avx2::compile(&mut context).map_err(failed)?;
-                jit.define_function_bytes(id, avx2::ALIGNMENT, &bytes, &[])
+        let frame_bytes = match plan.gang.width {
+            Width::Portable => {
+                jit.define_function(id, &mut context).map_err(failed)?;
+                let frame = context.compiled_code().and_then(|code| code.buffer.frame_layout());
+                frame.ok_or_else(|| failed("no frame"))?.frame_to_fp_offset
             }
-        }
-        .map_err(failed)?;
+            Width::Avx2 => {
+                let (bytes, frame_bytes) = avx2::compile(&mut context).map_err(failed)?;
+                jit.define_function_bytes(id, avx2::ALIGNMENT, &bytes, &[]).map_err(failed)?;
+                frame_bytes
+            }
+        };
         jit.finalize_definitions().map_err(failed)?;
         // SAFETY: `emit` gave the function the signature and the convention of `Entry`.
         let entry = unsafe { mem::transmute::<*const u8, Entry>(jit.get_finalized_function(id)) };
@@ -80,6 +88,7 @@ impl Code {
             program: program.clone(),
             entry,
             scratch_bytes: plan.scratch.bytes,
+            stack_bytes: frame_bytes as usize + CALL_BYTES,
             spare_scratch: Mutex::new(Block::uninitialised(plan.scratch.bytes)?),
             nanoseconds_per_group: AtomicU64::new(u64::MAX),
             _function: function,
@@ -97,6 +106,11 @@ impl Code {
 
     pub(crate) fn scratch_bytes(&self) -> u64 {
         self.scratch_bytes
+    }
+
+    /// The most stack that a call of [`entry`](Self::entry) uses.
+    pub(crate) fn stack_bytes(&self) -> usize {
+        self.stack_bytes
     }
 }
 

@@ -41,8 +41,9 @@ cfg_if::cfg_if! {
     }
 }
 
-/// The bytes of a System V function, or the text of an instruction that is not known here.
-pub(crate) fn compile(context: &mut Context) -> Result<Vec<u8>, String> {
+/// The bytes of a System V function and the size of its frame, or the text of an instruction that
+/// is not known here.
+pub(crate) fn compile(context: &mut Context) -> Result<(Vec<u8>, u32), String> {
     let mut flags = settings::builder();
     settings::Configurable::set(&mut flags, "enable_verifier", "false")
         .map_err(|it| it.to_string())?;

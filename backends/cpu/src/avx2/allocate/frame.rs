@@ -23,7 +23,7 @@ const RET: [u8; 1] = [0xC3];
 
 pub(super) struct Frame {
     homes: Vec<u32>,
-    bytes: u32,
+    pub(super) bytes: u32,
     needs_fence: bool,
 }
 

@@ -15,7 +15,8 @@ use super::opcode;
 use frame::Frame;
 use registers::{Held, Registers};
 
-pub(super) fn allocate(function: &Function) -> Vec<u8> {
+/// The machine code, and the size of its frame.
+pub(super) fn allocate(function: &Function) -> (Vec<u8>, u32) {
     let lifetimes = Lifetimes::new(function);
     let frame = Frame::new(function, &lifetimes);
     let mut passed_to = vec![None; function.values().len()];
@@ -46,7 +47,7 @@ pub(super) fn allocate(function: &Function) -> Vec<u8> {
     };
     // The first walk only finds which values go to memory. The second chooses the same registers.
     let first = walk(vec![false; function.values().len()]);
-    walk(first.saved_at_once).out.finish()
+    (walk(first.saved_at_once).out.finish(), frame.bytes)
 }
 
 struct Allocator<'a> {
