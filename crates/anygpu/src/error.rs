@@ -139,7 +139,7 @@ pub enum Error {
     Backend { device: DeviceId, operation: Operation, cause: hal::Error },
 
     /// Work that should have written a buffer failed, so what it holds means nothing.
-    /// Overwriting it makes it usable again.
+    /// Every read, copy and launch that needs it fails so, until it is overwritten.
     #[error("a buffer on {device} holds the result of failed work: {cause}")]
     #[non_exhaustive]
     Poisoned { device: DeviceId, cause: Arc<Error> },
@@ -174,6 +174,14 @@ impl Error {
     pub(crate) fn host_refused(device: DeviceId, operation: Operation, bytes: u64) -> Self {
         let cause = hal::Error::new(hal::ErrorKind::OutOfMemory, "the host refused the memory");
         Self::from_backend(device, operation, cause).requesting(bytes)
+    }
+
+    /// The first failure, of which this may only be the consequence.
+    pub(crate) fn root(&self) -> Arc<Self> {
+        match self {
+            Self::Poisoned { cause, .. } => Arc::clone(cause),
+            other => Arc::new(other.clone()),
+        }
     }
 
     /// Adds the size asked for, if this is a lack of memory.

@@ -168,16 +168,15 @@ impl Device {
     /// Checks the arguments, and queues `kernel` over `grid`. An empty grid does nothing.
     ///
     /// `arguments` is a tuple in the order of [`Kernel::parameters`], or [`Args`](crate::Args).
-    /// If the check fails, nothing is queued and no buffer changes.
+    /// If the check fails, nothing is queued and no buffer changes. If an argument is
+    /// [poisoned](Error::Poisoned), the launch fails with that, and poisons its outputs.
     pub fn launch(&self, kernel: &Kernel, grid: Grid, arguments: impl Arguments) -> Result<()> {
         launch::launch(self, self.lane(), kernel, grid, arguments.bind(kernel)?.as_ref())
     }
 
-    /// Waits for the work on all its streams, and reports any that was skipped for a poisoned input.
+    /// Waits for the work on all its streams.
     pub fn synchronize(&self) -> Result<()> {
-        self.0.lanes.finish()?;
-        let reports = self.0.lanes.all().into_iter().map(|lane| lane.report_skipped());
-        reports.fold(Ok(()), Result::and)
+        self.0.lanes.finish()
     }
 
     /// Makes this the thread's [current](Self::current) device, and the vendor's current context,

@@ -25,7 +25,7 @@ pub use typed::Launcher;
 
 use crate::memory::{self, Access, Extent};
 use crate::stream::Lane;
-use crate::{Device, Kernel, Operation, ParameterKind, Result, hal};
+use crate::{Device, Error, Kernel, Operation, ParameterKind, Result, hal};
 
 /// Up to this many arguments need no heap.
 type Few<T> = SmallVec<[T; 8]>;
@@ -68,14 +68,12 @@ fn launch_any(
     let native = kernel.native_versions().zip(code.native_shared_bytes);
     let call = native.map(|it| Call::check(device, kernel, it, grid, payloads)).transpose()?;
 
-    if let Some(cause) = payloads.iter().find_map(|payload| payload.extent()?.poison()) {
-        outputs(kernel, payloads).for_each(|output| output.inherit_poison(lane, &cause));
-        return Ok(());
-    }
+    let fail = |error: &Error| outputs(kernel, payloads).for_each(|output| output.fail(error));
+    accesses(kernel, payloads).try_for_each(|(it, _)| it.check_healthy()).inspect_err(fail)?;
     let staging = Staging::new(device, lane, kernel.parameters(), payloads)?;
     queue(lane, kernel, (&code.raw, call.as_ref()), groups, &staging.substitute(payloads))
         .and_then(|()| staging.copy_back(lane, kernel.parameters(), payloads))
-        .inspect_err(|error| outputs(kernel, payloads).for_each(|output| output.fail(error)))
+        .inspect_err(fail)
 }
 
 fn accesses<'a>(

@@ -1,7 +1,7 @@
 //! The launch that a loop repeats, recognised in one pass.
 //!
 //! A launch is routine if the general path would find nothing wrong with it, and nothing to cut,
-//! stage, split or skip. Nothing is refused here: any other launch simply takes that path.
+//! stage or split. Nothing is refused here: any other launch simply takes that path.
 
 use std::num::NonZeroU64;
 use std::sync::Arc;

@@ -143,13 +143,13 @@ impl<'a> Extent<'a> {
     /// Fails unless these bytes can be shown to the user.
     pub(crate) fn check_readable(self, operation: Operation) -> Result<()> {
         self.device().driver().check(operation)?;
-        self.poison().map_or(Ok(()), |cause| Err(self.report(cause)))
+        self.check_healthy()
     }
 
-    /// The error for a read of poison. It is the report, so the next wait need not repeat it.
-    pub(super) fn report(self, cause: Arc<Error>) -> Error {
-        self.device().engine().lanes.all().iter().for_each(|lane| lane.skipped.forget(&cause));
-        Error::Poisoned { device: self.device().id(), cause }
+    /// Fails if any of these bytes hold the result of failed work.
+    pub(crate) fn check_healthy(self) -> Result<()> {
+        let poisoned = |cause| Err(Error::Poisoned { device: self.device().id(), cause });
+        self.allocation.poison.cause(self.range()).map_or(Ok(()), poisoned)
     }
 
     /// Whether no byte of the whole allocation has ever been poisoned.
@@ -158,20 +158,9 @@ impl<'a> Extent<'a> {
         self.allocation.poison.is_untainted()
     }
 
-    /// The failure, if any, whose result these bytes hold.
-    pub(crate) fn poison(self) -> Option<Arc<Error>> {
-        self.allocation.poison.cause(self.range())
-    }
-
-    /// Marks these bytes as the output of work on `lane` that was skipped for a poisoned input.
-    pub(crate) fn inherit_poison(self, lane: &Lane, cause: &Arc<Error>) {
-        self.taint(cause);
-        lane.skipped.note(lane.submitted(), cause);
-    }
-
     /// Marks these bytes as the output of work that failed with `error`.
     pub(crate) fn fail(self, error: &Error) {
-        self.taint(&Arc::new(error.clone()));
+        self.taint(&error.root());
     }
 
     pub(super) fn taint(self, cause: &Arc<Error>) {

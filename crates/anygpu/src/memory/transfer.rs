@@ -121,14 +121,8 @@ impl Extent<'_> {
     pub(crate) fn copy_from(self, lane: &Arc<Lane>, source: Extent<'_>) -> Result<()> {
         let (here, there) = (self.device(), source.device());
         let _span = copy_span(Operation::Copy, here, self.len());
-        here.driver().check(Operation::Copy)?;
-        let usable = there.driver().check(Operation::Copy);
-        if let Some(cause) = usable.as_ref().ok().and_then(|()| source.poison()) {
-            self.inherit_poison(lane, &cause);
-            return Ok(());
-        }
         self.overwrite(Operation::Copy, || {
-            usable?;
+            source.check_readable(Operation::Copy)?;
             if here == there {
                 self.copy_within_device(lane, source)
             } else if here.copies_directly_from(there)? {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use super::Lane;
@@ -58,16 +58,14 @@ impl Event {
         &self.device
     }
 
-    /// Whether it is reached, without blocking. Once it is, this reports as [`wait`](Self::wait).
+    /// Whether it is reached, without blocking.
     pub fn is_done(&self) -> Result<bool> {
-        if self.lane.poll(self.ticket)? { self.report().map(|()| true) } else { Ok(false) }
+        self.lane.poll(self.ticket)
     }
 
-    /// Blocks until it is reached, and reports earlier work on its stream that was skipped for a
-    /// poisoned input.
+    /// Blocks until it is reached.
     pub fn wait(&self) -> Result<()> {
-        self.lane.wait_for(self.ticket)?;
-        self.report()
+        self.lane.wait_for(self.ticket)
     }
 
     /// Waits for both events, and gives the time from `start` to this one: zero if this came first.
@@ -89,10 +87,6 @@ impl Event {
         }
     }
 
-    fn report(&self) -> Result<()> {
-        self.lane.report_skipped_before(self.ticket)
-    }
-
     pub(super) fn poll_reached(&self, context: &Context<'_>) -> Poll<Result<()>> {
         if self.lane.poll(self.ticket)? {
             return Poll::Ready(Ok(()));
@@ -106,8 +100,7 @@ impl Future for Event {
     type Output = Result<()>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
-        ready!(self.poll_reached(context))?;
-        Poll::Ready(self.report())
+        self.poll_reached(context)
     }
 }
 

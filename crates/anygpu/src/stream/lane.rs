@@ -12,7 +12,6 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use super::ordering::Premises;
-use super::skipped::Skipped;
 use super::timeline::{Fence, Ticket, Timeline};
 use super::waking::Sleepers;
 use crate::device::{Driver, Held};
@@ -36,7 +35,6 @@ pub(crate) struct Lane {
     /// Written only under the timeline's lock.
     completed: AtomicU64,
     next_fence: AtomicU64,
-    pub(crate) skipped: Skipped,
     /// How far it has already waited for other lanes.
     pub(super) followed: Mutex<Vec<Point>>,
     pub(super) premises: Arc<Premises>,
@@ -52,7 +50,6 @@ impl Lane {
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
             next_fence: AtomicU64::new(FENCE_EVERY),
-            skipped: Skipped::default(),
             followed: Mutex::default(),
             premises,
             sleepers: Mutex::default(),
@@ -283,19 +280,9 @@ impl Lane {
         }
     }
 
-    /// Whether all its work is known to be done, and none is still to be reported as skipped.
+    /// Whether all its work is known to be done.
     pub(super) fn has_nothing_left(&self) -> bool {
-        self.completed() >= self.submitted() && self.skipped.is_empty()
-    }
-
-    /// Reports, once, the work that it has skipped.
-    pub(crate) fn report_skipped(&self) -> Result<()> {
-        self.report_skipped_before(Ticket::MAX)
-    }
-
-    pub(super) fn report_skipped_before(&self, end: Ticket) -> Result<()> {
-        let device = self.driver().id;
-        self.skipped.take_before(end).map_or(Ok(()), |cause| Err(Error::Poisoned { device, cause }))
+        self.completed() >= self.submitted()
     }
 }
 

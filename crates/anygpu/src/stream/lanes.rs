@@ -56,7 +56,6 @@ impl Lanes {
             Some(index) => others.remove(index).lane,
             None => Lane::new(self.first.driver(), Arc::clone(&self.first.premises))?,
         };
-        lane.skipped.hand_to(&self.first.skipped, self.first.submitted());
         let lease = Lease::default();
         others.push(Leased { lane: Arc::clone(&lane), lease: Arc::downgrade(&lease) });
         Ok((lane, lease))
@@ -78,7 +77,7 @@ impl Lanes {
         self.all().iter().try_for_each(|lane| lane.finish())
     }
 
-    /// Closes the lanes that have no stream, no work and nothing to report.
+    /// Closes the lanes that have no stream and no work.
     pub(crate) fn close_unused(&self) {
         self.others.lock().retain(|it| !(it.is_unused() && it.lane.has_nothing_left()));
     }

@@ -4,7 +4,6 @@ mod event;
 mod lane;
 mod lanes;
 mod ordering;
-mod skipped;
 mod timeline;
 mod transfer;
 mod waking;
@@ -182,10 +181,9 @@ impl Stream {
         self.lane.poll(self.lane.submitted())
     }
 
-    /// Waits for its work, and reports any that was skipped for a poisoned input.
+    /// Waits for its work.
     pub fn synchronize(&self) -> Result<()> {
-        self.lane.finish()?;
-        self.lane.report_skipped()
+        self.lane.finish()
     }
 
     pub(crate) fn lane(&self) -> &Arc<Lane> {

@@ -1,7 +1,7 @@
 //! Failed work never reads back as success.
 
 use anygpu::hal::ErrorKind;
-use anygpu::{Buffer, Device, Error, Grid, Operation};
+use anygpu::{Buffer, Device, Error, Grid, Operation, Strided};
 
 use crate::mock::{Call, Mock};
 use crate::{assert_fails, kernels};
@@ -64,17 +64,31 @@ fn overwriting_cures_exactly_what_it_overwrites() {
 }
 
 #[test]
-fn poison_passes_through_launches_and_copies_to_another_backend() {
+fn work_on_a_poisoned_input_fails_with_the_first_cause_and_poisons_its_output() {
     let (mock, other) = (Mock::new(), Mock::new());
-    let device = mock.open(0);
-    let input = partly_poisoned(&mock, &device);
-    let mut output = device.zeros::<u32>(2).unwrap();
-    device.launch(&kernels::transform(), ONE, (&input, &mut output)).unwrap();
-    let near = output.to_device(&device).unwrap();
-    let far = near.to_device(&other.open(0)).unwrap();
-    assert_fails!(far.to_vec(), Error::Poisoned { device, cause, .. }
-        if device.kind() == other.kind && cause.to_string().contains("bus error"));
-    assert_eq!((mock.count(Call::Launch), mock.count(Call::Copy)), (0, 0));
+    let (device, far) = (mock.open(0), other.open(0));
+    let (input, kernel) = (partly_poisoned(&mock, &device), kernels::transform());
+    let rows = Strided::rows(2, 2).source_row_stride(4).target_row_stride(4);
+    let shifted = input.slice(2..).unwrap();
+    type Work<'a> = &'a dyn Fn(&mut Buffer<u32>) -> anygpu::Result<()>;
+    let cases: [(&Device, Work<'_>); 6] = [
+        (&device, &|output| device.launch(&kernel, ONE, (&input, output))),
+        (&device, &|output| output.copy_from(&input)),
+        (&device, &|output| device.create_stream()?.copy(output, &input)),
+        (&device, &|output| output.copy_strided_from(shifted, rows)),
+        (&far, &|output| output.copy_from(&input)),
+        (&far, &|output| output.copy_strided_from(shifted, rows)),
+    ];
+    for (device, work) in cases {
+        let mut output = device.upload(&[1; 8]).unwrap();
+        for outcome in [work(&mut output), output.to_vec().map(drop)] {
+            assert_fails!(outcome, Error::Poisoned { cause, .. }
+                if matches!(*cause, Error::Backend { operation: Operation::Upload, .. }));
+        }
+        device.synchronize().unwrap();
+    }
+    assert_fails!(input.to_device(&far), Error::Poisoned { .. });
+    assert_eq!([Call::Launch, Call::Copy, Call::Download].map(|call| mock.count(call)), [0; 3]);
 }
 
 #[test]
@@ -84,32 +98,9 @@ fn a_launch_on_a_healthy_part_runs_and_one_on_a_poisoned_part_cures_nothing() {
     let mut buffer = partly_poisoned(&mock, &device);
     device.launch(&kernels::update(), ONE, (buffer.slice_mut(..2).unwrap(),)).unwrap();
     assert_eq!(buffer.slice(..2).unwrap().to_vec().unwrap(), [0x0101_0101; 2]);
-    device.launch(&kernels::update(), ONE, (buffer.slice_mut(5..7).unwrap(),)).unwrap();
+    let outcome = device.launch(&kernels::update(), ONE, (buffer.slice_mut(5..7).unwrap(),));
+    assert_fails!(outcome, Error::Poisoned { .. });
     assert_eq!(poisoned(&buffer), [2, 3, 4, 5, 6]);
-}
-
-#[test]
-fn skipped_work_is_reported_once_by_the_next_wait_or_read() {
-    let mock = Mock::new();
-    let device = mock.open(0);
-    let input = partly_poisoned(&mock, &device);
-
-    drop(input.to_device(&device).unwrap());
-    assert_fails!(device.synchronize(), Error::Poisoned { .. });
-    device.synchronize().unwrap();
-
-    assert_fails!(input.to_device(&device).unwrap().to_vec(), Error::Poisoned { .. });
-    device.synchronize().unwrap();
-}
-
-#[test]
-fn reading_one_failure_does_not_hide_another_from_the_next_wait() {
-    let mock = Mock::new();
-    let device = mock.open(0);
-    let inputs = [(); 2].map(|()| partly_poisoned(&mock, &device));
-    let [first, _second] = inputs.each_ref().map(|input| input.to_device(&device).unwrap());
-    assert_fails!(first.to_vec(), Error::Poisoned { .. });
-    assert_fails!(device.synchronize(), Error::Poisoned { .. });
 }
 
 #[test]

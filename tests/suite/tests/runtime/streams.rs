@@ -70,19 +70,6 @@ fn dropped_transfers_hold_the_program_back() {
 }
 
 #[test]
-fn an_event_reports_only_the_skipped_work_before_it() {
-    let mock = Mock::new();
-    let device = mock.open(0);
-    let ([stream, other], input) = (streams(&device), poisoned(&mock, &device));
-    let before = stream.record().unwrap();
-    stream.copy(&mut stream.zeros(4).unwrap(), &input).unwrap();
-    let after = stream.record().unwrap();
-    before.wait().and(other.synchronize()).unwrap();
-    assert_fails!(pollster::block_on(after), Error::Poisoned { .. });
-    device.synchronize().unwrap();
-}
-
-#[test]
 fn poison_stops_a_download_and_an_upload_cures_it() {
     let mock = Mock::new();
     let stream = mock.open(0).default_stream();
@@ -167,21 +154,6 @@ fn a_copy_of_finished_work_outlives_its_source_device() {
     mock.fail_next(Call::Wait, ErrorKind::Lost, "illegal address");
     first.synchronize().unwrap_err();
     assert_eq!(checkpoint.to_vec().unwrap(), [5]);
-}
-
-#[test]
-fn each_event_after_skipped_work_reports_it_and_a_new_stream_does_not() {
-    let mock = Mock::new();
-    let device = mock.open(0);
-    let (input, mut output) = (poisoned(&mock, &device), device.zeros(4).unwrap());
-    let [stream] = streams(&device);
-    let events = [(); 2].map(|()| stream.copy(&mut output, &input).and(stream.record()).unwrap());
-    events.iter().for_each(|event| assert_fails!(event.wait(), Error::Poisoned { .. }));
-
-    stream.copy(&mut output, &input).unwrap();
-    drop((stream, events));
-    device.create_stream().unwrap().synchronize().unwrap();
-    assert_fails!(device.synchronize(), Error::Poisoned { .. });
 }
 
 #[test]

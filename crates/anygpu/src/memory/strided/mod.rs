@@ -11,7 +11,7 @@ use bytemuck::Pod;
 
 use super::{Access, Allocation, Extent, View, submit};
 use crate::stream::Lane;
-use crate::{Device, Error, Operation, Result, hal};
+use crate::{Device, Operation, Result, hal};
 use shape::Placement;
 pub use shape::Strided;
 
@@ -29,11 +29,7 @@ impl Strided {
         let (target, source) = (Boxed::new(target, to), Boxed::new(source, from));
         let (here, there) = (target.span.device(), source.span.device());
         let _span = super::transfer::copy_span(Operation::Copy, here, target.span.len());
-        let usable = there.driver().check(Operation::Copy);
-        if let Some(cause) = usable.as_ref().ok().and_then(|()| source.poison()) {
-            target.rows().for_each(|row| row.inherit_poison(lane, &cause));
-            return Ok(());
-        }
+        let usable = there.driver().check(Operation::Copy).and_then(|()| source.check_healthy());
         if here == there || usable.is_err() {
             return target.overwrite(|| usable.and_then(|()| target.copy_rows(lane, source)));
         }
@@ -73,9 +69,7 @@ impl Strided {
         source.device().driver().check(Operation::Download)?;
         let Some((to, from)) = places else { return Ok(()) };
         let (bytes, source) = (bytemuck::cast_slice_mut(target), Boxed::new(source, from));
-        if let Some(cause) = source.poison() {
-            return Err(source.span.report(cause));
-        }
+        source.check_healthy()?;
         source.read_packed(lane, |packed| {
             let len = packed.len() as usize;
             if to.is_packed() {
@@ -113,8 +107,9 @@ impl<'a> Boxed<'a> {
         self.place.row_starts().map(move |start| self.span.part(start, self.place.width))
     }
 
-    fn poison(self) -> Option<Arc<Error>> {
-        self.span.poison().and_then(|_| self.rows().find_map(Extent::poison))
+    /// Fails if one of its rows is poisoned.
+    fn check_healthy(self) -> Result<()> {
+        self.span.check_healthy().or_else(|_| self.rows().try_for_each(Extent::check_healthy))
     }
 
     /// Runs `write`, which overwrites its rows. They are cured or poisoned by its outcome.
@@ -123,11 +118,11 @@ impl<'a> Boxed<'a> {
             return self.span.overwrite(Operation::Copy, write);
         }
         if let Err(error) = write() {
-            let cause = Arc::new(error.clone());
+            let cause = error.root();
             self.rows().for_each(|row| row.taint(&cause));
             return Err(error);
         }
-        if self.span.poison().is_some() {
+        if self.span.check_healthy().is_err() {
             self.rows().for_each(Extent::cure);
         }
         Ok(())

@@ -199,7 +199,7 @@ fn launches_are_ordered_across_streams_and_pass_poison_on(vendor: Vendor) {
 
         vendor.fail_next(vendor.launch_function(), 1);
         first.launch(&kernel, grid, (10.0f32, &x, &mut y)).unwrap_err();
-        second.launch(&kernel, grid, (10.0f32, &y, &mut z)).unwrap();
+        second.launch(&kernel, grid, (10.0f32, &y, &mut z)).unwrap_err();
         assert!(matches!(z.to_vec(), Err(Error::Poisoned { .. })));
         assert_eq!(x.to_vec().unwrap(), [1.0]);
     });
