@@ -1,14 +1,14 @@
 //! NVRTC, which compiles CUDA C++. It comes with the toolkit, and is loaded only for such source.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, ptr};
 
 use anygpu_hal::ErrorKind::{Other, OutOfMemory};
 use anygpu_hal::{self as hal, Absence};
 use anygpu_vendor::driver::Prepared;
 use anygpu_vendor::ffi::{self, Code, Status, output, output_bytes};
-use anygpu_vendor::{Recipe, Search, Toolchain, unsupported};
+use anygpu_vendor::{Recipe, Search, Toolchain, newest_first, unsupported};
 
 use crate::library::Version;
 
@@ -167,7 +167,7 @@ fn search(driver: Version) -> Search {
     });
     let named = ["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(env::var_os);
     let roots = named.filter(|root| !root.is_empty()).map(PathBuf::from);
-    let roots = roots.chain(cfg!(unix).then(|| "/usr/local/cuda".into()));
+    let roots = roots.chain(installed_toolkits());
     let places = if cfg!(windows) { ["bin", r"bin\x64"] } else { ["lib64", "lib"] };
     Search {
         title: "NVIDIA's NVRTC",
@@ -177,5 +177,15 @@ fn search(driver: Version) -> Search {
         last_resorts: Vec::new(),
         folders: roots.flat_map(|root| places.map(|place| root.join(place))).collect(),
         remedy: "install the CUDA toolkit",
+    }
+}
+
+/// Best first. The usual one may be too new for the driver, and an older one beside it will do.
+fn installed_toolkits() -> Vec<PathBuf> {
+    if cfg!(windows) {
+        let programs = env::var_os("ProgramFiles").unwrap_or_else(|| r"C:\Program Files".into());
+        newest_first(&Path::new(&programs).join(r"NVIDIA GPU Computing Toolkit\CUDA"), "v*")
+    } else {
+        [vec!["/usr/local/cuda".into()], newest_first("/usr/local".as_ref(), "cuda-*")].concat()
     }
 }

@@ -2,18 +2,18 @@
 
 use std::ffi::c_int;
 use std::path::{Path, PathBuf};
-use std::{env, fmt, fs};
+use std::{env, fmt};
 
 use anygpu_hal::{Absence, AbsenceKind};
-use anygpu_vendor::Library;
 use anygpu_vendor::ffi::output;
+use anygpu_vendor::{Library, installed_names, newest_first};
 
 use crate::api::{Api, VersionApi};
 use crate::diagnosis;
 
 pub(crate) const VARIABLE: &str = "ANYGPU_HIP_LIBRARY";
-/// Newest first.
-pub(crate) const MAJOR_VERSIONS: [c_int; 2] = [7, 6];
+/// The major versions of HIP that are tried by name, newest first. Later ones are found by pattern.
+const MAJOR_VERSIONS: [u32; 2] = [7, 6];
 
 /// As 10,000,000 × major + 100,000 × minor + patch.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +31,9 @@ impl Version {
 
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "ROCm {}.{}", self.major(), self.minor())
+        // From there on ROCm is numbered apart from its HIP: ROCm 10.0 has HIP 7.15.
+        let product = if (self.major(), self.minor()) < (7, 15) { "ROCm" } else { "HIP" };
+        write!(f, "{product} {}.{}", self.major(), self.minor())
     }
 }
 
@@ -50,7 +52,7 @@ impl Runtime {
                 AbsenceKind::TooOld,
                 format!("{library} is {age}, and anygpu needs ROCm 6"),
             )
-            .with_remedy("install ROCm 6 or 7")
+            .with_remedy("install ROCm 6 or later")
         };
         // SAFETY: the library is `libamdhip64`, and is never unloaded.
         let early = unsafe { VersionApi::bind(find) }.map_err(|it| library.lacks(it, "ROCm"))?;
@@ -77,21 +79,21 @@ cfg_if::cfg_if! {
         pub(crate) use crate::linked::load;
     } else {
         pub(crate) fn load() -> Result<Library, Absence> {
-            let (names, last_resorts) = if cfg!(windows) {
+            let (pattern, last_resorts) = if cfg!(windows) {
                 // ROCm 6.0 and 6.1 still have the name of ROCm 5.
-                (["amdhip64_7.dll", "amdhip64_6.dll"], &["amdhip64.dll"][..])
+                ("amdhip64_*.dll", &["amdhip64.dll"][..])
             } else {
-                let names = ["libamdhip64.so.7", "libamdhip64.so.6"];
-                (names, &["libamdhip64.so", "libamdhip64.so.5"][..])
+                ("libamdhip64.so.*", &["libamdhip64.so", "libamdhip64.so.5"][..])
             };
+            let folders = folders();
             let search = anygpu_vendor::Search {
                 title: "AMD's HIP runtime",
                 variable: VARIABLE,
                 anchor: "hipInit",
-                names: names.map(String::from).into(),
+                names: names(pattern, &folders),
                 last_resorts: last_resorts.iter().copied().map(String::from).collect(),
-                folders: folders(),
-                remedy: "for an AMD card, install ROCm 6 or 7",
+                folders,
+                remedy: "for an AMD card, install ROCm 6 or later",
             };
             search.load()
         }
@@ -102,29 +104,23 @@ cfg_if::cfg_if! {
     }
 }
 
+/// The names to try for a library, newest first, where the `*` of `pattern` is HIP's major version.
+pub(crate) fn names(pattern: &str, folders: &[PathBuf]) -> Vec<String> {
+    let known = MAJOR_VERSIONS.map(|major| pattern.replace('*', &major.to_string()));
+    installed_names(pattern, MAJOR_VERSIONS[0] + 1, folders).into_iter().chain(known).collect()
+}
+
 /// The library folder of each ROCm that is named or installed, best first.
 pub(crate) fn folders() -> Vec<PathBuf> {
     let named = ["ROCM_PATH", "HIP_PATH"].into_iter().filter_map(env::var_os);
     let named = named.filter(|root| !root.is_empty()).map(PathBuf::from);
-    if cfg!(windows) {
+    let (installed, libraries) = if cfg!(windows) {
         let programs = env::var_os("ProgramFiles").unwrap_or_else(|| r"C:\Program Files".into());
-        let installed = newest_first(&Path::new(&programs).join(r"AMD\ROCm"), "");
-        named.chain(installed).map(|root| root.join("bin")).collect()
+        (newest_first(&Path::new(&programs).join(r"AMD\ROCm"), "*"), "bin")
     } else {
-        let installed =
-            ["/opt/rocm".into()].into_iter().chain(newest_first("/opt".as_ref(), "rocm-"));
-        named.chain(installed).map(|root| root.join("lib")).collect()
-    }
-}
-
-/// The entries of `parent` that are named `prefix` and a dotted version.
-fn newest_first(parent: &Path, prefix: &str) -> Vec<PathBuf> {
-    let versioned = fs::read_dir(parent).into_iter().flatten().flatten().filter_map(|entry| {
-        let name = entry.file_name();
-        let numbers = name.to_str()?.strip_prefix(prefix)?.split('.').map(|it| it.parse().ok());
-        Some((numbers.collect::<Option<Vec<u32>>>()?, entry.path()))
-    });
-    let mut versioned: Vec<_> = versioned.collect();
-    versioned.sort();
-    versioned.into_iter().rev().map(|(_, path)| path).collect()
+        ([vec!["/opt/rocm".into()], newest_first("/opt".as_ref(), "rocm-*")].concat(), "lib")
+    };
+    // From 7.14 on, a root holds a folder for each release, and need not link to any.
+    let releases = |root: PathBuf| [vec![root.clone()], newest_first(&root, "core-*")].concat();
+    named.chain(installed).flat_map(releases).map(|release| release.join(libraries)).collect()
 }

@@ -5,8 +5,8 @@
 use std::ffi::{CStr, CString, c_char};
 use std::path::Path;
 
-use anygpu_vendor::Library;
 use anygpu_vendor::ffi::{Status, output};
+use anygpu_vendor::{Library, newest_first};
 
 const TRIPLE: &str = "amdgcn-amd-amdhsa--";
 const ANCHOR: &str = "amd_comgr_get_isa_count";
@@ -107,12 +107,13 @@ pub(super) fn comgr_of(hiprtc: &Library) -> Option<Library> {
 
 /// One that is anywhere else may belong to another ROCm.
 fn comgr_beside(hiprtc: &Path) -> Option<Library> {
-    // On Windows, `hiprtc0602.dll` goes with `amd_comgr0602.dll`.
-    let twin = hiprtc.file_name()?.to_str()?.replace("hiprtc", "amd_comgr");
-    let names = if cfg!(windows) {
-        [twin.as_str(), "amd_comgr_3.dll", "amd_comgr_2.dll"]
+    let (usual, pattern) = if cfg!(windows) {
+        // `hiprtc0602.dll` goes with `amd_comgr0602.dll`.
+        (hiprtc.file_name()?.to_str()?.replace("hiprtc", "amd_comgr"), "amd_comgr_*.dll")
     } else {
-        ["libamd_comgr.so", "libamd_comgr.so.3", "libamd_comgr.so.2"]
+        ("libamd_comgr.so".to_owned(), "libamd_comgr.so.*")
     };
-    names.into_iter().find_map(|name| Library::open(&hiprtc.with_file_name(name), ANCHOR).ok())
+    let folder = hiprtc.parent()?;
+    let mut files = [folder.join(usual)].into_iter().chain(newest_first(folder, pattern));
+    files.find_map(|file| Library::open(&file, ANCHOR).ok())
 }

@@ -10,12 +10,15 @@ use std::{env, ptr};
 use anygpu_hal::ErrorKind::{Other, OutOfMemory, Unsupported};
 use anygpu_hal::{self as hal, Absence};
 use anygpu_vendor::ffi::{self, Code, Status, c_string, output, output_bytes};
-use anygpu_vendor::{Library, Recipe, Search, Toolchain};
+use anygpu_vendor::{Library, Recipe, Search, Toolchain, installed_names};
 
-use crate::library::{self, MAJOR_VERSIONS, Version};
+use crate::library::{self, Version};
 use architectures::Architectures;
 
 pub(crate) const VARIABLE: &str = "ANYGPU_HIPRTC_LIBRARY";
+
+/// The number in `hiprtc0600.dll`.
+const OLDEST_DLL: u32 = 600;
 
 /// For generated source. An endless loop is defined in WGSL, only what the IR has fused may be
 /// fused, and statements may be nested deeper than clang allows by default.
@@ -138,17 +141,18 @@ pub(crate) fn overrides() -> String {
 }
 
 fn search(home: Option<&Path>, version: Option<Version>) -> Search {
-    let majors = version.map_or(MAJOR_VERSIONS.into(), |version| vec![version.major()]);
-    let names = majors.into_iter().flat_map(|major| {
-        if cfg!(windows) {
-            // The runtime comes with the display driver, so the SDK's minor version may differ.
-            let minors = version.map(Version::minor).into_iter().chain((0..10).rev());
-            minors.map(|minor| format!("hiprtc{major:02}{minor:02}.dll")).collect()
-        } else {
-            vec![format!("libhiprtc.so.{major}")]
+    let folders: Vec<_> = home.map(Path::to_owned).into_iter().chain(library::folders()).collect();
+    let mut names = match version {
+        // The runtime comes with the display driver, so the SDK's minor version may differ.
+        _ if cfg!(windows) => {
+            let major = version.map(|it| format!("hiprtc{:02}", it.major())).unwrap_or_default();
+            let own = version.map(|it| format!("{major}{:02}.dll", it.minor()));
+            let others = installed_names("hiprtc*.dll", OLDEST_DLL, &folders).into_iter();
+            own.into_iter().chain(others.filter(|name| name.starts_with(&major))).collect()
         }
-    });
-    let mut names: Vec<_> = names.collect();
+        Some(version) => vec![format!("libhiprtc.so.{}", version.major())],
+        None => library::names("libhiprtc.so.*", &folders),
+    };
     let last_resorts = vec![if cfg!(windows) { "hiprtc.dll" } else { "libhiprtc.so" }.to_owned()];
     // The runtime's neighbour is the one that matches it, whatever else is on the library path.
     let beside = |name: &String| home.map(|home| home.join(name)).filter(|file| file.exists());
@@ -160,8 +164,8 @@ fn search(home: Option<&Path>, version: Option<Version>) -> Search {
         anchor: "hiprtcCreateProgram",
         names,
         last_resorts,
-        folders: library::folders(),
-        remedy: "install the hipRTC of ROCm 6 or 7 (on Windows, the HIP SDK)",
+        folders,
+        remedy: "install the hipRTC of ROCm 6 or later (on Windows, the HIP SDK)",
     }
 }
 

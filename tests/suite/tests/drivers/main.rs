@@ -15,6 +15,7 @@ cfg_if::cfg_if! {
         mod interface;
         mod kernels;
         mod kmeans;
+        mod llvm;
         mod linked;
         mod loading;
         mod memory;
@@ -45,6 +46,7 @@ cfg_if::cfg_if! {
                     faults::cases(),
                     interface::cases(),
                     kernels::cases(),
+                    llvm::cases(),
                     loading::cases(),
                     memory::cases(),
                     native::cases(),

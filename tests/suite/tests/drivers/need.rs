@@ -21,6 +21,8 @@ pub(crate) enum Need {
     /// The runtime of ROCm 5.
     OldRocm,
     HipHeaders,
+    /// The file that describes it to the Vulkan loader.
+    Lavapipe,
 }
 
 impl Need {
@@ -37,6 +39,7 @@ impl Need {
             Self::Rocm => "rocm",
             Self::OldRocm => "old-rocm",
             Self::HipHeaders => "hip-headers",
+            Self::Lavapipe => "lavapipe",
         }
     }
 
@@ -58,7 +61,7 @@ impl Need {
         let file = match self {
             Self::Cxx => return anygpu_sim::missing_hip_compiler(),
             Self::BareHost => return vendors_trace(),
-            Self::Nvrtc | Self::Ptxas => {
+            Self::Nvrtc | Self::Ptxas | Self::Lavapipe => {
                 return (!self.path().is_file())
                     .then(|| format!("{} names no file", self.variable()));
             }
