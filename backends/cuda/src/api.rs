@@ -1,32 +1,36 @@
-//! The functions of `libcuda` that the backend calls, in cudarc's types.
-//!
-//! cudarc's own functions are not called. They panic where the library or a symbol is missing,
-//! prefer `libcuda.so`, which may be a stub, and return an enum that lacks some real codes.
+//! The functions of `libcuda` that the backend calls. Tests compare them with cudarc's and with
+//! NVIDIA's header.
 
 use std::ffi::{c_char, c_int, c_uchar, c_uint, c_void};
 
-use cudarc::driver::sys::{
-    CUDA_MEMCPY2D, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
-    CUfunction_attribute, CUjit_option, CUmodule, CUpointer_attribute, CUstream,
-    CUstreamCaptureMode,
+use crate::types::{
+    CUDA_MEMCPY2D, CUcontext, CUdevice, CUdeviceptr, CUevent, CUfunction, CUmodule, CUstream,
 };
 
-/// Declares the table, and has tests compile a call of each of cudarc's with the same arguments.
+/// Declares the table, and a test that cudarc's functions take arguments of the same sizes.
 macro_rules! driver_functions {
     ($(fn $name:ident($($argument:ident: $ty:ty),* $(,)?);)*) => {
         anygpu_vendor::functions! {
             /// Every one is in every driver from CUDA 12.0 on.
             struct Api, judged by crate::status::CODES;
             $(fn $name($($argument: $ty),*);)*
-            // Drivers keep it, but CUDA 13's bindings have only a `_v2` that came with 12.8.
-            fn cuEventElapsedTime(milliseconds: *mut f32, start: CUevent, end: CUevent);
         }
 
-        $(#[cfg(test)]
-        // SAFETY: it is never called.
-        const _: fn($($ty),*) = |$($argument),*| unsafe {
-            let _ = cudarc::driver::sys::$name($($argument),*);
-        };)*
+        #[test]
+        fn prototypes_are_cudarcs() {
+            fn size_of_absent<T>(_: &Option<T>) -> usize {
+                size_of::<T>()
+            }
+            $({
+                // The call is never made. It only gives each of these cudarc's type.
+                $(let $argument = None;)*
+                let theirs: &[usize] = &[$(size_of_absent(&$argument)),*];
+                // SAFETY: it is never called.
+                let _ = || Some(unsafe { cudarc::driver::sys::$name($($argument?),*) });
+                let ours: &[usize] = &[$(size_of::<$ty>()),*];
+                assert_eq!(ours, theirs, stringify!($name));
+            })*
+        }
     };
 }
 
@@ -42,7 +46,7 @@ driver_functions! {
     fn cuDeviceGet(device: *mut CUdevice, ordinal: c_int);
     fn cuDeviceGetName(name: *mut c_char, len: c_int, device: CUdevice);
     fn cuDeviceGetPCIBusId(id: *mut c_char, len: c_int, device: CUdevice);
-    fn cuDeviceGetAttribute(value: *mut c_int, attribute: CUdevice_attribute, device: CUdevice);
+    fn cuDeviceGetAttribute(value: *mut c_int, attribute: c_uint, device: CUdevice);
     fn cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice);
 
     fn cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
@@ -69,10 +73,10 @@ driver_functions! {
         source: CUdeviceptr, source_context: CUcontext, len: usize, stream: CUstream,
     );
     fn cuPointerGetAttribute(
-        value: *mut c_void, attribute: CUpointer_attribute, address: CUdeviceptr,
+        value: *mut c_void, attribute: c_uint, address: CUdeviceptr,
     );
 
-    fn cuThreadExchangeStreamCaptureMode(mode: *mut CUstreamCaptureMode);
+    fn cuThreadExchangeStreamCaptureMode(mode: *mut c_uint);
     fn cuStreamCreate(stream: *mut CUstream, flags: c_uint);
     fn cuStreamDestroy_v2(stream: CUstream);
     fn cuStreamSynchronize(stream: CUstream);
@@ -82,16 +86,17 @@ driver_functions! {
     fn cuEventDestroy_v2(event: CUevent);
     fn cuEventRecord(event: CUevent, stream: CUstream);
     fn cuEventQuery(event: CUevent);
-    fn cuEventSynchronize(event: CUevent);
+    // Drivers keep it, though CUDA 13's header has only a `_v2` that came with 12.8.
+    fn cuEventElapsedTime(milliseconds: *mut f32, start: CUevent, end: CUevent);
 
     fn cuModuleLoadDataEx(
         module: *mut CUmodule, image: *const c_void,
-        count: c_uint, options: *mut CUjit_option, values: *mut *mut c_void,
+        count: c_uint, options: *mut c_uint, values: *mut *mut c_void,
     );
     fn cuModuleUnload(module: CUmodule);
     fn cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
-    fn cuFuncGetAttribute(value: *mut c_int, attribute: CUfunction_attribute, function: CUfunction);
-    fn cuFuncSetAttribute(function: CUfunction, attribute: CUfunction_attribute, value: c_int);
+    fn cuFuncGetAttribute(value: *mut c_int, attribute: c_uint, function: CUfunction);
+    fn cuFuncSetAttribute(function: CUfunction, attribute: c_uint, value: c_int);
     fn cuLaunchKernel(
         function: CUfunction,
         grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,

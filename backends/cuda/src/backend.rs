@@ -8,11 +8,10 @@ use anygpu_hal::{
 };
 use anygpu_vendor::Library;
 use anygpu_vendor::ffi::{Status, output, output_text};
-use cudarc::driver::sys::CUdevice;
-use cudarc::driver::sys::CUdevice_attribute::{self, *};
 
 use crate::device::Context;
 use crate::library::{self, Driver};
+use crate::types::*;
 use crate::{compiler, diagnosis};
 
 /// The target of the generated PTX.
@@ -31,6 +30,7 @@ struct Card {
     device: CUdevice,
     /// The 86 of `sm_86`.
     architecture: u32,
+    has_watchdog: bool,
     info: DeviceInfo,
 }
 
@@ -72,7 +72,7 @@ unsafe impl hal::Backend for CudaBackend {
         if let Some(complaint) = card.too_old() {
             return Err(hal::Error::new(ErrorKind::Unsupported, complaint));
         }
-        let context = Context::retain(driver, card.device, card.architecture)?;
+        let context = Context::retain(driver, card.device, card.architecture, card.has_watchdog)?;
         Ok(Box::new(anygpu_vendor::Device::new(context)))
     }
 
@@ -97,7 +97,7 @@ impl Card {
     fn describe(Driver { api, version, .. }: &Driver, ordinal: c_int) -> Status<Self> {
         // SAFETY: the pointer is valid to write.
         let device = output(|device| unsafe { api.cuDeviceGet(device, ordinal) })?;
-        let get = |attribute: CUdevice_attribute| {
+        let get = |attribute| {
             // SAFETY: the pointer is valid to write.
             output(|value| unsafe { api.cuDeviceGetAttribute(value, attribute, device) })
                 .map(|value| value.max(0) as u32)
@@ -139,7 +139,8 @@ impl Card {
             get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
             get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
         ];
-        Ok(Self { device, architecture, info })
+        let has_watchdog = get(CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)? != 0;
+        Ok(Self { device, architecture, has_watchdog, info })
     }
 
     fn too_old(&self) -> Option<String> {

@@ -1,15 +1,17 @@
 //! A card's primary context, which it shares with any other CUDA code in the process.
 
+use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::Arc;
 
 use anygpu_hal::Ambient;
 use anygpu_vendor::driver::{Card, Handle};
 use anygpu_vendor::ffi::{Status, output};
-use cudarc::driver::sys::{CUctx_st, CUdevice};
 
 use crate::api::Api;
 use crate::library::Driver;
+use crate::status;
+use crate::types::CUdevice;
 
 pub(crate) struct Context {
     pub(crate) driver: Arc<Driver>,
@@ -17,6 +19,8 @@ pub(crate) struct Context {
     pub(crate) architecture: u32,
     pub(crate) device: CUdevice,
     pub(crate) primary: Handle,
+    /// Whether the system ends long kernels, as it does on a card that drives a display.
+    has_watchdog: bool,
 }
 
 impl Context {
@@ -25,10 +29,12 @@ impl Context {
         driver: &Arc<Driver>,
         device: CUdevice,
         architecture: u32,
+        has_watchdog: bool,
     ) -> Status<Self> {
         // SAFETY: the pointer is valid to write.
         let primary = output(|it| unsafe { driver.api.cuDevicePrimaryCtxRetain(it, device) })?;
-        Ok(Self { driver: Arc::clone(driver), architecture, device, primary: Handle::new(primary) })
+        let primary = Handle::new(primary);
+        Ok(Self { driver: Arc::clone(driver), architecture, device, primary, has_watchdog })
     }
 
     pub(crate) fn api(&self) -> &Api {
@@ -40,7 +46,7 @@ impl Context {
 // setting a device through the runtime API would.
 unsafe impl Card for Context {
     fn ambient(&self) -> Ambient {
-        Ambient(self.primary.get::<CUctx_st>().expose_provenance())
+        Ambient(self.primary.get::<c_void>().expose_provenance())
     }
 
     fn current(&self) -> Status<Ambient> {
@@ -57,6 +63,11 @@ unsafe impl Card for Context {
 
     fn raw_context(&self) -> Option<Handle> {
         Some(self.primary)
+    }
+
+    /// Windows resets the card behind the driver's back, which then reports only a failure.
+    fn may_be_watchdog(&self, code: c_int) -> bool {
+        self.has_watchdog && matches!(code, status::LAUNCH_FAILED | status::UNKNOWN)
     }
 }
 

@@ -10,6 +10,8 @@ mod api;
 mod backend;
 mod code;
 mod compiler;
+#[doc(hidden)]
+pub mod declarations;
 mod device;
 mod diagnosis;
 mod generate;
@@ -18,11 +20,10 @@ mod library;
 mod memory;
 mod queue;
 mod status;
+mod types;
 
 pub use backend::CudaBackend;
 pub use generate::generate_ptx;
-#[doc(hidden)]
-pub use status::CODES;
 
 /// Threads in a warp, on every NVIDIA card.
 pub const WARP_SIZE: u32 = 32;

@@ -2,18 +2,15 @@
 //!
 //! Each goes through a stream: the plain forms use the default one, for which ours do not wait.
 
-use std::ptr;
-
 use anygpu_vendor::driver::{Handle, Memories, Place, Rows};
 use anygpu_vendor::ffi::{Status, output};
-use cudarc::driver::sys::CUmemorytype::CU_MEMORYTYPE_DEVICE;
-use cudarc::driver::sys::CUpointer_attribute::{
-    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-};
-use cudarc::driver::sys::{CU_MEMHOSTALLOC_PORTABLE, CUDA_MEMCPY2D};
 
 use crate::device::Context;
 use crate::status;
+use crate::types::{
+    CU_MEMHOSTALLOC_PORTABLE, CU_MEMORYTYPE_DEVICE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+    CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CUDA_MEMCPY2D,
+};
 
 // SAFETY: each method is the driver's function of that meaning.
 unsafe impl Memories for Context {
@@ -70,22 +67,15 @@ unsafe impl Memories for Context {
 
     unsafe fn copy_rows(&self, stream: Handle, rows: Rows) -> Status<bool> {
         let copy = CUDA_MEMCPY2D {
-            srcXInBytes: 0,
-            srcY: 0,
             srcMemoryType: CU_MEMORYTYPE_DEVICE,
-            srcHost: ptr::null(),
             srcDevice: rows.source,
-            srcArray: ptr::null_mut(),
             srcPitch: rows.source_pitch,
-            dstXInBytes: 0,
-            dstY: 0,
             dstMemoryType: CU_MEMORYTYPE_DEVICE,
-            dstHost: ptr::null_mut(),
             dstDevice: rows.target,
-            dstArray: ptr::null_mut(),
             dstPitch: rows.target_pitch,
             WidthInBytes: rows.len,
             Height: rows.count,
+            ..CUDA_MEMCPY2D::default()
         };
         // SAFETY: the caller vouches for the stream and the rows.
         match unsafe { self.api().cuMemcpy2DAsync_v2(&raw const copy, stream.get()) } {

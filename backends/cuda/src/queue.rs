@@ -2,21 +2,20 @@
 
 use anygpu_vendor::driver::{Handle, Streams, Timing};
 use anygpu_vendor::ffi::{Status, output};
-use cudarc::driver::sys::{CUevent_flags, CUstream_flags};
 
 use crate::device::Context;
 use crate::status;
+use crate::types::{CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING, CU_STREAM_NON_BLOCKING};
 
 // SAFETY: each method is the driver's function of that meaning.
 unsafe impl Streams for Context {
     unsafe fn exchange_capture_mode(&self, mut mode: u32) -> Status<u32> {
-        // SAFETY: the pointer is valid to read and write, and the enum is 32 bits.
-        unsafe { self.api().cuThreadExchangeStreamCaptureMode((&raw mut mode).cast()) }
-            .map(|()| mode)
+        // SAFETY: the pointer is valid to read and write.
+        unsafe { self.api().cuThreadExchangeStreamCaptureMode(&raw mut mode) }.map(|()| mode)
     }
 
     unsafe fn create_stream(&self) -> Status<Handle> {
-        let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        let flags = CU_STREAM_NON_BLOCKING;
         // SAFETY: the pointer is valid to write.
         output(|stream| unsafe { self.api().cuStreamCreate(stream, flags) }).map(Handle::new)
     }
@@ -43,9 +42,9 @@ unsafe impl Streams for Context {
 
     unsafe fn create_event(&self, timing: Timing) -> Status<Handle> {
         let flags = match timing {
-            Timing::Timed => CUevent_flags::CU_EVENT_DEFAULT,
-            Timing::Untimed => CUevent_flags::CU_EVENT_DISABLE_TIMING,
-        } as u32;
+            Timing::Timed => CU_EVENT_DEFAULT,
+            Timing::Untimed => CU_EVENT_DISABLE_TIMING,
+        };
         // SAFETY: the pointer is valid to write.
         output(|event| unsafe { self.api().cuEventCreate(event, flags) }).map(Handle::new)
     }
@@ -66,11 +65,6 @@ unsafe impl Streams for Context {
             Err(failure) if failure.code == status::NOT_READY => Ok(false),
             outcome => outcome.map(|()| true),
         }
-    }
-
-    unsafe fn wait(&self, event: Handle) -> Status {
-        // SAFETY: the caller vouches for the event.
-        unsafe { self.api().cuEventSynchronize(event.get()) }
     }
 
     unsafe fn elapsed(&self, start: Handle, end: Handle) -> Status<f32> {

@@ -53,7 +53,6 @@ macro_rules! with_runtime_functions {
             fn hipEventDestroy(event: Pointer);
             fn hipEventRecord(event: Pointer, stream: Pointer);
             fn hipEventQuery(event: Pointer);
-            fn hipEventSynchronize(event: Pointer);
             fn hipEventElapsedTime(milliseconds: *mut f32, start: Pointer, end: Pointer);
 
             fn hipModuleLoadData(module: *mut Pointer, image: *const c_void);
@@ -76,7 +75,7 @@ pub(crate) use with_runtime_functions;
 macro_rules! declare {
     ($($functions:tt)*) => {
         anygpu_vendor::functions! {
-            /// Every one is in ROCm 6 and 7.
+            /// Every one is in every ROCm from 6.0 on.
             struct Api, judged by crate::status::CODES;
             $($functions)*
             fn hipThreadExchangeStreamCaptureMode(mode: *mut c_uint);
@@ -117,6 +116,7 @@ constants! {
     POINTER_ORDINAL: c_uint = 9, "HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL";
     DEVICE_TO_DEVICE: c_uint = 3, "hipMemcpyDeviceToDevice";
     HOST_MALLOC_PORTABLE: c_uint = 1, "hipHostMallocPortable";
+    HOST_MALLOC_COHERENT: c_uint = 0x4000_0000, "hipHostMallocCoherent";
     STREAM_NON_BLOCKING: c_uint = 1, "hipStreamNonBlocking";
     EVENT_DEFAULT: c_uint = 0, "hipEventDefault";
     EVENT_DISABLE_TIMING: c_uint = 2, "hipEventDisableTiming";

@@ -10,7 +10,7 @@ use anygpu_vendor::ffi::{Status, output, output_text};
 use crate::compiler::{self, Compiler};
 use crate::device::Gpu;
 use crate::library::{self, Runtime};
-use crate::{OVERRIDE, api, diagnosis};
+use crate::{OVERRIDE, api, apu, diagnosis};
 
 /// On y and z, where what a runtime reports and what its launch checks differ by version.
 const MOST_GROUPS_ACROSS: u32 = 65_535;
@@ -21,8 +21,7 @@ pub struct HipBackend {
     library: OnceLock<Library>,
     runtime: OnceLock<Arc<Runtime>>,
     compiler: OnceLock<Arc<Compiler>>,
-    /// By ordinal.
-    /// Each card's architecture, and the size of its wavefronts.
+    /// Each card's architecture and the size of its wavefronts, by ordinal.
     architectures: OnceLock<Vec<(String, u32)>>,
 }
 
@@ -124,13 +123,12 @@ fn describe(
     let architecture = properties.architecture();
     // The runtime takes names from a table that may lack the card.
     let name = if name.is_empty() { format!("AMD {architecture}") } else { name };
-    let class = match get(api::INTEGRATED)? {
-        0 => DeviceClass::Discrete,
-        _ => DeviceClass::Integrated,
-    };
+    let address = address.ok().and_then(|text| PciAddress::parse(&text));
+    let is_integrated = get(api::INTEGRATED)? != 0 || apu::is_apu(&architecture, address);
+    let class = if is_integrated { DeviceClass::Integrated } else { DeviceClass::Discrete };
     let mut info = DeviceInfo::new(name, class);
     info.vendor = Some(Vendor::AMD);
-    info.pci_address = address.ok().and_then(|text| PciAddress::parse(&text));
+    info.pci_address = address;
     let lanes = get(api::LANES)?;
     info.driver = format!("{version}, {architecture}, {lanes} lanes");
     let has_subgroups = matches!(lanes, 32 | 64);

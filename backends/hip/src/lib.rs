@@ -8,6 +8,7 @@
 #![warn(clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)]
 
 mod api;
+mod apu;
 mod backend;
 mod code;
 mod compiler;

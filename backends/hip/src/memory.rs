@@ -30,7 +30,8 @@ unsafe impl Memories for Gpu {
     }
 
     unsafe fn allocate_pinned(&self, bytes: usize) -> Status<Handle> {
-        let flags = api::HOST_MALLOC_PORTABLE;
+        // Otherwise the host may not see a download when its event is reached.
+        let flags = api::HOST_MALLOC_PORTABLE | api::HOST_MALLOC_COHERENT;
         // SAFETY: the pointer is valid to write.
         output(|memory| unsafe { self.api().hipHostMalloc(memory, bytes, flags) }).map(Handle::new)
     }

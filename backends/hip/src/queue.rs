@@ -67,11 +67,6 @@ unsafe impl Streams for Gpu {
         }
     }
 
-    unsafe fn wait(&self, event: Handle) -> Status {
-        // SAFETY: the caller vouches for the event.
-        unsafe { self.api().hipEventSynchronize(event.get()) }
-    }
-
     unsafe fn elapsed(&self, start: Handle, end: Handle) -> Status<f32> {
         // SAFETY: the pointer is valid to write, and the caller vouches for the events.
         output(|time| unsafe { self.api().hipEventElapsedTime(time, start.get(), end.get()) })

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use anygpu_hal::ErrorKind::{Lost, Other, OutOfMemory, Unsupported};
-use anygpu_vendor::ffi::Code;
+use anygpu_vendor::ffi::{Code, WATCHDOG};
 
 pub(crate) const INVALID_VALUE: c_int = 1;
 pub(crate) const INVALID_PITCH: c_int = 12;
@@ -42,7 +42,7 @@ pub(crate) const CODES: &[Code] = &[
     (NOT_READY, "hipErrorNotReady", Other, "the work is not done yet"),
     (700, "hipErrorIllegalAddress", Lost, "a kernel used an invalid address"),
     (701, "hipErrorLaunchOutOfResources", Unsupported, "the workgroup does not fit the card"),
-    (702, "hipErrorLaunchTimeOut", Lost, "a kernel ran past the time limit"),
+    (702, "hipErrorLaunchTimeOut", Lost, WATCHDOG),
     (PEER_ACCESS_ENABLED, "hipErrorPeerAccessAlreadyEnabled", Other, "the cards are linked"),
     (709, "hipErrorContextIsDestroyed", Other, "the stream is not valid"),
     (710, "hipErrorAssert", Lost, "an assertion failed in a kernel"),

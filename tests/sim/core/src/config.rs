@@ -35,6 +35,8 @@ pub struct Card {
     pub memory: usize,
     /// Whether it is an integrated GPU.
     pub integrated: bool,
+    /// Whether it drives a display, and so limits how long a kernel runs.
+    pub display: bool,
 }
 
 /// How the cards reach each other.
@@ -103,12 +105,14 @@ fn card((index, text): (usize, &str)) -> Option<Card> {
         lanes: if architecture.starts_with("gfx9") { 64 } else { 32 },
         memory: 4 << 30,
         integrated: false,
+        display: false,
     };
     for part in parts {
         match part.split_once('=') {
             Some(("lanes", lanes @ ("32" | "64"))) => card.lanes = number(lanes)?,
             Some(("memory", bytes)) => card.memory = number(bytes)?,
             None if part == "integrated" => card.integrated = true,
+            None if part == "display" => card.display = true,
             _ => return None,
         }
     }

@@ -8,11 +8,14 @@ use crate::journal::require;
 use crate::queue::Work;
 use crate::{Handle, Machine, Outcome, Ticket};
 
+const BLOCKING_SYNC: u32 = 1;
 const DISABLE_TIMING: u32 = 2;
 
 #[derive(Clone)]
 pub(crate) struct Event {
     pub(crate) device: usize,
+    /// Whether it asks that a wait for it sleep.
+    pub(crate) blocks: bool,
     is_timed: bool,
     record: Option<(Ticket, Arc<OnceLock<Instant>>)>,
 }
@@ -20,7 +23,8 @@ pub(crate) struct Event {
 impl Machine {
     /// Creates an event on `device`.
     pub fn create_event(&mut self, device: usize, flags: u32) -> Handle {
-        self.events.insert(Event { device, is_timed: flags & DISABLE_TIMING == 0, record: None })
+        let (blocks, is_timed) = (flags & BLOCKING_SYNC != 0, flags & DISABLE_TIMING == 0);
+        self.events.insert(Event { device, blocks, is_timed, record: None })
     }
 
     /// Destroys an event. Waits that are already queued stand.
@@ -42,6 +46,12 @@ impl Machine {
     /// The work that `event` stands for at this moment. One that was never recorded has none.
     pub fn event_work(&mut self, event: Handle) -> Outcome<Option<Ticket>> {
         Ok(self.events.get(event)?.record.as_ref().map(|(ticket, _)| *ticket))
+    }
+
+    /// Fails if the stream on which `event` was last recorded has been destroyed.
+    pub fn require_stream_of(&mut self, event: Handle) -> Outcome {
+        let is_orphan = self.event_work(event)?.is_some_and(|work| self.is_destroyed(work));
+        require(!is_orphan, INVALID_HANDLE, "it reads the event's stream, which was destroyed")
     }
 
     /// The milliseconds that the simulation took between two events.

@@ -21,6 +21,7 @@ mod machine;
 mod memory;
 mod queue;
 mod shuffle;
+mod stall;
 mod transfer;
 
 pub use capture::exchange_capture_mode;

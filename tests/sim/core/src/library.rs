@@ -1,12 +1,13 @@
 //! The way into a simulated library: every exported function passes through [`Library::call`].
 
-use std::process;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{process, thread};
 
-use crate::code::{DEINITIALIZED, INVALID_VALUE, NOT_INITIALIZED};
+use crate::code::{DEINITIALIZED, INVALID_VALUE, NOT_INITIALIZED, NOT_READY};
 use crate::injection::{Calls, Rule};
-use crate::{Code, Config, Outcome, Text, capture, journal};
+use crate::{Code, Config, Machine, Outcome, Text, capture, journal};
 
 /// What a function needs before it can work.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,6 +36,10 @@ pub trait Front: Send {
     fn new(config: Config) -> Self;
     /// Decides whether a call may proceed.
     fn admit(&mut self, function: &'static str, gate: Gate) -> Outcome;
+    /// Its devices, if it has any.
+    fn machine(&mut self) -> Option<&mut Machine> {
+        None
+    }
     /// Lets the devices work between one call and the next.
     fn pass_time(&mut self) {}
     /// Learns of an injected failure, which may be fatal.
@@ -116,17 +121,30 @@ impl<F: Front> Library<F> {
         code
     }
 
-    /// Arms a fault from inside the process. Its calls are counted from now. `capture` stands for
-    /// another thread's graph capture.
-    pub fn inject(&self, fault: Text) -> Code {
-        if fault.read().is_ok_and(|text| text == "capture") {
-            self.lock().get_or_insert_with(State::new).is_capturing = true;
-            return 0;
+    /// As [`call`](Self::call), for a wait. It lets other threads in while `body` is not ready.
+    pub fn wait(&self, function: &'static str, body: impl Fn(&mut F) -> Outcome) -> Code {
+        loop {
+            match self.call(function, Gate::Finish, &body) {
+                NOT_READY => thread::sleep(Duration::from_millis(1)),
+                code => return code,
+            }
         }
-        let Some(rule) = fault.read().ok().as_deref().and_then(Rule::parse) else {
-            return INVALID_VALUE;
-        };
-        self.lock().get_or_insert_with(State::new).calls.arm(rule);
+    }
+
+    /// Arms a fault from inside the process. Its calls are counted from now. `capture` stands for
+    /// another thread's graph capture, and no event is reached from `stall` until `resume`.
+    pub fn inject(&self, fault: Text) -> Code {
+        let mut state = self.lock();
+        let state = state.get_or_insert_with(State::new);
+        match (fault.read().unwrap_or_default().as_str(), state.front.machine()) {
+            ("capture", _) => state.is_capturing = true,
+            ("stall", Some(machine)) => machine.set_stalled(true),
+            ("resume", Some(machine)) => machine.set_stalled(false),
+            (text, _) => match Rule::parse(text) {
+                Some(rule) => state.calls.arm(rule),
+                None => return INVALID_VALUE,
+            },
+        }
         0
     }
 

@@ -11,6 +11,7 @@ use crate::handle::Table;
 use crate::kernel::{Function, Module};
 use crate::memory::Memory;
 use crate::queue::Queue;
+use crate::stall::Stall;
 use crate::{Card, Code, Config, Handle, Outcome, Peers, Residence, journal};
 
 const PINNED_LIMIT: usize = 4 << 30;
@@ -23,12 +24,15 @@ pub struct Machine {
     pub lost: Option<Code>,
     /// Whether a fault on a device ends the process.
     pub aborts_on_fault: bool,
+    pub(crate) stall: Option<Stall>,
     pub(crate) peers: Peers,
     /// Decides what runs when, if the schedule is random.
     pub(crate) shuffle: Option<Rng>,
     /// Ordered pairs of a device and a peer whose memory it may use.
     pub(crate) peer_access: BTreeSet<(usize, usize)>,
     pub(crate) memory: Memory,
+    /// The bytes that each device has set aside for local memory.
+    local_reserves: BTreeMap<usize, usize>,
     /// Every queue that has existed: a destroyed stream's work goes on.
     pub(crate) queues: Vec<Queue>,
     /// The queues with unfinished work.
@@ -48,10 +52,12 @@ impl Machine {
             cards: Vec::new(),
             lost: None,
             aborts_on_fault: false,
+            stall: None,
             peers: config.peers,
             shuffle: config.shuffle.map(Rng::with_seed),
             peer_access: BTreeSet::new(),
             memory: Memory::default(),
+            local_reserves: BTreeMap::new(),
             queues: Vec::new(),
             busy: BTreeSet::new(),
             default_queues: BTreeMap::new(),
@@ -80,7 +86,9 @@ impl Machine {
     /// How many more bytes can be allocated.
     pub fn available(&self, residence: Residence) -> usize {
         let capacity = match residence {
-            Residence::Device(device) => self.cards[device].memory,
+            Residence::Device(device) => {
+                self.cards[device].memory - self.local_reserves.get(&device).unwrap_or(&0)
+            }
             Residence::Pinned(_) => PINNED_LIMIT,
         };
         capacity.saturating_sub(self.memory.used(residence))
@@ -92,6 +100,27 @@ impl Machine {
             return Err(OUT_OF_MEMORY);
         }
         self.memory.allocate(len, residence)
+    }
+
+    /// Makes pinned memory non-coherent: the host sees what a copy writes there only after a
+    /// [`flush`](Self::flush).
+    pub fn make_noncoherent(&mut self, address: usize) {
+        self.memory.make_noncoherent(address);
+    }
+
+    /// Releases to the host what copies have written to non-coherent memory.
+    pub fn flush(&mut self) {
+        self.memory.flush();
+    }
+
+    /// Sets aside `bytes` of a device for the local memory of kernels, unless as many are already.
+    pub fn reserve_local(&mut self, device: usize, bytes: usize) -> Outcome {
+        let more = bytes.saturating_sub(self.local_reserves.get(&device).copied().unwrap_or(0));
+        if more > self.available(Residence::Device(device)) {
+            return Err(OUT_OF_MEMORY);
+        }
+        *self.local_reserves.entry(device).or_default() += more;
+        Ok(())
     }
 
     /// The device that owns the allocation of the stated kind that starts at `address`.
@@ -144,6 +173,7 @@ impl Machine {
         // Work that nobody waited for may use memory that has gone. The journal gets that fault.
         _ = self.wait_for_device(device);
         self.peer_access.retain(|pair| pair.0 != device && pair.1 != device);
+        self.local_reserves.remove(&device);
         self.functions.evict(|function| function.device == device);
         let mut alive = self.memory.evict(device);
         alive.extend(self.streams.evict(|queue| self.queues[*queue].device == device));

@@ -43,6 +43,8 @@ struct Allocation {
     residence: Residence,
     has_contents: bool,
     is_open: bool,
+    /// For non-coherent memory: the writes that the host cannot see yet, each with its address.
+    unflushed: Option<Vec<(usize, Vec<u8>)>>,
 }
 
 impl Allocation {
@@ -54,7 +56,7 @@ impl Allocation {
             return Err(OUT_OF_MEMORY);
         }
         let start = base as usize + ALIGNMENT;
-        Ok(Self { start, len, residence, has_contents: false, is_open: false })
+        Ok(Self { start, len, residence, has_contents: false, is_open: false, unflushed: None })
     }
 
     fn base(&self) -> *mut libc::c_void {
@@ -104,6 +106,24 @@ impl Memory {
         let start = allocation.start;
         self.allocations.insert(start, allocation);
         Ok(start)
+    }
+
+    pub(crate) fn make_noncoherent(&mut self, start: usize) {
+        self.allocations.entry(start).and_modify(|held| held.unflushed = Some(Vec::new()));
+    }
+
+    /// Where to keep a write to `address`, if that is in non-coherent memory.
+    pub(crate) fn unflushed(&mut self, address: usize) -> Option<&mut Vec<(usize, Vec<u8>)>> {
+        let (range, _) = self.find(address)?;
+        self.allocations.get_mut(&range.start)?.unflushed.as_mut()
+    }
+
+    pub(crate) fn flush(&mut self) {
+        let lists = self.allocations.values_mut().filter_map(|held| held.unflushed.as_mut());
+        for (address, bytes) in lists.flat_map(std::mem::take) {
+            // SAFETY: the range was checked to be in this pinned allocation, which is always open.
+            unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), address as *mut u8, bytes.len()) };
+        }
     }
 
     pub(crate) fn free(&mut self, start: usize) {

@@ -48,6 +48,7 @@ pub(crate) struct Queue {
     /// Each operation, and the work in other queues that it follows.
     pub(crate) pending: VecDeque<(Work, Vec<Ticket>)>,
     refused_queries: u32,
+    is_destroyed: bool,
 }
 
 impl Machine {
@@ -61,7 +62,9 @@ impl Machine {
 
     /// Destroys a stream without waiting, and returns its work, which goes on.
     pub fn destroy_stream(&mut self, stream: Handle) -> Outcome<Ticket> {
-        self.streams.remove(stream).map(|queue| self.tail(queue))
+        let queue = self.streams.remove(stream)?;
+        self.queues[queue].is_destroyed = true;
+        Ok(self.tail(queue))
     }
 
     /// What a synchronisation of `stream` waits for. A default stream is that of `current`.
@@ -145,6 +148,10 @@ impl Machine {
         self.queues[ticket.queue].finished >= ticket.count
     }
 
+    pub(crate) fn is_destroyed(&self, ticket: Ticket) -> bool {
+        self.queues[ticket.queue].is_destroyed
+    }
+
     /// A device's legacy stream and its blocking streams wait for each other.
     fn implicit_order(&self, queue: usize) -> Vec<Ticket> {
         let mut work = self.device_work(self.queues[queue].device);
@@ -157,7 +164,14 @@ impl Machine {
 
     fn add_queue(&mut self, device: usize, kind: Kind) -> usize {
         let pending = VecDeque::new();
-        self.queues.push(Queue { device, kind, finished: 0, pending, refused_queries: 0 });
+        self.queues.push(Queue {
+            device,
+            kind,
+            finished: 0,
+            pending,
+            refused_queries: 0,
+            is_destroyed: false,
+        });
         self.queues.len() - 1
     }
 

@@ -58,6 +58,12 @@ impl Transfer {
         match self.source {
             Source::Memory(from) => {
                 let from = from.open(memory)?;
+                if let Some(writes) = memory.unflushed(self.to.address) {
+                    // SAFETY: the source is an open allocation that was checked to be long enough.
+                    let bytes = unsafe { slice::from_raw_parts(from, self.len) };
+                    writes.push((self.to.address, bytes.into()));
+                    return Ok(());
+                }
                 // SAFETY: each side is an open allocation that was checked to be long enough, or
                 // pageable memory that the caller of `copy` vouched for.
                 unsafe { ptr::copy(from, to, self.len) };

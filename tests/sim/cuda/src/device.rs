@@ -10,6 +10,9 @@ pub(crate) const MAX_THREADS: u32 = 1024;
 pub(crate) const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
 pub(crate) const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
 pub(crate) const STATIC_SHARED_BYTES: u32 = 48 << 10;
+const MULTIPROCESSORS: u32 = 4;
+/// The threads that the whole card can hold at once.
+pub(crate) const RESIDENT_THREADS: u32 = MULTIPROCESSORS * 2 * MAX_THREADS;
 
 /// The compute capability, such as 86.
 pub(crate) fn capability(card: &Card) -> u32 {
@@ -43,19 +46,20 @@ fn attribute(card: &Card, number: usize) -> Outcome<u32> {
         10 => card.lanes,
         12 | 82 => 64 << 10,  // registers of a block, and of a multiprocessor
         13 | 36 => 1_000_000, // clock rates
-        16 => 4,              // multiprocessors
+        16 => MULTIPROCESSORS,
+        17 => card.display.into(),
         18 => card.integrated.into(),
         33 => pci_bus(card),
-        37 => 256,             // memory bus width
-        38 => 4 << 20,         // L2 cache
-        39 => 2 * MAX_THREADS, // threads of a multiprocessor
+        37 => 256,     // memory bus width
+        38 => 4 << 20, // L2 cache
+        39 => RESIDENT_THREADS / MULTIPROCESSORS,
         75 => capability(card) / 10,
         76 => capability(card) % 10,
         81 | 97 => max_shared_bytes(card),
         // Overlap, mapped host memory, concurrent kernels, copy engines, unified addresses.
         15 | 19 | 31 | 40 | 41 => 1,
-        // No time limit, compute mode, ECC, PCI device or domain, TCC, managed memory or pools.
-        17 | 20 | 32 | 34 | 50 | 35 | 83 | 115 => 0,
+        // No compute mode, ECC, PCI device or domain, TCC, managed memory or pools.
+        20 | 32 | 34 | 50 | 35 | 83 | 115 => 0,
         _ => return Err(violation(NOT_SUPPORTED, format!("attribute {number} is not simulated"))),
     })
 }

@@ -52,6 +52,10 @@ impl Front for Driver {
         }
     }
 
+    fn machine(&mut self) -> Option<&mut Machine> {
+        Some(&mut self.machine)
+    }
+
     fn pass_time(&mut self) {
         self.machine.drift();
     }

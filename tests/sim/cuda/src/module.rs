@@ -7,7 +7,7 @@ use anygpu_sim_core::code::{INVALID_HANDLE, INVALID_IMAGE, INVALID_VALUE, NOT_SU
 use anygpu_sim_core::journal::{require, violation};
 use anygpu_sim_core::{Handle, Out, Outcome, Shape, Text, export};
 
-use crate::device::{MAX_BLOCK, MAX_GRID, capability, max_shared_bytes};
+use crate::device::{MAX_BLOCK, MAX_GRID, RESIDENT_THREADS, capability, max_shared_bytes};
 use crate::{Driver, LIBRARY, binary, ptx};
 
 /// The JIT options that give a log's buffer. The option after each gives its size.
@@ -138,6 +138,8 @@ export! {
         require(is_valid, INVALID_VALUE, format_args!("the kernel cannot run as {shape:?}"))?;
         // SAFETY: the lists are the caller's, to `cuLaunchKernel`.
         let arguments = unsafe { function.arguments(parameters, extra, EXTRA_END) }?;
+        let local_bytes = function.local_bytes as usize * RESIDENT_THREADS as usize;
+        driver.machine.reserve_local(device, local_bytes)?;
         driver.machine.launch((handle, shape, arguments), stream, device)
     }
 }

@@ -2,7 +2,7 @@
 
 use anygpu_sim_core::code::INVALID_VALUE;
 use anygpu_sim_core::journal::require;
-use anygpu_sim_core::{Handle, Out, Outcome, Ticket, exchange_capture_mode, export};
+use anygpu_sim_core::{Code, Handle, Out, Outcome, Ticket, exchange_capture_mode, export};
 
 use crate::{Driver, LIBRARY};
 
@@ -64,15 +64,16 @@ export! {
         driver.machine.record_event(event, stream, device)
     }
 
-    Finish fn cuEventSynchronize(driver, event: Handle) {
-        driver.machine.event_work(event)?.map_or(Ok(()), |work| driver.machine.wait(work))
-    }
-
     Work fn cuEventQuery(driver, event: Handle) {
-        driver.machine.event_work(event)?.map_or(Ok(()), |work| driver.machine.query(work))
+        driver.machine.query_event(event, false)
     }
 
     Work fn cuEventElapsedTime(driver, milliseconds: Out<f32>, start: Handle, end: Handle) {
         milliseconds.set(driver.machine.elapsed(start, end)?)
     }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuEventSynchronize(event: Handle) -> Code {
+    LIBRARY.wait("cuEventSynchronize", |driver| driver.machine.wait_for_event(event, true))
 }

@@ -140,6 +140,11 @@ impl Card {
     pub fn integrated(self) -> Self {
         Self(format!("{self},integrated"))
     }
+
+    /// Makes it drive a display, so that it reports a time limit on kernels.
+    pub fn display(self) -> Self {
+        Self(format!("{self},display"))
+    }
 }
 
 impl fmt::Display for Card {

@@ -35,10 +35,15 @@ impl Runtime {
         [i32::MAX as u32, side, side]
     }
 
+    /// Before 6.2, only an APU that shares the host's page tables counts, and no recent one does.
+    pub(crate) fn reports_integrated(&self, card: &Card) -> bool {
+        card.integrated && self.config.version >= (6, 2)
+    }
+
     fn attribute(&self, card: &Card, number: usize) -> Outcome<u32> {
         Ok(match number {
             5 | 60 => 1_000_000, // clock rates
-            16 => card.integrated.into(),
+            16 => self.reports_integrated(card).into(),
             19 => 4 << 20, // L2 cache
             23 => generation(card).0,
             26..=28 | 56 => MAX_THREADS,
@@ -104,7 +109,7 @@ export! {
 
     Finish fn hipDeviceSynchronize(runtime) {
         let device = runtime.current();
-        runtime.machine.wait_for_device(device)
+        runtime.machine.wait_for_device(device).map(|()| runtime.machine.flush())
     }
 
     Query fn hipDeviceCanAccessPeer(runtime, can: Out<i32>, device: i32, peer: i32) {

@@ -94,6 +94,10 @@ impl Front for Runtime {
         }
     }
 
+    fn machine(&mut self) -> Option<&mut Machine> {
+        Some(&mut self.machine)
+    }
+
     fn pass_time(&mut self) {
         self.machine.drift();
     }

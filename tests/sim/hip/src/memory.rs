@@ -15,6 +15,8 @@ const DOWNLOAD: Direction = [Some(false), Some(true)];
 const WITHIN: Direction = [Some(true); 2];
 /// A larger upload from pageable memory waits.
 const STAGING_BYTES: usize = 1 << 20;
+/// Coherent, mapped and NUMA. Pinned memory is coherent with one of these flags, or with none at all.
+const COHERENT_FLAGS: u32 = 0x6000_0002;
 
 fn direction(kind: u32) -> Outcome<Direction> {
     let kinds = [[Some(false); 2], UPLOAD, DOWNLOAD, WITHIN, [None; 2]];
@@ -22,9 +24,9 @@ fn direction(kind: u32) -> Outcome<Direction> {
 }
 
 impl Runtime {
-    fn allocate(&mut self, out: Out<usize>, len: usize, kind: fn(usize) -> Residence) -> Outcome {
+    fn allocate(&mut self, len: usize, kind: fn(usize) -> Residence) -> Outcome<usize> {
         let residence = kind(self.current());
-        out.set(if len == 0 { 0 } else { self.machine.allocate(len, residence)? })
+        if len == 0 { Ok(0) } else { self.machine.allocate(len, residence) }
     }
 
     /// Waits for the device that owns the memory, but for no other that may be using it.
@@ -56,7 +58,7 @@ impl Runtime {
             None => to.device().is_none() || from.device().is_none(),
             Some(_) => to.is_pageable() || from.is_pageable() && len > STAGING_BYTES,
         };
-        if waits { machine.wait(copy) } else { Ok(()) }
+        if waits { machine.wait(copy).map(|()| machine.flush()) } else { Ok(()) }
     }
 
     /// The devices are only checked to exist.
@@ -84,11 +86,15 @@ export! {
     }
 
     Work fn hipMalloc(runtime, address: Out<usize>, len: usize) {
-        runtime.allocate(address, len, Residence::Device)
+        address.set(runtime.allocate(len, Residence::Device)?)
     }
 
-    Work fn hipHostMalloc(runtime, address: Out<usize>, len: usize, _flags: u32) {
-        runtime.allocate(address, len, Residence::Pinned)
+    Work fn hipHostMalloc(runtime, address: Out<usize>, len: usize, flags: u32) {
+        let start = runtime.allocate(len, Residence::Pinned)?;
+        if flags != 0 && flags & COHERENT_FLAGS == 0 {
+            runtime.machine.make_noncoherent(start);
+        }
+        address.set(start)
     }
 
     Finish fn hipFree(runtime, address: usize) {

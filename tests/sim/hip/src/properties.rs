@@ -29,7 +29,7 @@ impl Runtime {
             ([336, 388], words(&[COMPUTE_UNITS])),
             ([368, 584], words(&[pci_bus(card)])),
             ([396, 1160], card.architecture.clone().into()),
-            ([652, 396], words(&[card.integrated.into()])),
+            ([652, 396], words(&[self.reports_integrated(card).into()])),
         ];
         let mut bytes = [0; SIZE];
         for (offsets, field) in fields {

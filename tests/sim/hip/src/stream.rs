@@ -4,7 +4,7 @@ use std::process;
 
 use anygpu_sim_core::code::{CONTEXT_IS_DESTROYED, INVALID_VALUE};
 use anygpu_sim_core::journal::require;
-use anygpu_sim_core::{Handle, Out, Outcome, Ticket, exchange_capture_mode, export};
+use anygpu_sim_core::{Code, Handle, Out, Outcome, Ticket, exchange_capture_mode, export};
 
 use crate::{LIBRARY, Runtime};
 
@@ -65,7 +65,8 @@ export! {
     }
 
     Finish fn hipStreamSynchronize(runtime, stream: Handle) {
-        runtime.stream_work(stream).and_then(|work| runtime.machine.wait(work))
+        let work = runtime.stream_work(stream)?;
+        runtime.machine.wait(work).map(|()| runtime.machine.flush())
     }
 
     Work fn hipStreamQuery(runtime, stream: Handle) {
@@ -75,6 +76,7 @@ export! {
     Work fn hipStreamWaitEvent(runtime, stream: Handle, event: Handle, flags: u32) {
         require(flags == 0, INVALID_VALUE, "the flags are not 0")?;
         let (stream, device) = runtime.stream(stream)?;
+        runtime.machine.require_stream_of(event)?;
         let work = runtime.machine.event_work(event)?;
         runtime.machine.order(stream, device, work.into_iter().collect())
     }
@@ -96,15 +98,22 @@ export! {
         runtime.machine.record_event(event, stream, device)
     }
 
-    Finish fn hipEventSynchronize(runtime, event: Handle) {
-        runtime.machine.event_work(event)?.map_or(Ok(()), |work| runtime.machine.wait(work))
-    }
-
     Work fn hipEventQuery(runtime, event: Handle) {
-        runtime.machine.event_work(event)?.map_or(Ok(()), |work| runtime.machine.query(work))
+        runtime.machine.require_stream_of(event)?;
+        runtime.machine.query_event(event, true)
     }
 
     Work fn hipEventElapsedTime(runtime, milliseconds: Out<f32>, start: Handle, end: Handle) {
+        [start, end].into_iter().try_for_each(|event| runtime.machine.require_stream_of(event))?;
         milliseconds.set(runtime.machine.elapsed(start, end)?)
     }
+}
+
+/// It spins unless the whole device is told otherwise, and holds the event's lock meanwhile.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn hipEventSynchronize(event: Handle) -> Code {
+    LIBRARY.wait("hipEventSynchronize", |runtime| {
+        runtime.machine.require_stream_of(event)?;
+        runtime.machine.wait_for_event(event, false)
+    })
 }

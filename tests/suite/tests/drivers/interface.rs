@@ -1,6 +1,6 @@
 //! What the backends declare of the vendors' interfaces, against the vendors' own declarations.
 //!
-//! CUDA's prototypes are compared with cudarc's when that backend's tests are compiled.
+//! The CUDA backend's own tests compare its declarations with cudarc's.
 
 use std::fmt::Write;
 use std::process::Command;
@@ -15,7 +15,7 @@ use crate::need::Need;
 pub(crate) fn cases() -> Vec<Case> {
     vec![
         Case::of(hip_matches_amds_headers).needs([Need::HipHeaders, Need::Cxx]),
-        Case::of(cuda_status_codes_match_nvidias_header).needs([Need::CudaHeaders, Need::Cxx]),
+        Case::of(cuda_matches_nvidias_header).needs([Need::CudaHeaders, Need::Cxx]),
         #[cfg(feature = "hip-linked")]
         Case::of(hip_matches_hip_sys),
     ]
@@ -36,6 +36,7 @@ template <class T> struct ShapeOf<T, std::enable_if_t<std::is_integral_v<T> || s
 };
 template <class T> struct ShapeOf<T *> { using Is = Pointer<Shape<T>>; };
 template <class R, class... A> struct ShapeOf<R(A...)> { using Is = Shape<R> *(Shape<A> *...); };
+template <class F> Shape<F> *shape_of(F *);
 ";
 
 /// Those that `hip-sys` takes. Their sizes are checked with their values.
@@ -53,6 +54,7 @@ fn parameter_shapes(function: &str) -> Vec<String> {
             (Some(pointee), _) => format!("Pointer<{}>", shape(pointee)),
             (_, "i8" | "u8") => "Integer<1>".into(),
             (_, "i32" | "u32") => "Integer<4>".into(),
+            (_, "u64") => "Integer<8>".into(),
             (_, "usize") => format!("Integer<{}>", size_of::<usize>()),
             _ if ENUMS.iter().any(|name| ty.ends_with(name)) => "Integer<4>".into(),
             _ if ty.contains("::") || ty == "f32" => "Opaque".into(),
@@ -61,6 +63,13 @@ fn parameter_shapes(function: &str) -> Vec<String> {
     }
     let list = function.split(['(', ')']).nth(1).unwrap();
     list.split_terminator(", ").map(shape).collect()
+}
+
+/// The C++ condition that a function has the parameters of a Rust function type.
+fn has_prototype((name, ty): (&str, &str)) -> String {
+    let parameters: Vec<_> = parameter_shapes(ty).into_iter().map(|it| it + " *").collect();
+    let parameters = parameters.join(", ");
+    format!("std::is_same_v<decltype(shape_of({name})), Integer<4> *(*)({parameters})>")
 }
 
 /// Compiles and runs `checks` after `prelude`. A check is a C++ condition.
@@ -91,11 +100,7 @@ fn hip_matches_amds_headers() {
     let has_r0600 = fs::read_to_string(header).unwrap().contains("R0600");
     let functions = declarations::functions().into_iter();
     let prototypes =
-        functions.filter(|(name, _)| has_r0600 || !name.ends_with("R0600")).map(|(name, ty)| {
-            let parameters: Vec<_> = parameter_shapes(ty).into_iter().map(|it| it + " *").collect();
-            let parameters = parameters.join(", ");
-            format!("std::is_same_v<decltype(shape_of({name})), Integer<4> *(*)({parameters})>")
-        });
+        functions.filter(|(name, _)| has_r0600 || !name.ends_with("R0600")).map(has_prototype);
     let constants = declarations::constants().into_iter();
     let (bytes, offset) = declarations::PROPERTIES_LAYOUT;
     let layout = has_r0600.then(|| {
@@ -109,16 +114,19 @@ fn hip_matches_amds_headers() {
         "#define __HIP_DISABLE_CPP_FUNCTIONS__
          #include <hip/hip_runtime_api.h>
          #include <hip/hiprtc.h>
-         {SHAPES}
-         template <class F> Shape<F> *shape_of(F *);"
+         {SHAPES}"
     );
     let constants = constants.map(|(name, value)| format!("(intptr_t){name} == {value}"));
     assert_in_cxx(Need::HipHeaders, &prelude, prototypes.chain(constants).chain(layout));
 }
 
-fn cuda_status_codes_match_nvidias_header() {
-    let codes = anygpu_cuda::CODES.iter().map(|(code, name, ..)| format!("{name} == {code}"));
-    assert_in_cxx(Need::CudaHeaders, "#include <cuda.h>", codes);
+fn cuda_matches_nvidias_header() {
+    use anygpu_cuda::declarations::{constants, functions};
+
+    let prototypes = functions().into_iter().map(has_prototype);
+    let codes = constants().into_iter().map(|(name, code)| format!("{name} == {code}"));
+    let prelude = format!("#include <cuda.h>\n{SHAPES}");
+    assert_in_cxx(Need::CudaHeaders, &prelude, prototypes.chain(codes));
 }
 
 #[cfg(feature = "hip-linked")]

@@ -24,6 +24,9 @@ pub(crate) fn cases() -> Vec<Case> {
         Case::of(a_driver_before_525_is_too_old),
         Case::of(cards_before_volta_are_too_old_and_keep_their_ordinals),
         Case::of(rocm_6_and_7_give_the_right_architecture_and_lanes),
+        Case::of(the_newest_release_under_a_root_is_found).needs([Need::BareHost, Need::Cxx]),
+        Case::of(versions_newer_than_any_known_are_accepted).needs([Need::Cxx]),
+        Case::of(an_apu_is_integrated_on_every_rocm),
         Case::of(rocm_5_is_too_old),
         Case::of(rocm_without_hiprtc_has_no_device),
         Case::of(rocm_is_found_through_its_path_variable).needs([Need::BareHost, Need::Cxx]),
@@ -153,6 +156,62 @@ fn rocm_is_found_through_its_path_variable() {
     setup.run(|| work::assert_computes(&Hip.open(0)));
 }
 
+/// ROCm 10.0 is in `core-10.0`, and has HIP 7.15. The others are yet to come.
+fn the_newest_release_under_a_root_is_found() {
+    for (release, major, minor) in [("core-10.0", 7, 15), ("core-10", 8, 0), ("core-12.1", 11, 2)] {
+        let setup = Setup::of(Hip, Driver::hip(1).version(major, minor));
+        let setup = setup.arrange(move |libraries, scratch, command| {
+            for release in ["core-7.14", "core-9.9", release] {
+                fs::create_dir(scratch.join(release)).unwrap();
+                symlink(libraries, scratch.join(release).join("lib")).unwrap();
+            }
+            command.env_remove("LD_LIBRARY_PATH").env("ROCM_PATH", scratch);
+        });
+        setup.run(|| {
+            work::assert_computes(&Hip.open(0));
+            assert_eq!(Hip.detail("version").unwrap(), format!("HIP {major}.{minor}"));
+            for (detail, name) in [("library", "libamdhip64"), ("hipRTC", "libhiprtc")] {
+                assert_says(
+                    Hip.detail(detail).unwrap(),
+                    &[&format!("{release}/lib/{name}.so.{major}")],
+                );
+            }
+        });
+    }
+}
+
+fn versions_newer_than_any_known_are_accepted() {
+    Setup::both(Driver::cuda(1).version(15, 3), Driver::hip(1).version(12, 0)).run(|| {
+        Vendor::ALL.into_iter().for_each(|vendor| work::assert_computes(&vendor.open(0)));
+        let source = "extern \"C\" __global__ void nothing() {}";
+        anygpu_hip::compile_code_object(source, "gfx1100").unwrap();
+    });
+}
+
+fn an_apu_is_integrated_on_every_rocm() {
+    let cards = [Card::new("gfx1036").integrated(), Card::new("gfx1030")];
+    let assert_told_apart = || {
+        let classes = [0, 1].map(|ordinal| Hip.open(ordinal).info().class);
+        assert_eq!(classes, [DeviceClass::Integrated, DeviceClass::Discrete]);
+        assert_eq!(Device::best().unwrap(), Hip.open(1));
+    };
+    for minor in [0, 1, 2] {
+        Setup::of(Hip, Driver::hip(0).cards(cards.clone()).version(6, minor))
+            .run(assert_told_apart);
+    }
+    // Both now claim to be gfx1030, and only the kernel's driver knows better.
+    let overridden = Setup::of(Hip, Driver::hip(0).cards(cards).version(6, 0));
+    let overridden = overridden.env("HSA_OVERRIDE_GFX_VERSION", "10.3.0").arrange(|_, root, _| {
+        for (node, location, version) in [(0, 0, 0), (1, 0x8100, 100_300), (2, 0x8000, 100_306)] {
+            put(
+                &root.join(format!("sys/class/kfd/kfd/topology/nodes/{node}/properties")),
+                format!("gfx_target_version {version}\nlocation_id {location}\ndomain 0\n"),
+            );
+        }
+    });
+    overridden.run(assert_told_apart);
+}
+
 fn a_variable_overrides_the_search(vendor: Vendor) {
     let setup = Setup::cards(vendor, 2).arrange(move |libraries, scratch, command| {
         fs::copy(libraries.join(vendor.library()), scratch.join("renamed.so")).unwrap();
@@ -187,7 +246,7 @@ fn a_file_that_cannot_load_is_not_called_missing(vendor: Vendor) {
 }
 
 fn discovery_describes_each_card_and_holds_nothing(vendor: Vendor) {
-    let model = Card::new(vendor.pick("sm_87", "gfx1036"));
+    let model = Card::new(vendor.pick("sm_87", "gfx942"));
     let driver = vendor.driver(0).cards([model.clone().memory(3 << 30), model.integrated()]);
     let ran = Setup::of(vendor, driver).run(|| {
         let devices = anygpu::devices();
@@ -196,7 +255,7 @@ fn discovery_describes_each_card_and_holds_nothing(vendor: Vendor) {
         assert_eq!(first.vendor, Some(vendor.pick(hal::Vendor::NVIDIA, hal::Vendor::AMD)));
         assert_eq!(first.memory_bytes, Some(3 << 30));
         assert!(first.is_same_card(first) && !first.is_same_card(second));
-        assert_says(&first.driver, &[vendor.pick("sm_87", "gfx1036")]);
+        assert_says(&first.driver, &[vendor.pick("sm_87", "gfx942")]);
     });
     ran.then(|report| assert!(report.retained.is_empty()));
 }

@@ -32,6 +32,7 @@ cfg_if::cfg_if! {
         mod transfers;
         mod vendor;
         mod visibility;
+        mod waiting;
         mod work;
 
         fn main() -> std::process::ExitCode {
@@ -59,6 +60,7 @@ cfg_if::cfg_if! {
                     threads::cases(),
                     transfers::cases(),
                     visibility::cases(),
+                    waiting::cases(),
                 ]
             };
             case::run(groups.into_iter().flatten().collect())

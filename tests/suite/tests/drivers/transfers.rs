@@ -1,5 +1,8 @@
 //! Transfers on a driver that defers them for as long as it may.
 
+use anygpu::Kernel;
+use anygpu_sim::Fault;
+
 use crate::case::Case;
 use crate::setup::Setup;
 use crate::vendor::Vendor;
@@ -7,40 +10,64 @@ use crate::vendor::Vendor;
 pub(crate) fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     cases.extend(Case::each(an_upload_of_any_size_is_done_with_its_source));
-    cases.extend(Case::each(small_uploads_wait_only_when_their_staging_is_full));
+    cases.extend(Case::each(uploads_reuse_a_bounded_ring_of_pinned_memory));
     cases.extend(Case::each(a_foreign_graph_capture_disturbs_nothing));
     cases.extend(Case::each(a_kernel_that_finds_no_room_gets_the_cache));
+    cases.extend(Case::each(an_upload_needs_no_pinned_memory));
     cases
 }
 
 fn an_upload_of_any_size_is_done_with_its_source(vendor: Vendor) {
     let ran = Setup::cards(vendor, 1).run(|| {
         let device = vendor.open(0);
-        for len in [1, 65_536, 65_537, 1 << 20, 3 << 20] {
-            let mut source = vec![1u8; len];
-            let uploaded = device.upload(&source).unwrap();
-            source.fill(2);
-            assert!(uploaded.to_vec().unwrap() == vec![1; len], "with {len} bytes");
+        // No upload may wait for the card meanwhile.
+        vendor.inject("stall");
+        let lens = [1, 65_537, 1 << 20, (3 << 20) + 1, 8 << 20];
+        let uploads = lens.map(|len| device.upload(&pattern(len)).unwrap());
+        vendor.inject("resume");
+        for uploaded in uploads {
+            assert!(uploaded.to_vec().unwrap() == pattern(uploaded.len()), "{uploaded:?}");
         }
     });
-    // The simulator reads pageable memory at once, which no vendor promises. So the three large
-    // uploads must be seen to wait, beside the five downloads and the stream's last two waits.
-    ran.then(|report| assert_eq!(report.calls_of(vendor.finish_function()), 3 + 5 + 2));
+    // Only the five downloads wait for the stream, and closing does twice.
+    ran.then(|report| assert_eq!(report.calls_of(vendor.finish_function()), 5 + 2));
 }
 
-fn small_uploads_wait_only_when_their_staging_is_full(vendor: Vendor) {
+/// No two pieces of it are alike.
+fn pattern(len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(len as u64).fill(&mut bytes);
+    bytes
+}
+
+fn pinning_function(vendor: Vendor) -> &'static str {
+    vendor.pick("cuMemHostAlloc", "hipHostMalloc")
+}
+
+fn uploads_reuse_a_bounded_ring_of_pinned_memory(vendor: Vendor) {
     const PIECE: usize = 60_001;
     let ran = Setup::cards(vendor, 1).run(|| {
-        let mut all = vendor.open(0).zeros::<u8>(40 * PIECE).unwrap();
-        for piece in 0..40 {
-            let mut view = all.slice_mut(piece * PIECE..(piece + 1) * PIECE).unwrap();
-            view.copy_from_slice(&vec![piece as u8; PIECE]).unwrap();
+        let expected = pattern(40 << 20);
+        let mut all = vendor.open(0).upload(&expected).unwrap();
+        for (at, piece) in (0..).step_by(PIECE).zip(expected.chunks(PIECE)) {
+            all.slice_mut(at..at + piece.len()).unwrap().copy_from_slice(piece).unwrap();
         }
-        let all = all.to_vec().unwrap();
-        assert!(all.iter().enumerate().all(|(at, &byte)| usize::from(byte) == at / PIECE));
+        assert!(all.to_vec().unwrap() == expected);
     });
-    // The pieces fill 1 MiB twice over. The download waits too, and closing waits twice.
-    ran.then(|report| assert_eq!(report.calls_of(vendor.finish_function()), 5));
+    ran.then(|report| {
+        assert!(report.calls_of(pinning_function(vendor)) <= 16);
+        assert_eq!(report.calls_of(vendor.finish_function()), 1 + 2);
+    });
+}
+
+fn an_upload_needs_no_pinned_memory(vendor: Vendor) {
+    for first_refused in [1, 2] {
+        let fault = Fault::from(pinning_function(vendor), first_refused, 2);
+        Setup::of(vendor, vendor.driver(1).fail(fault)).run(|| {
+            let expected = pattern(3 << 20);
+            assert!(vendor.open(0).upload(&expected).unwrap().to_vec().unwrap() == expected);
+        });
+    }
 }
 
 fn a_foreign_graph_capture_disturbs_nothing(vendor: Vendor) {
@@ -62,7 +89,7 @@ fn a_kernel_that_finds_no_room_gets_the_cache(vendor: Vendor) {
         drop(device.zeros::<u8>(1000).unwrap());
         let load = if vendor == Vendor::Cuda { "cuModuleLoadDataEx" } else { "hipModuleLoadData" };
         vendor.fail_next(load, 2);
-        let kernel = anygpu::Kernel::wgsl("@compute @workgroup_size(1) fn main() {}").unwrap();
+        let kernel = Kernel::wgsl("@compute @workgroup_size(1) fn main() {}").unwrap();
         device.prepare(&kernel).unwrap();
         assert_eq!(device.memory_stats().cached, 0);
     });

@@ -15,10 +15,10 @@ use crate::native;
 use crate::vendor::Vendor;
 
 /// What shows that the job takes the paths it is meant to.
-pub(super) const CUDA_FUNCTIONS: &str = "cuStreamWaitEvent cuEventQuery cuEventSynchronize
+pub(super) const CUDA_FUNCTIONS: &str = "cuStreamWaitEvent cuEventQuery
     cuEventElapsedTime cuMemHostAlloc cuMemcpy2DAsync_v2 cuMemcpyDtoDAsync_v2 cuMemcpyPeerAsync
     cuPointerGetAttribute cuFuncSetAttribute cuLaunchKernel cuMemsetD32Async";
-pub(super) const HIP_FUNCTIONS: &str = "hipStreamWaitEvent hipEventQuery hipEventSynchronize
+pub(super) const HIP_FUNCTIONS: &str = "hipStreamWaitEvent hipEventQuery
     hipEventElapsedTime hipHostMalloc hipMemcpy2DAsync hipMemcpyDtoDAsync hipMemcpyPeerAsync
     hipPointerGetAttribute hipFuncGetAttribute hipModuleLaunchKernel hipMemsetD32Async";
 
