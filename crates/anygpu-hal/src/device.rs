@@ -39,7 +39,8 @@ use crate::{
 /// 3. Work that fails after its method returned `Ok` makes the device [lost]: every later wait,
 ///    query and download that covers the work fails. Once a method has said that the device is
 ///    lost, no work runs on it, so none touches the host's memory.
-/// 4. Nothing panics or prints, `Drop` included.
+/// 4. Nothing panics or prints, `Drop` included. A `tracing` subscriber may panic all the same:
+///    what the call had queued by then is still covered by later fences.
 ///
 /// [lost]: crate::ErrorKind::Lost
 #[expect(clippy::missing_safety_doc, reason = "the contract is stated once, on the trait")]
@@ -96,6 +97,9 @@ pub unsafe trait Device: Any + Send + Sync {
     /// past the end of a region a read gives zero and a write is dropped, and an index into a
     /// fixed-size array, vector or matrix is clamped, as an unsigned number, to the last element.
     /// An atomic past the end acts on a zero that is then forgotten.
+    ///
+    /// An error of the kind [out of memory](crate::ErrorKind::OutOfMemory) says that the kernel was
+    /// not queued. The caller frees what it can, and tries again.
     unsafe fn launch(&self, queue: &Queue, code: &Code, launch: &Launch<'_>) -> Result<()>;
 
     /// Makes a fence that is reached once all work now on `queue` is done.
@@ -226,6 +230,16 @@ pub unsafe trait Device: Any + Send + Sync {
         Err(Error::lacks("pointers"))
     }
 
+    /// A queue over a stream of this device that foreign code owns. `owner` keeps the stream
+    /// valid, and is dropped with the queue.
+    unsafe fn adopt_queue(
+        &self,
+        _raw: *mut c_void,
+        _owner: Box<dyn Any + Send + Sync>,
+    ) -> Result<Queue> {
+        Err(Error::lacks("foreign streams"))
+    }
+
     /// The vendor's own stream behind `queue`, where foreign code can add work to it.
     fn raw_queue(&self, _queue: &Queue) -> Option<*mut c_void> {
         None
@@ -235,6 +249,10 @@ pub unsafe trait Device: Any + Send + Sync {
     fn raw_context(&self) -> Option<*mut c_void> {
         None
     }
+
+    /// Frees what the backend keeps only for reuse, such as staging buffers. The caller has just
+    /// waited for every queue, though other threads may have added work since.
+    fn trim(&self) {}
 
     /// Bytes that could be allocated now, where the driver says.
     fn free_bytes(&self) -> Option<u64> {

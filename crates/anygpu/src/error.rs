@@ -176,6 +176,10 @@ impl Error {
         Self::from_backend(device, operation, cause).requesting(bytes)
     }
 
+    pub(crate) fn is_out_of_memory(&self) -> bool {
+        matches!(self, Self::OutOfMemory { .. })
+    }
+
     /// The first failure, of which this may only be the consequence.
     pub(crate) fn root(&self) -> Arc<Self> {
         match self {

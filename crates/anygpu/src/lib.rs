@@ -37,8 +37,10 @@ mod launch;
 mod layout;
 mod memory;
 mod stream;
+mod sync;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod unwind;
 
 pub use anygpu_compiler::{CompileError, CompileErrorKind};
 pub use anygpu_hal as hal;

@@ -2,15 +2,22 @@
 
 use std::sync::Arc;
 
-use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
 use super::{Device, Held};
 use crate::kernel::{KernelId, Native, Versions};
 use crate::launch::Routine;
+use crate::sync::{Mutex, RwLock};
 use crate::{Error, Kernel, Operation, Result, hal, launch};
 
-pub(super) type CodeTable = RwLock<FxHashMap<KernelId, Arc<Held<Code>>>>;
+#[derive(Default)]
+pub(super) struct CodeTable {
+    loaded: RwLock<FxHashMap<KernelId, Arc<Held<Code>>>>,
+    compiling: Mutex<FxHashMap<KernelId, Arc<Compilation>>>,
+}
+
+/// One thread holds the lock while it compiles, and those that queued behind it share the outcome.
+type Compilation = Mutex<Option<Result<Arc<Held<Code>>>>>;
 
 pub(crate) struct Code {
     pub(crate) raw: hal::Code,
@@ -32,16 +39,29 @@ impl Device {
         if let Some(code) = self.loaded(kernel) {
             return Ok(code);
         }
-        // Threads that race here each compile, so that no launch waits on another kernel's turn.
+        let table = &self.0.code;
+        let compilation = Arc::clone(table.compiling.lock().entry(kernel.id()).or_default());
+        let mut outcome = compilation.lock();
+        let compile = || {
+            // An earlier compilation may have ended since the first look.
+            let code = self.loaded(kernel).map_or_else(|| self.load(kernel), Ok);
+            table.compiling.lock().remove(&kernel.id());
+            code
+        };
+        outcome.get_or_insert_with(compile).clone()
+    }
+
+    fn load(&self, kernel: &Kernel) -> Result<Arc<Held<Code>>> {
         let code = Arc::new(self.driver().hold(self.with_room(|| self.compile(kernel))?));
         kernel.note_compiled_on(self);
-        Ok(Arc::clone(self.0.code.write().entry(kernel.id()).or_insert(code)))
+        self.0.code.loaded.write().insert(kernel.id(), Arc::clone(&code));
+        Ok(code)
     }
 
     /// `kernel`'s code, if it has been compiled. A forked child must not ask.
     #[inline]
     pub(crate) fn loaded(&self, kernel: &Kernel) -> Option<Arc<Held<Code>>> {
-        self.0.code.read().get(&kernel.id()).cloned()
+        self.0.code.loaded.read().get(&kernel.id()).cloned()
     }
 
     fn compile(&self, kernel: &Kernel) -> Result<Code> {
@@ -108,10 +128,10 @@ impl Device {
         if self.driver().is_inherited() {
             return;
         }
-        let Some(code) = self.0.code.write().remove(&kernel) else { return };
-        for lane in self.0.lanes.all() {
-            lane.keep(lane.submitted(), Box::new(Arc::clone(&code)), 0);
-            lane.limit_kept_count();
-        }
+        let Some(code) = self.0.code.loaded.write().remove(&kernel) else { return };
+        let lanes = self.0.lanes.all();
+        // Every lane has the code before any calls the backend, which may unwind.
+        lanes.iter().for_each(|lane| lane.keep(lane.submitted(), Box::new(Arc::clone(&code)), 0));
+        lanes.iter().for_each(|lane| lane.limit_kept_count());
     }
 }

@@ -79,12 +79,15 @@ impl Driver {
 
     #[cold]
     fn failed(&self, operation: Operation, cause: hal::Error) -> Error {
+        let error = if cause.kind() == hal::ErrorKind::Lost {
+            let error = self.lose(operation, cause.clone());
+            self.stopped.store(true, Ordering::Release);
+            error
+        } else {
+            Error::from_backend(self.id, operation, cause.clone())
+        };
+        // Last, so that a subscriber that panics cannot hide a loss.
         tracing::debug!(device = %self.id, %operation, %cause, "failed");
-        if cause.kind() != hal::ErrorKind::Lost {
-            return Error::from_backend(self.id, operation, cause);
-        }
-        let error = self.lose(operation, cause);
-        self.stopped.store(true, Ordering::Release);
         error
     }
 

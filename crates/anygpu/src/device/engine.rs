@@ -40,6 +40,7 @@ impl Engine {
         self.lanes.close_unused();
         self.staging.clear();
         self.allocator.free_cached();
+        self.driver.raw().inspect(|raw| raw.trim());
         Ok(())
     }
 }

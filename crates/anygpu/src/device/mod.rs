@@ -12,8 +12,8 @@ use bytemuck::Pod;
 
 use crate::stream::Lane;
 use crate::{
-    Arguments, Buffer, DeviceClass, DeviceId, DeviceInfo, Error, Grid, Hazard, Kernel, MemoryStats,
-    Operation, PinnedBuffer, Result, Selection, Stream, discovery, hal, launch,
+    Arguments, Buffer, DeviceId, DeviceInfo, DeviceKind, Error, Grid, Hazard, Kernel, MemoryStats,
+    Operation, PinnedBuffer, Result, Selection, Stream, discovery, hal, launch, memory,
 };
 pub(crate) use driver::{Driver, Held};
 pub(crate) use engine::Engine;
@@ -120,8 +120,8 @@ impl Device {
         Stream::new(self)
     }
 
-    /// A buffer of `len` zeroed elements. The zeros are written when it is first used, and never
-    /// if that use overwrites it whole.
+    /// A buffer of `len` zeroed elements. Each is written when it is first used, and never if that
+    /// use overwrites it.
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         Buffer::zeros(self, self.lane(), len)
     }
@@ -143,7 +143,7 @@ impl Device {
     }
 
     /// Limits the bytes that are in use and cached together, or lifts the limit. An allocation
-    /// beyond it is [out of memory](Error::OutOfMemory). Live buffers stay as they are.
+    /// beyond it is [out of memory](Error::OutOfMemory) at once. Live buffers stay as they are.
     pub fn set_memory_cap(&self, bytes: Option<u64>) {
         self.0.allocator.set_cap(bytes);
     }
@@ -205,18 +205,23 @@ impl Device {
         &self.0.driver
     }
 
-    /// Runs `attempt`, and once more if it ran out of memory that the cache can give back.
+    /// Runs `attempt`. If it is out of memory, it runs again once all that can be freed has been.
     pub(crate) fn with_room<T>(&self, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
-        match attempt() {
-            // A testing device's fault is scripted, and a second attempt would undo it.
-            Err(Error::OutOfMemory { .. })
-                if self.memory_stats().cached > 0 && self.info().class != DeviceClass::Testing =>
-            {
-                self.0.allocator.free_cached();
-                attempt()
-            }
-            outcome => outcome,
+        attempt().or_else(|error| self.recover(error, &mut attempt))
+    }
+
+    /// The rest of [`with_room`](Self::with_room), after a first attempt that gave `error`.
+    #[cold]
+    pub(crate) fn recover<T>(
+        &self,
+        error: Error,
+        attempt: &mut dyn FnMut() -> Result<T>,
+    ) -> Result<T> {
+        // A test device's fault is scripted, and a second attempt would undo it.
+        if !error.is_out_of_memory() || self.id().kind() == DeviceKind::TEST {
+            return Err(error);
         }
+        memory::retry_with_room(self, attempt)
     }
 
     /// The default stream's lane.

@@ -65,14 +65,18 @@ impl Entry {
     /// The backend's devices: at least one, or the reason for none.
     pub(super) fn devices(&'static self) -> Result<&'static [DeviceInfo], Absence> {
         let backend = self.backend()?;
+        let mut is_new = false;
         let found = self.found.get_or_init(|| {
-            let found = backend.discover().and_then(|devices| match devices.len() {
+            is_new = true;
+            backend.discover().and_then(|devices| match devices.len() {
                 0 => Err(Absence::new(AbsenceKind::NoDevice, "the backend found no device")),
                 _ => Ok(devices),
-            });
-            tracing::debug!(backend = self.name, found = ?found.as_ref().map(Vec::len), "loaded");
-            found
+            })
         });
+        // Not within, where a subscriber that panics would have the backend discover again.
+        if is_new {
+            tracing::debug!(backend = self.name, found = ?found.as_ref().map(Vec::len), "loaded");
+        }
         found.as_deref().map_err(Absence::clone)
     }
 

@@ -9,6 +9,7 @@ mod routine;
 mod staging;
 pub(crate) mod typed;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -46,7 +47,7 @@ pub(crate) fn launch(
         && let Some(launch) = routine.admit((device, kernel), grid, given, &mut room)
     {
         // SAFETY: it has just been admitted, and the lane and the code are the device's.
-        return unsafe { routine.queue(lane, &code.raw, given, &launch) };
+        return unsafe { routine.queue((device, lane), &code.raw, given, &launch) };
     }
     launch_any(device, lane, kernel, grid, given)
 }
@@ -68,12 +69,26 @@ fn launch_any(
     let native = kernel.native_versions().zip(code.native_shared_bytes);
     let call = native.map(|it| Call::check(device, kernel, it, grid, payloads)).transpose()?;
 
-    let fail = |error: &Error| outputs(kernel, payloads).for_each(|output| output.fail(error));
+    let outputs = || accesses(kernel, payloads).filter(|&(_, access)| access == Access::Write);
+    let fail = |error: &Error| outputs().for_each(|(output, _)| output.fail(error));
     accesses(kernel, payloads).try_for_each(|(it, _)| it.check_healthy()).inspect_err(fail)?;
     let staging = Staging::new(device, lane, kernel.parameters(), payloads)?;
-    queue(lane, kernel, (&code.raw, call.as_ref()), groups, &staging.substitute(payloads))
-        .and_then(|()| staging.copy_back(lane, kernel.parameters(), payloads))
-        .inspect_err(fail)
+    let has_begun = Cell::new(false);
+    let run = || {
+        let staged = staging.substitute(payloads);
+        queue((device, lane), kernel, (&code.raw, call.as_ref()), groups, &staged, &has_begun)?;
+        staging.copy_back(lane, kernel.parameters(), payloads)
+    };
+    memory::or_poison((device, Operation::Launch), run, |error| {
+        if has_begun.get() || !was_refused(error) {
+            fail(error);
+        }
+    })
+}
+
+/// Whether the backend said that it had no room for a kernel, and so has not queued it.
+fn was_refused(error: &Error) -> bool {
+    matches!(error, Error::OutOfMemory { operation: Operation::Launch, .. })
 }
 
 fn accesses<'a>(
@@ -91,17 +106,14 @@ fn access_of(kind: ParameterKind) -> Access {
     if kind == ParameterKind::ReadWrite { Access::Write } else { Access::Read }
 }
 
-fn outputs<'a>(kernel: &Kernel, payloads: &[Payload<'a>]) -> impl Iterator<Item = Extent<'a>> {
-    let written = accesses(kernel, payloads).filter(|&(_, access)| access == Access::Write);
-    written.map(|(extent, _)| extent)
-}
-
+/// Sets `has_begun` once a piece of the grid is queued.
 fn queue(
-    lane: &Arc<Lane>,
+    (device, lane): (&Device, &Arc<Lane>),
     kernel: &Kernel,
     (code, call): (&hal::Code, Option<&Call<'_>>),
     groups: [u32; 3],
     staged: &[Payload<'_>],
+    has_begun: &Cell<bool>,
 ) -> Result<()> {
     let mut arguments: Few<_> = staged.iter().map(|payload| payload.argument()).collect();
     if let Some(call) = call {
@@ -110,9 +122,9 @@ fn queue(
     let accesses: Few<_> = accesses(kernel, staged).collect();
     let mut launch = hal::Launch::new(groups, &arguments);
     launch.shared_bytes = call.map_or(0, |call| call.shared_bytes);
-    for piece in grid::split(groups, kernel.workgroup_size(), &lane.driver().info.limits) {
+    for piece in grid::split(groups, kernel.workgroup_size(), &device.info().limits) {
         (launch.first_group, launch.groups) = piece;
-        memory::submit(lane, Operation::Launch, &accesses, |raw, queue| {
+        memory::submit((device, lane), Operation::Launch, &accesses, |raw, queue| {
             // SAFETY: the code is this device's. `check` put every region on this device, cut it
             // to its parameter and held it to the limits; `Staging` aligned it; `split` bounded
             // the piece. A `read_write` region comes from an exclusive borrow. `submit` orders
@@ -120,6 +132,7 @@ fn queue(
             // `Call` made sure of one piece, and whoever built the kernel vouched for the rest.
             unsafe { raw.launch(queue, code, &launch) }
         })?;
+        has_begun.set(true);
     }
     Ok(())
 }

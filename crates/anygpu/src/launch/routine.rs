@@ -6,11 +6,11 @@
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use super::{Bound, Grid, Payload, check, grid};
+use super::{Bound, Few, Grid, Payload, check, grid};
 use crate::layout::{Accepted, Role};
 use crate::memory::{self, Access, Extent};
 use crate::stream::Lane;
-use crate::{Device, Kernel, Limits, Operation, Parameter, ParameterKind, Result, hal};
+use crate::{Device, Error, Kernel, Limits, Operation, Parameter, ParameterKind, Result, hal};
 
 const MOST_ARGUMENTS: usize = 8;
 
@@ -88,27 +88,53 @@ impl Routine {
     #[inline]
     pub(super) unsafe fn queue(
         &self,
-        lane: &Arc<Lane>,
+        (device, lane): (&Device, &Arc<Lane>),
         code: &hal::Code,
         given: &[Bound<'_>],
         launch: &hal::Launch<'_>,
     ) -> Result<()> {
-        let accesses = self
-            .rules
-            .iter()
-            .zip(given)
-            .filter_map(|(rule, given)| Some((given.payload.extent()?, rule.access)));
-        let queued =
-            memory::submit_each(lane, Operation::Launch, accesses.clone(), |raw, queue| {
-                // SAFETY: `admit` found every region to be on this device, and every argument and the
-                // grid to be as the backend requires. A `read_write` region comes from an exclusive
-                // borrow. `submit_each` orders the work and keeps its memory alive, and a lane keeps
-                // unloaded code.
-                unsafe { raw.launch(queue, code, launch) }
-            });
-        let Err(error) = queued else { return Ok(()) };
-        accesses.filter(|&(_, it)| it == Access::Write).for_each(|(it, _)| it.fail(&error));
-        Err(error)
+        // SAFETY: `admit` found every region to be on this device, and every argument and the grid
+        // to be as the backend requires. A `read_write` region comes from an exclusive borrow.
+        // `memory` orders the work and keeps its memory alive, and a lane keeps unloaded code.
+        let queue = |raw: &dyn hal::Device, queue: &_| unsafe { raw.launch(queue, code, launch) };
+        match memory::submit_once(lane, Operation::Launch, self.accesses(given), queue) {
+            Ok(()) => Ok(()),
+            Err(error) => self.recover(error, (device, lane), given, queue),
+        }
+    }
+
+    /// Tries again if there was no room, and poisons the outputs for any other failure. A panic
+    /// need not, since the launch is queued whole or not at all.
+    #[cold]
+    #[inline(never)]
+    fn recover(
+        &self,
+        error: Error,
+        (device, lane): (&Device, &Arc<Lane>),
+        given: &[Bound<'_>],
+        queue: impl Fn(&dyn hal::Device, &hal::Queue) -> hal::Result<()>,
+    ) -> Result<()> {
+        let accesses: Few<_> = self.accesses(given).collect();
+        let outcome = if super::was_refused(&error) {
+            memory::resubmit(error, (device, lane), Operation::Launch, &accesses, &queue)
+        } else {
+            Err(error)
+        };
+        outcome.inspect_err(|error| {
+            if !super::was_refused(error) {
+                let outputs = accesses.iter().filter(|&&(_, it)| it == Access::Write);
+                outputs.for_each(|(it, _)| it.fail(error));
+            }
+        })
+    }
+
+    #[inline]
+    fn accesses<'a>(
+        &self,
+        given: &[Bound<'a>],
+    ) -> impl Iterator<Item = (Extent<'a>, Access)> + Clone {
+        let pairs = self.rules.iter().zip(given);
+        pairs.filter_map(|(rule, given)| Some((given.payload.extent()?, rule.access)))
     }
 }
 

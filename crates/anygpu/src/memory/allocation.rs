@@ -3,13 +3,13 @@
 use std::any::Any;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
-use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 
 use super::Extent;
 use super::allocator::Block;
 use super::poison::Poison;
+use super::zeros::Zeros;
 use crate::stream::Lane;
 use crate::{Device, Operation, Result};
 
@@ -20,8 +20,7 @@ pub(crate) struct Allocation {
     pub(super) bytes: u64,
     /// Its address, where that may be misaligned, and otherwise zero.
     pub(super) skew: u64,
-    /// Whether it should hold zeros, and holds whatever its block held before.
-    pub(super) owes_zeros: AtomicBool,
+    pub(super) zeros: Zeros,
     pub(super) poison: Poison,
 }
 
@@ -29,7 +28,7 @@ impl Allocation {
     /// Memory that reads as zeros, for work that starts on `lane`. It queues nothing yet.
     pub(crate) fn zeroed(device: &Device, lane: &Lane, bytes: u64) -> Result<Self> {
         let block = device.engine().allocator.allocate(device, lane, bytes)?;
-        Ok(Self::new(device, block, bytes, 0, bytes > 0))
+        Ok(Self::new(device, block, bytes, 0, Zeros::owing(bytes)))
     }
 
     /// Memory that `owner` keeps valid.
@@ -47,12 +46,12 @@ impl Allocation {
         // SAFETY: the caller vouches for the range, and the owner is dropped after the handle.
         let memory = driver.call(Operation::Adopt, |raw| unsafe { raw.adopt(address, bytes) })?;
         let block = Block::new(driver.hold((memory, Some(Mutex::new(owner)))), bytes);
-        Ok(Self::new(device, block, bytes, address.addr() as u64, false))
+        Ok(Self::new(device, block, bytes, address.addr() as u64, Zeros::owing(0)))
     }
 
-    fn new(device: &Device, block: Block, bytes: u64, skew: u64, owes_zeros: bool) -> Self {
-        let (block, owes_zeros) = (ManuallyDrop::new(block), AtomicBool::new(owes_zeros));
-        Self { device: device.clone(), block, bytes, skew, owes_zeros, poison: Poison::default() }
+    fn new(device: &Device, block: Block, bytes: u64, skew: u64, zeros: Zeros) -> Self {
+        let (device, block) = (device.clone(), ManuallyDrop::new(block));
+        Self { device, block, bytes, skew, zeros, poison: Poison::default() }
     }
 
     pub(crate) fn whole(&self) -> Extent<'_> {

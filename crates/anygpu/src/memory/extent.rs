@@ -2,44 +2,11 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
-use super::{Access, Allocation};
+use super::submit::enqueue;
+use super::{Access, Allocation, or_poison};
 use crate::stream::Lane;
 use crate::{Device, Error, Operation, Result, hal};
-
-/// Queues work on `lane`, after all that conflicts with `accesses`, and before all that will.
-///
-/// This keeps two of the promises to [`hal::Device`]: that work on the same bytes is ordered, and
-/// that memory outlives its work. A conflicting call cannot overlap this one, since one of the two
-/// holds an exclusive borrow.
-#[inline]
-pub(crate) fn submit(
-    lane: &Arc<Lane>,
-    operation: Operation,
-    accesses: &[(Extent<'_>, Access)],
-    queue_work: impl FnOnce(&dyn hal::Device, &hal::Queue) -> hal::Result<()>,
-) -> Result<()> {
-    submit_each(lane, operation, accesses.iter().copied(), queue_work)
-}
-
-/// As [`submit`], for accesses that are in no list.
-#[inline]
-pub(crate) fn submit_each<'a>(
-    lane: &Arc<Lane>,
-    operation: Operation,
-    accesses: impl Iterator<Item = (Extent<'a>, Access)> + Clone,
-    queue_work: impl FnOnce(&dyn hal::Device, &hal::Queue) -> hal::Result<()>,
-) -> Result<()> {
-    if !accesses.clone().all(|(extent, _)| extent.is_ready_on(lane)) {
-        accesses.clone().try_for_each(|(extent, access)| extent.prepare(lane, access))?;
-    }
-    lane.submit_then(operation, queue_work, || {
-        for (extent, access) in accesses {
-            extent.note(lane, access);
-        }
-    })
-}
 
 /// A range of bytes that is always within its allocation.
 #[derive(Clone, Copy)]
@@ -83,18 +50,28 @@ impl<'a> Extent<'a> {
 
     /// Whether [`prepare`](Self::prepare) is sure to have nothing to do. It takes no lock.
     #[inline]
-    fn is_ready_on(self, lane: &Lane) -> bool {
-        let Allocation { owes_zeros, block, .. } = self.allocation;
-        !owes_zeros.load(Ordering::Acquire) && block.usage.is_all_on(lane)
+    pub(super) fn is_ready_on(self, lane: &Lane) -> bool {
+        let Allocation { zeros, block, .. } = self.allocation;
+        !zeros.are_owed() && block.usage.is_all_on(lane)
     }
 
     /// Holds later work on `lane` back until these bytes are ready for such an access.
     pub(crate) fn prepare(self, lane: &Arc<Lane>, access: Access) -> Result<()> {
-        if self.allocation.owes_zeros.load(Ordering::Acquire) {
-            self.allocation.whole().write_zeros(lane)?;
+        let Allocation { zeros, .. } = self.allocation;
+        if zeros.are_owed() {
+            let whole = self.allocation.whole();
+            zeros
+                .pay(&self.range(), |gap| whole.part(gap.start, gap.end - gap.start).zero(lane))?;
         }
-        let hazards = self.allocation.block.usage.lock().hazards(lane, &self.range(), access);
-        hazards.iter().try_for_each(|hazard| hazard.precede(lane))
+        self.follow_hazards(lane, access)
+    }
+
+    fn follow_hazards(self, lane: &Lane, access: Access) -> Result<()> {
+        let usage = &self.allocation.block.usage;
+        if usage.is_all_on(lane) {
+            return Ok(());
+        }
+        usage.hazards(lane, &self.range(), access).iter().try_for_each(|it| it.precede(lane))
     }
 
     /// Notes that the work now on `lane` may access these bytes.
@@ -103,28 +80,21 @@ impl<'a> Extent<'a> {
         self.allocation.block.usage.note(lane, self.range(), access);
     }
 
-    /// Holds the lock throughout, since other threads may share the buffer.
-    fn write_zeros(self, user: &Arc<Lane>) -> Result<()> {
+    /// Queues zeros that are owed. Its caller holds a lock, so it does not hold the program back.
+    fn zero(self, user: &Arc<Lane>) -> Result<()> {
         let own = self.device().lane();
         let lane = if user.shares_device_with(own) { user } else { own };
-        let mut usage = self.allocation.block.usage.lock();
-        if !self.allocation.owes_zeros.load(Ordering::Acquire) {
-            return Ok(());
-        }
-        let hazards = usage.hazards(lane, &self.range(), Access::Write);
-        hazards.iter().try_for_each(|hazard| hazard.precede(lane))?;
+        self.follow_hazards(lane, Access::Write)?;
         // SAFETY: the region is this device's and not empty, and is ordered and noted as `submit`
         // would have it.
-        let queued = lane.submit(Operation::Fill, |raw, queue| unsafe {
-            raw.fill(queue, self.region(), [0; 4])
-        });
-        usage.note(lane, self.range(), Access::Write);
-        self.allocation.owes_zeros.store(queued.is_err(), Ordering::Release);
-        queued
+        let fill =
+            |raw: &dyn hal::Device, queue: &_| unsafe { raw.fill(queue, self.region(), [0; 4]) };
+        let queue = || enqueue(lane, Operation::Fill, [(self, Access::Write)].into_iter(), fill);
+        self.device().with_room(queue).map(drop)
     }
 
     /// Runs `write`, which overwrites all these bytes, unless there are none. They are cured or
-    /// poisoned by its outcome.
+    /// poisoned by its outcome, which a panic makes a failure.
     pub(crate) fn overwrite(
         self,
         operation: Operation,
@@ -134,10 +104,8 @@ impl<'a> Extent<'a> {
         if self.len == 0 {
             return Ok(());
         }
-        if self.len == self.allocation.bytes {
-            self.allocation.owes_zeros.store(false, Ordering::Release);
-        }
-        write().inspect(|()| self.cure()).inspect_err(|error| self.fail(error))
+        self.allocation.zeros.waive(self.range());
+        or_poison((self.device(), operation), write, |error| self.fail(error)).map(|()| self.cure())
     }
 
     /// Fails unless these bytes can be shown to the user.

@@ -5,9 +5,8 @@
 
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
-
 use crate::device::Driver;
+use crate::sync::Mutex;
 use crate::{Device, Error, Operation, Result, hal};
 
 /// Many pages, since some broken paths carry the first.

@@ -1,20 +1,35 @@
 //! Which bytes of an allocation hold the result of failed work.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::Mutex;
+use super::ranges::RangeMap;
+use crate::sync::Mutex;
+use crate::sync::atomic::{AtomicBool, Ordering};
+use crate::unwind::on_unwind;
+use crate::{Device, Error, Operation, Result, hal};
 
-use crate::Error;
+/// Runs `write`, and gives `poison` the cause if it fails or panics.
+#[inline]
+pub(crate) fn or_poison(
+    (device, operation): (&Device, Operation),
+    write: impl FnOnce() -> Result<()>,
+    poison: impl Fn(&Error),
+) -> Result<()> {
+    on_unwind(write, || poison(&interrupted(device, operation))).inspect_err(poison)
+}
+
+#[cold]
+fn interrupted(device: &Device, operation: Operation) -> Error {
+    let cause = hal::Error::new(hal::ErrorKind::Other, "a panic interrupted it");
+    Error::from_backend(device.id(), operation, cause)
+}
 
 #[derive(Default)]
 pub(super) struct Poison {
-    /// Whether `ranges` has ever had an entry, so that healthy memory takes no lock.
+    /// Whether `causes` has ever had an entry, so that healthy memory takes no lock.
     ever: AtomicBool,
-    /// The start and cause of each range, by its end. They are disjoint, and none is empty.
-    ranges: Mutex<BTreeMap<u64, (u64, Arc<Error>)>>,
+    causes: Mutex<RangeMap<Arc<Error>>>,
 }
 
 impl Poison {
@@ -24,35 +39,22 @@ impl Poison {
     }
 
     pub(super) fn cause(&self, range: Range<u64>) -> Option<Arc<Error>> {
-        if self.is_untainted() || range.is_empty() {
+        if self.is_untainted() {
             return None;
         }
-        let ranges = self.ranges.lock();
-        let (_, (start, cause)) = ranges.range(range.start + 1..).next()?;
-        (*start < range.end).then(|| Arc::clone(cause))
+        self.causes.lock().overlapping(&range).next().map(|(_, cause)| Arc::clone(cause))
     }
 
     pub(super) fn set(&self, range: Range<u64>, cause: &Arc<Error>) {
         if !range.is_empty() {
-            self.clear(range.clone());
-            self.ranges.lock().insert(range.end, (range.start, Arc::clone(cause)));
+            self.causes.lock().insert(range, Arc::clone(cause));
             self.ever.store(true, Ordering::Release);
         }
     }
 
     pub(super) fn clear(&self, range: Range<u64>) {
-        if self.is_untainted() || range.is_empty() {
-            return;
-        }
-        let mut ranges = self.ranges.lock();
-        let touched =
-            ranges.range(range.start + 1..).take_while(|(_, (start, _))| *start < range.end);
-        let touched: Vec<_> = touched.map(|(&end, rest)| (end, rest.clone())).collect();
-        for (end, (start, cause)) in touched {
-            ranges.remove(&end);
-            let remnants =
-                [start..range.start, range.end..end].into_iter().filter(|it| !it.is_empty());
-            ranges.extend(remnants.map(|it| (it.end, (it.start, Arc::clone(&cause)))));
+        if !self.is_untainted() {
+            self.causes.lock().remove(&range);
         }
     }
 }

@@ -1,13 +1,13 @@
 //! Copies between devices through the host, in two buffers, so that both devices work at once.
 
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 use std::sync::Arc;
-
-use parking_lot::Mutex;
 
 use super::Extent;
 use super::host::HostBlock;
 use crate::stream::{Lane, Point};
+use crate::sync::Mutex;
+use crate::unwind::on_unwind;
 use crate::{Device, Result};
 
 /// One buffer. It is long enough to hide the cost of a call, and short enough to start early.
@@ -20,16 +20,16 @@ const SMALL_BYTES: u64 = 64 << 10;
 /// Copies `source` to `target`, which is on `lane`'s device. It returns once the source is read.
 pub(super) fn copy(lane: &Arc<Lane>, target: Extent<'_>, source: Extent<'_>) -> Result<()> {
     let (here, there) = (target.device(), source.device());
-    if source.len() <= SMALL_BYTES {
-        let mut bytes = source.host_zeros(source.len() as usize)?;
-        source.download(there.lane(), &mut bytes)?;
-        return target.upload(lane, &bytes);
-    }
     // A stream of its own spares waiting for unrelated work.
     let reader = there.create_stream()?;
+    if source.len() <= SMALL_BYTES {
+        let mut bytes = source.host_zeros(source.len() as usize)?;
+        source.download(reader.lane(), &mut bytes)?;
+        return target.upload(lane, &bytes);
+    }
     let host = if there.info().pins_memory { there } else { here };
     let pool = &host.engine().staging;
-    let mut slots = [pool.take(host)?, pool.take(host)?];
+    let mut slots = [pool.take(host, lane)?, pool.take(host, lane)?];
 
     let count = source.len().div_ceil(SLOT_BYTES);
     for turn in 0..=count {
@@ -64,11 +64,12 @@ impl Slot {
         work: impl FnOnce(&Arc<Lane>, *mut u8) -> Result<()>,
     ) -> Result<()> {
         self.in_use_until.as_ref().map_or(Ok(()), Point::wait)?;
-        let queued = work(lane, self.host.start()).and_then(|()| lane.mark());
-        let mut end = lane.point();
-        end.ticket = *queued.as_ref().unwrap_or(&end.ticket);
-        self.in_use_until = Some(end);
-        queued.map(drop)
+        let start = self.host.start();
+        let mut give_up = || self.in_use_until = Some(lane.point());
+        let ticket = on_unwind(|| work(lane, start).and_then(|()| lane.mark()), &mut give_up)
+            .inspect_err(|_| give_up())?;
+        self.in_use_until = Some(lane.point().at(ticket));
+        Ok(())
     }
 
     /// Waits for the last work, whether or not it succeeded, and says if it could.
@@ -76,12 +77,19 @@ impl Slot {
         self.in_use_until.take_if(|point| point.settle());
         self.in_use_until.is_none()
     }
+
+    /// Whether a copy on `lane` can have it without waiting for another stream.
+    fn is_free_for(&self, lane: &Lane) -> bool {
+        self.in_use_until.as_ref().is_none_or(|point| point.is_on(lane) || point.is_reached())
+    }
 }
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        if !self.settle() {
-            mem::forget(mem::take(&mut self.host));
+        // It is leaked if the wait fails or unwinds.
+        let host = ManuallyDrop::new(mem::take(&mut self.host));
+        if self.settle() {
+            drop(ManuallyDrop::into_inner(host));
         }
     }
 }
@@ -91,9 +99,13 @@ impl Drop for Slot {
 pub(crate) struct StagingPool(Mutex<Vec<Slot>>);
 
 impl StagingPool {
-    fn take(&self, device: &Device) -> Result<Slot> {
-        let kept = self.0.lock().pop();
-        if let Some(mut slot) = kept
+    /// A buffer for a copy on `lane`.
+    fn take(&self, device: &Device, lane: &Lane) -> Result<Slot> {
+        // Asking the backend may free memory, so it is done outside the lock.
+        let mut kept = mem::take(&mut *self.0.lock());
+        let free = kept.iter().rposition(|slot| slot.is_free_for(lane)).map(|at| kept.remove(at));
+        self.0.lock().append(&mut kept);
+        if let Some(mut slot) = free
             && slot.settle()
         {
             return Ok(slot);

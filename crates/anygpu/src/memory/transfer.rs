@@ -25,10 +25,15 @@ impl Extent<'_> {
     /// Fills with copies of `pattern`, whose length divides this extent's.
     pub(crate) fn fill(self, lane: &Arc<Lane>, pattern: &[u8]) -> Result<()> {
         self.overwrite(Operation::Fill, || match self.as_word(pattern) {
-            Some(word) => submit(lane, Operation::Fill, &[(self, Access::Write)], |raw, queue| {
-                // SAFETY: see the module's note; `as_word` checked the alignment.
-                unsafe { raw.fill(queue, self.region(), word) }
-            }),
+            Some(word) => submit(
+                (self.device(), lane),
+                Operation::Fill,
+                &[(self, Access::Write)],
+                |raw, queue| {
+                    // SAFETY: see the module's note; `as_word` checked the alignment.
+                    unsafe { raw.fill(queue, self.region(), word) }
+                },
+            ),
             None => self.fill_by_doubling(lane, pattern),
         })
     }
@@ -61,11 +66,16 @@ impl Extent<'_> {
     pub(crate) fn upload(self, lane: &Arc<Lane>, source: &[u8]) -> Result<()> {
         let _span = copy_span(Operation::Upload, self.device(), self.len());
         self.overwrite(Operation::Upload, || {
-            self.device().with_room(|| {
-                submit(lane, Operation::Upload, &[(self, Access::Write)], |raw, queue| {
-                    // SAFETY: see the module's note.
-                    unsafe { raw.upload(queue, self.region(), source) }
-                })
+            lane.borrowing(|| {
+                submit(
+                    (self.device(), lane),
+                    Operation::Upload,
+                    &[(self, Access::Write)],
+                    |raw, queue| {
+                        // SAFETY: see the module's note.
+                        unsafe { raw.upload(queue, self.region(), source) }
+                    },
+                )
             })
         })
     }
@@ -78,12 +88,13 @@ impl Extent<'_> {
             return Ok(());
         }
         self.prepare(lane, Access::Read)?;
-        self.device().with_room(|| {
+        let download = || {
             lane.complete(Operation::Download, |raw, queue| {
                 // SAFETY: see the module's note. It is over on return, so there is nothing to note.
                 unsafe { raw.download(queue, target, self.region()) }
             })
-        })
+        };
+        lane.borrowing(|| self.device().with_room(download))
     }
 
     /// Queues a copy from the host, as part of an [`overwrite`](Self::overwrite).
@@ -94,7 +105,7 @@ impl Extent<'_> {
     /// present end, even if this fails.
     pub(crate) unsafe fn queue_upload(self, lane: &Arc<Lane>, source: *const u8) -> Result<()> {
         let _span = copy_span(Operation::Upload, self.device(), self.len());
-        submit(lane, Operation::Upload, &[(self, Access::Write)], |raw, queue| {
+        submit((self.device(), lane), Operation::Upload, &[(self, Access::Write)], |raw, queue| {
             // SAFETY: see the module's note; the caller vouches for the source.
             unsafe { raw.queue_upload(queue, self.region(), source) }
         })
@@ -111,7 +122,7 @@ impl Extent<'_> {
         if self.len() == 0 {
             return Ok(());
         }
-        submit(lane, Operation::Download, &[(self, Access::Read)], |raw, queue| {
+        submit((self.device(), lane), Operation::Download, &[(self, Access::Read)], |raw, queue| {
             // SAFETY: see the module's note; the caller vouches for the target.
             unsafe { raw.queue_download(queue, target, self.region()) }
         })
@@ -135,7 +146,7 @@ impl Extent<'_> {
 
     fn copy_within_device(self, lane: &Arc<Lane>, source: Extent<'_>) -> Result<()> {
         let accesses = [(self, Access::Write), (source, Access::Read)];
-        submit(lane, Operation::Copy, &accesses, |raw, queue| {
+        submit((self.device(), lane), Operation::Copy, &accesses, |raw, queue| {
             // SAFETY: see the module's note.
             unsafe { raw.copy(queue, self.region(), source.region()) }
         })
@@ -144,7 +155,7 @@ impl Extent<'_> {
     /// This device must be connected to the source's.
     pub(super) fn copy_from_peer(self, lane: &Arc<Lane>, source: Extent<'_>) -> Result<()> {
         let accesses = [(self, Access::Write), (source, Access::Read)];
-        submit(lane, Operation::Copy, &accesses, |raw, queue| {
+        submit((self.device(), lane), Operation::Copy, &accesses, |raw, queue| {
             // SAFETY: see the module's note; only `Peers` leads here, once it has connected them.
             unsafe { raw.copy_from_peer(queue, self.region(), source.region()) }
         })

@@ -6,15 +6,16 @@
 //! Every backend call here is given the lane's own queue, or a fence recorded on it.
 
 use std::any::Any;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::process;
 use std::sync::{Arc, Weak};
-
-use parking_lot::Mutex;
 
 use super::ordering::Premises;
 use super::timeline::{Fence, Ticket, Timeline};
 use super::waking::Sleepers;
 use crate::device::{Driver, Held};
+use crate::sync::Mutex;
+use crate::sync::atomic::{AtomicU64, Ordering};
+use crate::unwind::{contain, on_unwind};
 use crate::{Error, Operation, Result, hal};
 
 /// A fence follows every so many operations, so that progress is seen without a wait.
@@ -44,7 +45,16 @@ pub(crate) struct Lane {
 impl Lane {
     pub(super) fn new(driver: &Arc<Driver>, premises: Arc<Premises>) -> Result<Arc<Self>> {
         let queue = driver.call(Operation::Open, |raw| raw.create_queue())?;
-        Ok(Arc::new(Self {
+        Ok(Self::over(driver, premises, queue))
+    }
+
+    /// `queue` is `driver`'s.
+    pub(super) fn over(
+        driver: &Arc<Driver>,
+        premises: Arc<Premises>,
+        queue: hal::Queue,
+    ) -> Arc<Self> {
+        Arc::new(Self {
             timeline: Mutex::default(),
             queue: driver.hold(queue),
             submitted: AtomicU64::new(0),
@@ -53,7 +63,7 @@ impl Lane {
             followed: Mutex::default(),
             premises,
             sleepers: Mutex::default(),
-        }))
+        })
     }
 
     pub(crate) fn driver(&self) -> &Arc<Driver> {
@@ -70,7 +80,7 @@ impl Lane {
     }
 
     /// The last ticket that is known to be reached.
-    pub(super) fn completed(&self) -> Ticket {
+    pub(crate) fn completed(&self) -> Ticket {
         self.completed.load(Ordering::Acquire)
     }
 
@@ -95,30 +105,15 @@ impl Lane {
         self.submitted.fetch_add(1, Ordering::AcqRel) + 1
     }
 
-    /// Calls the backend to queue work.
-    #[inline]
-    pub(crate) fn submit(
-        &self,
-        operation: Operation,
-        queue_work: impl FnOnce(&dyn hal::Device, &hal::Queue) -> hal::Result<()>,
-    ) -> Result<()> {
-        self.submit_then(operation, queue_work, || ())
-    }
-
-    /// As [`submit`](Self::submit), and calls `counted` once the work has its ticket.
-    #[inline]
-    pub(crate) fn submit_then(
-        &self,
-        operation: Operation,
-        queue_work: impl FnOnce(&dyn hal::Device, &hal::Queue) -> hal::Result<()>,
-        counted: impl FnOnce(),
-    ) -> Result<()> {
-        let queued = self.driver().call(operation, |raw| queue_work(raw, &self.queue));
-        // A failure counts too, since part of it may have been queued.
-        let ticket = self.count();
-        counted();
-        queued?;
-        self.hold_back(ticket)
+    /// Runs `transfer`, which lends the backend a caller's slice. A panic does not end that borrow
+    /// until the queue is done with it.
+    pub(crate) fn borrowing<T>(&self, transfer: impl FnOnce() -> T) -> T {
+        on_unwind(transfer, || {
+            if contain(|| self.settle(self.count())) != Some(true) {
+                // A borrow cannot be leaked.
+                process::abort();
+            }
+        })
     }
 
     /// Calls the backend for something that returns only once the queue has caught up.
@@ -228,8 +223,9 @@ impl Lane {
         outcome.is_some_and(|it| it.err().is_none_or(|cause| cause.kind() == hal::ErrorKind::Lost))
     }
 
+    /// Keeps the program from getting too far ahead, after the operation that got `ticket`.
     #[inline]
-    fn hold_back(&self, ticket: Ticket) -> Result<()> {
+    pub(crate) fn hold_back(&self, ticket: Ticket) -> Result<()> {
         if ticket < self.next_fence.load(Ordering::Relaxed) { Ok(()) } else { self.pace(ticket) }
     }
 
@@ -305,6 +301,22 @@ impl Point {
     #[inline]
     pub(crate) fn is_on(&self, lane: &Lane) -> bool {
         self.address == lane.address()
+    }
+
+    /// Its lane's [address](Lane::address).
+    pub(crate) fn lane_address(&self) -> usize {
+        self.address
+    }
+
+    /// Another place in the same lane.
+    pub(crate) fn at(&self, ticket: Ticket) -> Self {
+        Self { ticket, ..self.clone() }
+    }
+
+    /// Whether it is reached, as the backend says now. One that fails to say leaves it open, and
+    /// fails again for whoever next uses the lane.
+    pub(crate) fn is_reached(&self) -> bool {
+        self.pending().is_none_or(|lane| lane.poll(self.ticket).unwrap_or(false))
     }
 
     /// Its lane, unless the point is known to be reached.

@@ -1,17 +1,20 @@
 //! A device's lanes. A dropped stream leaves its lane here, to finish its work and be used again.
 
-use std::sync::atomic::{self, Ordering};
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::Lane;
 use crate::device::Driver;
-use crate::{Operation, Result};
+use crate::sync::Mutex;
+use crate::sync::atomic::{self, Ordering};
+use crate::{Operation, Result, hal};
 
-/// With this many lanes unused but busy, a new stream queues behind one rather than add another.
-const MOST_UNUSED: usize = 8;
+/// A new stream asks this many unused lanes whether they are idle, and the next asks others.
+const MOST_POLLED: usize = 8;
+/// With this many lanes unused but busy, a new stream queues behind one. That holds a program back
+/// about as far ahead as one that keeps to a single stream.
+const MOST_UNUSED: usize = 1024;
 
 /// A lane is some stream's while a clone of this lives.
 pub(super) type Lease = Arc<()>;
@@ -24,6 +27,8 @@ pub(crate) struct Lanes {
 struct Leased {
     lane: Arc<Lane>,
     lease: Weak<()>,
+    /// Whether its queue is foreign code's, and so for no other stream.
+    is_foreign: bool,
 }
 
 impl Leased {
@@ -32,6 +37,10 @@ impl Leased {
         // The count is read relaxed, and all that its last holder did must be seen.
         atomic::fence(Ordering::Acquire);
         is_unused
+    }
+
+    fn is_spare(&self) -> bool {
+        !self.is_foreign && self.is_unused()
     }
 }
 
@@ -49,26 +58,51 @@ impl Lanes {
         [&self.first].into_iter().chain(others.iter().map(|it| &it.lane)).cloned().collect()
     }
 
+    /// A lane for a new stream, with no work on it.
     pub(super) fn lease(&self) -> Result<(Arc<Lane>, Lease)> {
         self.first.driver().check(Operation::Open)?;
-        let mut others = self.others.lock();
-        let lane = match Self::reusable(&others)? {
-            Some(index) => others.remove(index).lane,
-            None => Lane::new(self.first.driver(), Arc::clone(&self.first.premises))?,
-        };
-        let lease = Lease::default();
-        others.push(Leased { lane: Arc::clone(&lane), lease: Arc::downgrade(&lease) });
-        Ok((lane, lease))
-    }
-
-    fn reusable(lanes: &[Leased]) -> Result<Option<usize>> {
-        let unused = || lanes.iter().enumerate().filter(|(_, it)| it.is_unused());
-        for (index, Leased { lane, .. }) in unused() {
+        let mut busy = Vec::new();
+        while busy.len() < MOST_POLLED
+            && let Some((lane, lease)) = self.lease_spare()
+        {
             if lane.poll(lane.submitted())? {
-                return Ok(Some(index));
+                return Ok((lane, lease));
+            }
+            busy.push((lane, lease));
+        }
+        let unused = busy.len() + self.others.lock().iter().filter(|it| it.is_spare()).count();
+        match busy.into_iter().next().filter(|_| unused >= MOST_UNUSED) {
+            Some(oldest) => Ok(oldest),
+            None => {
+                let lane = Lane::new(self.first.driver(), Arc::clone(&self.first.premises))?;
+                Ok(Self::add(&mut self.others.lock(), lane, false))
             }
         }
-        Ok(unused().map(|(index, _)| index).next().filter(|_| unused().count() >= MOST_UNUSED))
+    }
+
+    /// An unused lane that is known to be idle, or else the one that was looked at longest ago.
+    fn lease_spare(&self) -> Option<(Arc<Lane>, Lease)> {
+        let mut others = self.others.lock();
+        let idle = others.iter().position(|it| it.is_spare() && it.lane.has_nothing_left());
+        let index = idle.or_else(|| others.iter().position(Leased::is_spare))?;
+        let lane = others.remove(index).lane;
+        Some(Self::add(&mut others, lane, false))
+    }
+
+    /// A lane over `queue`, which is this device's. It closes earlier such lanes that are over.
+    pub(super) fn adopt(&self, queue: hal::Queue) -> Result<(Arc<Lane>, Lease)> {
+        let lane = Lane::over(self.first.driver(), Arc::clone(&self.first.premises), queue);
+        let left = |it: &Leased| (it.is_foreign && it.is_unused()).then(|| Arc::clone(&it.lane));
+        let earlier: Vec<_> = self.others.lock().iter().filter_map(left).collect();
+        earlier.into_iter().try_for_each(|lane| lane.poll(lane.submitted()).map(drop))?;
+        self.close(|it| it.is_foreign);
+        Ok(Self::add(&mut self.others.lock(), lane, true))
+    }
+
+    fn add(others: &mut Vec<Leased>, lane: Arc<Lane>, is_foreign: bool) -> (Arc<Lane>, Lease) {
+        let lease = Lease::default();
+        others.push(Leased { lane: Arc::clone(&lane), lease: Arc::downgrade(&lease), is_foreign });
+        (lane, lease)
     }
 
     /// Waits for them all.
@@ -79,7 +113,15 @@ impl Lanes {
 
     /// Closes the lanes that have no stream and no work.
     pub(crate) fn close_unused(&self) {
-        self.others.lock().retain(|it| !(it.is_unused() && it.lane.has_nothing_left()));
+        self.close(|_| true);
+    }
+
+    fn close(&self, is_wanted: impl Fn(&Leased) -> bool) {
+        let is_over =
+            |it: &mut Leased| is_wanted(it) && it.is_unused() && it.lane.has_nothing_left();
+        let closed: Vec<_> = self.others.lock().extract_if(.., is_over).collect();
+        // Outside the lock, since a driver may block in a free.
+        drop(closed);
     }
 
     /// Waits until no work can run. If this says that it could not, they must be leaked.

@@ -14,13 +14,14 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use crate::{
-    Arguments, Buffer, Device, Error, Grid, Kernel, Operation, Result, Strided, View, ViewMut,
+    Arguments, Buffer, Device, Error, Grid, Kernel, Operation, Result, Strided, View, ViewMut, hal,
     launch,
 };
 pub use event::Event;
 pub(crate) use lane::{Lane, Point};
 pub(crate) use lanes::Lanes;
 use lanes::Lease;
+pub(crate) use timeline::Ticket;
 pub use transfer::{HostMemory, Transfer};
 
 /// A line of work on one device. Its work runs in order, and may overlap that of other streams.
@@ -63,6 +64,13 @@ impl Stream {
 
     pub(crate) fn new(device: &Device) -> Result<Self> {
         let (lane, lease) = device.with_room(|| device.engine().lanes.lease())?;
+        Ok(Self { lane, _lease: Some(lease), device: device.clone() })
+    }
+
+    /// A stream over `queue`, which `device`'s backend has made of a foreign one.
+    #[allow(dead_code, reason = "only some features take foreign streams")]
+    pub(crate) fn over(device: &Device, queue: hal::Queue) -> Result<Self> {
+        let (lane, lease) = device.engine().lanes.adopt(queue)?;
         Ok(Self { lane, _lease: Some(lease), device: device.clone() })
     }
 

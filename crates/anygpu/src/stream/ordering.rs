@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::timeline::{Fence, Ticket};
 use super::{Lane, Point};
 use crate::device::Driver;
+use crate::sync::Mutex;
 use crate::{Error, Operation, Result, hal};
 
 impl Lane {

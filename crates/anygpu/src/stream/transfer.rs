@@ -8,19 +8,30 @@ use std::{fmt, mem};
 use bytemuck::Pod;
 
 use super::{Event, Lane};
+use crate::unwind::on_unwind;
 use crate::{Device, Operation, PinnedBuffer, Result};
 
 /// Host memory that a [`Transfer`] can own: a `Vec` or a [`PinnedBuffer`].
 ///
-/// On CUDA and HIP only pinned memory lets a copy overlap other work. The trait is sealed.
-pub trait HostMemory<T>: Sealed + AsMut<[T]> + Default + Send + 'static {}
+/// On CUDA and HIP only pinned memory lets a copy overlap other work. The trait is sealed, for each
+/// element type, so no one else's `AsMut` decides what a device reads or writes:
+///
+/// ```compile_fail,E0277
+/// #[derive(Default)]
+/// struct Own(Vec<u8>);
+/// impl AsMut<[u8]> for Own {
+///     fn as_mut(&mut self) -> &mut [u8] { &mut self.0 }
+/// }
+/// impl anygpu::HostMemory<u8> for Own {}
+/// ```
+pub trait HostMemory<T>: Sealed<T> + AsMut<[T]> + Default + Send + 'static {}
 
 /// Its elements do not move when it does.
-pub trait Sealed {}
+pub trait Sealed<T> {}
 
-impl<T: Pod + Send> Sealed for Vec<T> {}
+impl<T: Pod + Send> Sealed<T> for Vec<T> {}
 impl<T: Pod + Send> HostMemory<T> for Vec<T> {}
-impl<T: Pod + Send> Sealed for PinnedBuffer<T> {}
+impl<T: Pod + Send> Sealed<T> for PinnedBuffer<T> {}
 impl<T: Pod + Send> HostMemory<T> for PinnedBuffer<T> {}
 
 /// A copy to or from the host that is under way. [`wait`](Self::wait), or `.await` under any
@@ -84,13 +95,12 @@ impl<H: Default + Send + 'static> Transfer<H> {
         lane.limit_kept_bytes()?;
         let elements = host.as_mut();
         let bytes = size_of_val(elements) as u64;
-        match queue(elements.as_mut_ptr().cast()).and_then(|()| Event::record(device, lane)) {
-            Ok(end) => Ok(Self { host, bytes, end }),
-            Err(error) => {
-                lane.keep(lane.submitted(), Box::new(host), bytes);
-                Err(error)
-            }
-        }
+        let start = elements.as_mut_ptr().cast();
+        let mut give_up = || lane.keep(lane.submitted(), Box::new(mem::take(&mut host)), bytes);
+        let end =
+            on_unwind(|| queue(start).and_then(|()| Event::record(device, lane)), &mut give_up)
+                .inspect_err(|_| give_up())?;
+        Ok(Self { host, bytes, end })
     }
 
     /// The end of the copy, for a stream to wait for.

@@ -1,18 +1,19 @@
 //! Waking tasks under any executor. While a lane has tasks asleep on it, a thread waits for it.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::collections::BTreeMap;
+use std::ptr;
 use std::sync::{Arc, Weak};
 use std::task::Waker;
-use std::thread;
-
-use parking_lot::Mutex;
 
 use super::Lane;
 use super::timeline::Ticket;
+use crate::sync::{Mutex, thread};
+use crate::unwind::contain;
 
 #[derive(Default)]
 pub(super) struct Sleepers {
-    tasks: Vec<(Ticket, Waker)>,
+    /// By ticket, and then by what [`Waker::will_wake`] compares, so a task is listed once.
+    tasks: BTreeMap<(Ticket, usize, usize), Waker>,
     has_thread: bool,
     /// The thread's way to the lane. It holds the lane only under this lock, so that it is never
     /// left to free the driver's handles while the program exits.
@@ -22,6 +23,9 @@ pub(super) struct Sleepers {
 impl Lane {
     /// Wakes `waker` once `ticket`, which has a fence, is reached or the wait for it has failed.
     pub(super) fn wake_at(self: &Arc<Self>, ticket: Ticket, waker: &Waker) {
+        // A waker is the user's code, which never runs under the lock.
+        let waker = waker.clone();
+        let task = (ticket, waker.data().addr(), ptr::from_ref(waker.vtable()).addr());
         let mut sleepers = self.sleepers.lock();
         if !sleepers.has_thread {
             let tether = Arc::clone(&sleepers.tether);
@@ -33,11 +37,11 @@ impl Lane {
         // With no thread to be had, the task polls.
         if !sleepers.has_thread || ticket <= self.completed() {
             drop(sleepers);
-            return waker.wake_by_ref();
+            return waker.wake();
         }
-        if !sleepers.tasks.iter().any(|(at, known)| *at == ticket && known.will_wake(waker)) {
-            sleepers.tasks.push((ticket, waker.clone()));
-        }
+        let same = sleepers.tasks.insert(task, waker);
+        drop(sleepers);
+        drop(same);
     }
 
     /// Returns once its thread has let go of it for good. Call it when no work can run.
@@ -53,7 +57,8 @@ impl Lane {
         loop {
             let mut sleepers = self.sleepers.lock();
             let reached = self.completed();
-            let due = sleepers.tasks.extract_if(.., |(at, _)| has_failed || *at <= reached);
+            let last_due = if has_failed { Ticket::MAX } else { reached };
+            let due = sleepers.tasks.extract_if(..=(last_due, usize::MAX, usize::MAX), |_, _| true);
             let due: Vec<_> = due.map(|(_, waker)| waker).collect();
             let is_last = sleepers.tasks.is_empty();
             sleepers.has_thread = !is_last;
@@ -61,7 +66,7 @@ impl Lane {
                 return (due, is_last);
             }
             drop(sleepers);
-            has_failed = self.wait_for(reached + 1).is_err();
+            has_failed = !matches!(contain(|| self.wait_for(reached + 1)), Some(Ok(())));
         }
     }
 }
@@ -73,7 +78,7 @@ fn wake_in_turn(tether: &Mutex<Weak<Lane>>) {
         };
         for waker in due {
             // One executor's panic must not leave the tasks of others asleep.
-            drop(catch_unwind(AssertUnwindSafe(|| waker.wake())));
+            contain(|| waker.wake());
         }
         if is_last {
             return;

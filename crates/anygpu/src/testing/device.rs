@@ -234,6 +234,10 @@ unsafe impl hal::Device for Scripted {
         Ok(Memory::new(Counted { memory, _share: None }))
     }
 
+    fn trim(&self) {
+        self.cpu.trim();
+    }
+
     fn free_bytes(&self) -> Option<u64> {
         Some(self.free.load(SeqCst))
     }

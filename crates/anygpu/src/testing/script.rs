@@ -32,7 +32,8 @@ impl Fault {
         Self::new(operation, Effect::Failure)
     }
 
-    /// As [`failure`](Self::failure), for a lack of memory.
+    /// As [`failure`](Self::failure), for a lack of memory. A launch poisons nothing, unless part
+    /// of its grid has run.
     pub fn out_of_memory(operation: Operation) -> Self {
         Self::new(operation, Effect::OutOfMemory)
     }

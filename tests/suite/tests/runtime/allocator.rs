@@ -1,6 +1,10 @@
 //! The cache spares driver calls, and gives way when memory is short.
 
-use anygpu::{Error, Grid};
+use std::thread;
+
+use anygpu::hal::ErrorKind;
+use anygpu::testing::TestDevice;
+use anygpu::{Error, Grid, Operation};
 
 use crate::mock::{Call, Mock};
 use crate::{assert_fails, kernels};
@@ -43,6 +47,28 @@ fn zeros_are_written_once_and_only_if_they_could_be_seen() {
 }
 
 #[test]
+fn zeros_fill_the_gaps_between_any_writes() {
+    let mock = Mock::new();
+    let (device, mut random) = (mock.open(0), fastrand::Rng::with_seed(1));
+    for _ in 0..100 {
+        let (mut buffer, mut expected) = (device.zeros::<u8>(24).unwrap(), [0; 24]);
+        for _ in 0..8 {
+            let start = random.usize(..24);
+            let range = start..random.usize(start..=24.min(start + 8));
+            let mut view = buffer.slice_mut(range.clone()).unwrap();
+            if random.bool() {
+                assert_eq!(view.to_vec().unwrap(), expected[range]);
+            } else {
+                view.fill(1).unwrap();
+                expected[range].fill(1);
+            }
+        }
+        assert_eq!(buffer.to_vec().unwrap(), expected);
+        buffer.fill(9).unwrap();
+    }
+}
+
+#[test]
 fn a_busy_block_is_reused_at_once_on_its_stream_and_after_a_wait_on_another() {
     let mock = Mock::new();
     let device = mock.open(0);
@@ -60,12 +86,21 @@ fn a_busy_block_is_reused_at_once_on_its_stream_and_after_a_wait_on_another() {
 fn buffers_that_pass_between_streams_do_not_pile_up() {
     let mock = Mock::new();
     let (device, kernel) = (mock.open(0), kernels::update());
+    mock.state().keeps_up = true;
     let (producer, consumer) = (device.create_stream().unwrap(), device.create_stream().unwrap());
     for _ in 0..500 {
         let mut data = producer.upload(&[1u32; 64]).unwrap();
         consumer.launch(&kernel, Grid::groups(1), (&mut data,)).unwrap();
     }
-    assert!(mock.count(Call::Allocate) <= 8, "{} blocks", mock.count(Call::Allocate));
+    assert_eq!(mock.count(Call::Allocate), 1);
+
+    // A device that lags has a block for each buffer that is under way, and no more.
+    mock.state().keeps_up = false;
+    for _ in 0..5000 {
+        let mut data = producer.upload(&[1u32; 64]).unwrap();
+        consumer.launch(&kernel, Grid::groups(1), (&mut data,)).unwrap();
+    }
+    assert!(mock.count(Call::Allocate) < 1000, "{} blocks", mock.count(Call::Allocate));
 }
 
 #[test]
@@ -150,4 +185,49 @@ fn the_cache_does_not_serve_past_the_cap() {
     device.set_memory_cap(Some(1024));
     drop(earlier);
     assert_fails!(device.zeros::<u8>(4096), Error::OutOfMemory { .. });
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "it needs the CPU backend")]
+fn threads_that_fit_together_never_run_out() {
+    const MOST: usize = 256 << 10;
+    let gpu = TestDevice::builder().memory(8 * MOST as u64).build().unwrap();
+    let work = |seed| {
+        let (stream, mut random) =
+            (gpu.device().create_stream().unwrap(), fastrand::Rng::with_seed(seed));
+        for _ in 0..2000 {
+            // No block of one of these sizes serves another.
+            let mut buffer = stream.zeros::<u8>(MOST >> random.u32(..3)).unwrap();
+            stream.fill(buffer.slice_mut(..4).unwrap(), 1).unwrap();
+        }
+    };
+    thread::scope(|scope| (0..8).for_each(|seed| drop(scope.spawn(move || work(seed)))));
+}
+
+#[test]
+fn work_that_finds_no_room_gets_the_cache_and_runs_once() {
+    let mock = Mock::new();
+    let (device, kernel) = (mock.open(0), kernels::update());
+    let mut data = device.upload(&[0u32]).unwrap();
+    // The first launch compiles, and the second is routine.
+    for (call, expected) in [(Call::Launch, 1), (Call::Launch, 2), (Call::Download, 3)] {
+        drop(device.upload(&[1u8; 1000]).unwrap());
+        mock.fail_next(call, ErrorKind::OutOfMemory, "no room for private memory");
+        device.launch(&kernel, Grid::groups(1), (&mut data,)).unwrap();
+        assert_eq!(data.to_vec().unwrap(), [expected * 0x0101_0101_u32]);
+        assert_eq!(device.memory_stats().cached, 0);
+    }
+}
+
+#[test]
+fn a_launch_that_never_finds_room_leaves_its_output_as_it_was() {
+    let mock = Mock::new();
+    let (device, kernel) = (mock.open(0), kernels::update());
+    let mut data = device.upload(&[7u32]).unwrap();
+    for _ in 0..2 {
+        (0..2).for_each(|_| mock.fail_next(Call::Launch, ErrorKind::OutOfMemory, "no room"));
+        let outcome = device.launch(&kernel, Grid::groups(1), (&mut data,));
+        assert_fails!(outcome, Error::OutOfMemory { operation: Operation::Launch, .. });
+        assert_eq!(data.to_vec().unwrap(), [7]);
+    }
 }

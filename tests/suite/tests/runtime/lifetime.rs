@@ -1,5 +1,6 @@
 //! Queued work keeps its memory and code alive, and no longer. The mock checks the first half.
 
+use std::sync::Barrier;
 use std::thread;
 
 use anygpu::{Buffer, Device, Event, Grid, Kernel, PinnedBuffer, Stream, Transfer, View, ViewMut};
@@ -45,6 +46,21 @@ fn a_kernel_and_its_clones_compile_once_for_each_device() {
         device.launch(&kernel.clone(), ONE, ()).unwrap();
     }
     assert_eq!(mock.count(Call::Compile), 2);
+}
+
+#[test]
+fn threads_that_first_launch_a_kernel_together_compile_it_once() {
+    let mock = Mock::new();
+    let (device, start) = (mock.open(0), Barrier::new(8));
+    let kernels = [(); 10].map(|()| kernels::taking("", &[]));
+    let work = || {
+        for kernel in &kernels {
+            start.wait();
+            device.launch(kernel, ONE, ()).unwrap();
+        }
+    };
+    thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(work))));
+    assert_eq!(mock.count(Call::Compile), kernels.len());
 }
 
 #[test]

@@ -12,18 +12,22 @@ mod failure;
 #[cfg(unix)]
 mod fork;
 mod guards;
+mod independence;
 mod interop;
 mod kernels;
 mod launch;
 mod layout;
+mod lazy;
 mod lifetime;
 mod manual;
 mod mock;
+mod panics;
 mod selection;
 mod spans;
 mod streams;
 mod test_devices;
 mod typed;
+mod waking;
 
 /// Asserts that `$outcome` is an error that matches `$pattern`.
 macro_rules! assert_fails {

@@ -53,9 +53,14 @@ fn dropped_streams_do_not_pile_up_or_wait() {
     let mock = Mock::new();
     let device = mock.open(0);
     let mut data = device.zeros::<u8>(1).unwrap();
-    (0..100).for_each(|_| device.create_stream().unwrap().fill(&mut data, 1).unwrap());
+    let mut queues_after = |streams, keeps_up| {
+        mock.state().keeps_up = keeps_up;
+        (0..streams).for_each(|_| device.create_stream().unwrap().fill(&mut data, 1).unwrap());
+        mock.state().queues
+    };
+    assert_eq!(queues_after(100, true), 2);
+    assert_eq!(queues_after(1200, false), 1 + 1024);
     assert_eq!(mock.count(Call::Wait), 0);
-    assert!(mock.state().queues <= 10);
 }
 
 #[test]

@@ -7,6 +7,8 @@ use parking_lot::Mutex;
 use crate::device::Held;
 use crate::hal;
 use crate::memory::usage::Usage;
+use crate::stream::Point;
+use crate::unwind::on_unwind;
 
 /// Dropping it waits for the work that uses it.
 pub(in crate::memory) struct Block {
@@ -36,7 +38,9 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        if self.held.driver().is_inherited() || !self.usage.lock().settle() {
+        let is_inherited = self.held.driver().is_inherited();
+        let settle = || !is_inherited && self.usage.ends().iter().all(Point::settle);
+        if !on_unwind(settle, || self.held.leak()) {
             self.held.leak();
         }
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::RangeInclusive;
 
 use super::Block;
-use crate::stream::Lane;
+use crate::stream::{Lane, Point};
 
 /// Small blocks are multiples of this.
 const SMALLEST_STEP: u64 = 256;
@@ -12,8 +12,6 @@ const SMALLEST_STEP: u64 = 256;
 const LARGEST_STEP: u64 = 2 << 20;
 /// In between, this many sizes share each doubling.
 const STEPS: u64 = 16;
-/// How many blocks of one size are looked at for one that needs no wait.
-const MOST_EXAMINED: usize = 8;
 
 /// `bytes` rounded up, so that requests of nearly one size share blocks.
 pub(super) fn size_class(bytes: u64) -> u64 {
@@ -22,15 +20,19 @@ pub(super) fn size_class(bytes: u64) -> u64 {
 }
 
 /// The capacities that serve `bytes` without much waste.
-fn serving(bytes: u64) -> RangeInclusive<u64> {
+pub(super) fn serving(bytes: u64) -> RangeInclusive<u64> {
     bytes..=size_class(bytes).saturating_add(bytes / 4)
 }
 
+/// Blocks of one capacity that one lane used last, each with its turn. The oldest comes first, and
+/// so is the first to be idle.
+type List = VecDeque<(u64, Block)>;
+
 #[derive(Default)]
 pub(super) struct Cache {
-    /// Oldest first, each with its turn. An empty list stays until an eviction, so that a warm
-    /// cache takes nothing from the heap.
-    by_capacity: BTreeMap<u64, VecDeque<(u64, Block)>>,
+    /// By capacity and lane. An empty list stays until an eviction, so that a warm cache takes
+    /// nothing from the heap.
+    lists: BTreeMap<(u64, usize), List>,
     turn: u64,
     bytes: u64,
 }
@@ -43,49 +45,62 @@ impl Cache {
     pub(super) fn put(&mut self, block: Block) {
         self.turn += 1;
         self.bytes += block.capacity;
-        self.by_capacity.entry(block.capacity).or_default().push_back((self.turn, block));
+        let list = self.lists.entry((block.capacity, block.usage.last_lane())).or_default();
+        list.push_back((self.turn, block));
     }
 
-    /// A block that `lane` can use at once. Where many would need a wait, it is the oldest.
+    /// A block that `lane` can use without waiting for another.
     pub(super) fn take_for(&mut self, lane: &Lane, bytes: u64) -> Option<Block> {
-        self.take(bytes, |blocks| {
-            let mut newest = blocks.iter_mut().enumerate().rev().take(MOST_EXAMINED);
-            let free = newest.find_map(|(index, (_, block))| {
-                block.usage.lock().is_free_for(lane).then_some(index)
-            });
-            free.or((blocks.len() >= MOST_EXAMINED).then_some(0))
-        })
+        let is_free = |(_, block): &mut (u64, Block)| block.usage.is_free_for(lane);
+        self.take(bytes, |list| list.pop_back_if(is_free).or_else(|| list.pop_front_if(is_free)))
     }
 
     /// A block, even one that another lane is still using.
     pub(super) fn take_any(&mut self, bytes: u64) -> Option<Block> {
-        self.take(bytes, |_| Some(0))
+        self.take(bytes, List::pop_front)
     }
 
     fn take(
         &mut self,
         bytes: u64,
-        choose: impl Fn(&mut VecDeque<(u64, Block)>) -> Option<usize>,
+        pop: impl Fn(&mut List) -> Option<(u64, Block)>,
     ) -> Option<Block> {
-        let mut lists = self.by_capacity.range_mut(serving(bytes));
-        let (_, block) = lists.find_map(|(_, list)| choose(list).and_then(|it| list.remove(it)))?;
+        let (_, block) = self.lists.range_mut(keys(serving(bytes))).find_map(|(_, it)| pop(it))?;
         self.bytes -= block.capacity;
         Some(block)
     }
 
-    /// Takes out the oldest blocks until at most `bytes` are left, to be dropped.
+    /// The work on other lanes than `lane` that holds up the oldest blocks of these capacities.
+    pub(super) fn awaited(&self, lane: &Lane, capacities: RangeInclusive<u64>) -> Vec<Point> {
+        let oldest = self.lists.range(keys(capacities)).filter_map(|(_, list)| list.front());
+        oldest.flat_map(|(_, block)| block.usage.ends()).filter(|it| !it.is_on(lane)).collect()
+    }
+
+    /// Takes out the oldest blocks that `may_go`, until at most `bytes` are left, to be dropped.
     #[must_use]
-    pub(super) fn shrink_to(&mut self, bytes: u64) -> Vec<Block> {
+    pub(super) fn shrink_to(&mut self, bytes: u64, may_go: impl Fn(&Block) -> bool) -> Vec<Block> {
         let mut evicted = Vec::new();
-        while self.bytes > bytes {
-            self.by_capacity.retain(|_, list| !list.is_empty());
-            let oldest = self.by_capacity.values_mut().min_by_key(|list| list[0].0);
-            let Some((_, block)) = oldest.and_then(VecDeque::pop_front) else { break };
+        if self.bytes <= bytes {
+            return evicted;
+        }
+        let next = |list: &List| list.front().filter(|(_, it)| may_go(it)).map(|&(turn, _)| turn);
+        let mut by_age: BTreeMap<_, _> =
+            self.lists.values_mut().filter_map(|list| Some((next(list)?, list))).collect();
+        while self.bytes > bytes
+            && let Some((_, list)) = by_age.pop_first()
+            && let Some((_, block)) = list.pop_front()
+        {
             self.bytes -= block.capacity;
             evicted.push(block);
+            by_age.extend(next(list).map(|turn| (turn, list)));
         }
+        self.lists.retain(|_, list| !list.is_empty());
         evicted
     }
+}
+
+fn keys(capacities: RangeInclusive<u64>) -> RangeInclusive<(u64, usize)> {
+    (*capacities.start(), 0)..=(*capacities.end(), usize::MAX)
 }
 
 #[cfg(test)]

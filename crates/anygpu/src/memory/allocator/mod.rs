@@ -2,16 +2,18 @@
 
 mod block;
 mod cache;
+mod shortage;
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use crate::device::Driver;
 use crate::stream::Lane;
-use crate::{Device, Error, Operation, Result, discovery, hal};
+use crate::sync::{Mutex, RwLock};
+use crate::unwind::on_unwind;
+use crate::{Device, Error, Operation, Result, hal};
 pub(super) use block::Block;
 use cache::Cache;
+pub(crate) use shortage::retry_with_room;
 
 /// The allocator holds at most its peak use and half as much again, or this much more if that is
 /// greater. Other programs, and on the CPU this one's own heap, cannot make it give memory back.
@@ -39,9 +41,9 @@ pub struct MemoryStats {
 
 pub(crate) struct Allocator {
     state: Mutex<State>,
-    /// Held around every call to the driver, so that no one finds the device full while evicted
-    /// blocks are still on their way back to it. It is taken before `state`.
-    driver_turn: Mutex<()>,
+    /// Shared by the threads that are asking the driver for blocks or giving some back. One that is
+    /// short of memory has it alone. It is taken before `state`.
+    turn: RwLock<()>,
     driver: Arc<Driver>,
 }
 
@@ -50,9 +52,15 @@ struct State {
     cache: Cache,
     /// Its `cached` is not kept up: the cache knows.
     stats: MemoryStats,
+    /// What threads are asking the driver for.
+    reserved: u64,
 }
 
 impl State {
+    fn committed(&self) -> u64 {
+        self.stats.in_use + self.reserved
+    }
+
     fn count_use(&mut self, capacity: u64) {
         self.stats.in_use += capacity;
         self.stats.peak_in_use = self.stats.peak_in_use.max(self.stats.in_use);
@@ -60,7 +68,7 @@ impl State {
 
     fn reuse(&mut self, take: impl FnOnce(&mut Cache) -> Option<Block>) -> Option<Block> {
         let block = take(&mut self.cache)?;
-        if self.stats.cap.is_some_and(|cap| self.stats.in_use + block.capacity > cap) {
+        if self.stats.cap.is_some_and(|cap| self.committed() + block.capacity > cap) {
             self.cache.put(block);
             return None;
         }
@@ -71,7 +79,7 @@ impl State {
 
     /// What may stay cached beside a new block of `capacity`, or `None` if that is over the cap.
     fn room_beside(&self, capacity: u64) -> Option<u64> {
-        let in_use = self.stats.in_use.checked_add(capacity)?;
+        let in_use = self.committed().checked_add(capacity)?;
         let peak = self.stats.peak_in_use.max(in_use);
         let most = peak.saturating_add((peak / 2).max(LEAST_SLACK_BYTES));
         most.min(self.stats.cap.unwrap_or(most)).checked_sub(in_use)
@@ -80,7 +88,7 @@ impl State {
 
 impl Allocator {
     pub(crate) fn new(driver: &Arc<Driver>) -> Self {
-        Self { state: Mutex::default(), driver_turn: Mutex::new(()), driver: Arc::clone(driver) }
+        Self { state: Mutex::default(), turn: RwLock::new(()), driver: Arc::clone(driver) }
     }
 
     /// A block of at least `bytes`, with arbitrary contents, for work that starts on `lane`.
@@ -88,7 +96,8 @@ impl Allocator {
         self.driver.check(Operation::Allocate)?;
         self.reuse_or_obtain(device, lane, bytes.max(1)).map_err(|mut error| {
             if let Error::OutOfMemory { memory, free, .. } = &mut error {
-                (*memory, *free) = (Some(Box::new(self.stats())), device.free_bytes());
+                memory.get_or_insert_with(|| Box::new(self.stats()));
+                *free = device.free_bytes();
             }
             error.requesting(bytes)
         })
@@ -99,59 +108,82 @@ impl Allocator {
         #[cfg(feature = "testing")]
         crate::testing::admit(&self.driver, Operation::Allocate)?;
         let cached = self.state.lock().reuse(|cache| cache.take_for(lane, bytes));
-        cached.map_or_else(|| self.obtain(device, bytes), Ok)
+        cached.map_or_else(|| self.obtain(device, lane, bytes), Ok)
     }
 
     /// Tries ever more costly ways to a block.
     #[cold]
-    fn obtain(&self, device: &Device, bytes: u64) -> Result<Block> {
+    fn obtain(&self, device: &Device, lane: &Lane, bytes: u64) -> Result<Block> {
         let most = self.driver.info.limits.max_buffer_bytes;
         if bytes > most {
             return Err(self.refusal(format!("the device's largest buffer has {most} bytes")));
         }
-        let is_full = |outcome: &Result<Block>| matches!(outcome, Err(Error::OutOfMemory { .. }));
-        let outcome = self.grow(bytes, cache::size_class(bytes).min(most));
-        if !is_full(&outcome) {
-            return outcome;
+        let MemoryStats { in_use, cap, .. } = self.stats();
+        if cap.is_some_and(|cap| in_use.saturating_add(bytes) > cap) {
+            return Err(self.over(cap));
         }
-        if let Some(block) = self.state.lock().reuse(|cache| cache.take_any(bytes)) {
+        let capacity = cache::size_class(bytes).min(most);
+        self.poll_cached(lane, bytes, capacity);
+        if let Some(block) = self.state.lock().reuse(|cache| cache.take_for(lane, bytes)) {
             return Ok(block);
         }
-        device.trim()?;
-        let outcome = self.grow(bytes, bytes);
-        let neighbours = discovery::sharing_memory_with(device);
-        if !is_full(&outcome) || neighbours.is_empty() {
+
+        let turn = self.turn.read();
+        let outcome = self.grow(lane, bytes, capacity);
+        drop(turn);
+        if !outcome.as_ref().is_err_and(Error::is_out_of_memory) {
             return outcome;
         }
-        neighbours.iter().for_each(|other| other.engine().allocator.free_cached());
-        self.grow(bytes, bytes)
+        let busy = self.state.lock().reuse(|cache| cache.take_any(bytes));
+        busy.map_or_else(|| retry_with_room(device, &mut || self.grow(lane, bytes, bytes)), Ok)
     }
 
-    /// A new block of `capacity`. Where that would push others out, one that serves `bytes` and
-    /// needs a wait is better.
-    fn grow(&self, bytes: u64, capacity: u64) -> Result<Block> {
-        let _turn = self.driver_turn.lock();
-        let mut state = self.state.lock();
-        let room = state.room_beside(capacity);
-        if room.is_none_or(|room| room < state.cache.bytes())
-            && let Some(block) = state.reuse(|cache| cache.take_any(bytes))
-        {
-            return Ok(block);
-        }
-        let Some(room) = room else {
-            let cap = state.stats.cap.unwrap_or(u64::MAX);
-            return Err(self.refusal(format!("its memory is capped at {cap} bytes")));
-        };
-        let evicted = state.cache.shrink_to(room);
+    /// Has other lanes find out whether they are done with the blocks that could serve `bytes`, or
+    /// that a new one of `capacity` would push out.
+    fn poll_cached(&self, lane: &Lane, bytes: u64, capacity: u64) {
+        let state = self.state.lock();
+        let is_tight = state.room_beside(capacity).is_none_or(|room| room < state.cache.bytes());
+        let capacities = if is_tight { 0..=u64::MAX } else { cache::serving(bytes) };
+        let awaited = state.cache.awaited(lane, capacities);
         drop(state);
-        drop(evicted);
+        awaited.iter().for_each(|point| _ = point.is_reached());
+    }
 
-        let request = hal::Allocation::new(capacity);
-        let memory = self.driver.call(Operation::Allocate, |raw| raw.allocate(&request))?;
+    /// A new block of `capacity`, or of just `bytes` if the cap leaves no more. It waits for another
+    /// lane only where the cache is full of busy blocks. The caller has a turn.
+    fn grow(&self, lane: &Lane, bytes: u64, capacity: u64) -> Result<Block> {
         let mut state = self.state.lock();
+        let with_room = |size| Some((size, state.room_beside(size)?));
+        let (capacity, room) = with_room(capacity)
+            .or_else(|| with_room(bytes))
+            .ok_or_else(|| self.over(state.stats.cap))?;
+        let mut evicted = state.cache.shrink_to(room, |block| block.usage.is_free_for(lane));
+        if state.cache.bytes() > room
+            && let Some(busy) = state.reuse(|cache| cache.take_any(bytes))
+        {
+            drop(state);
+            return Ok(busy);
+        }
+        evicted.extend(state.cache.shrink_to(room, |_| true));
+        state.reserved += capacity;
+        drop(state);
+
+        let ask = || {
+            drop(evicted);
+            self.driver
+                .call(Operation::Allocate, |raw| raw.allocate(&hal::Allocation::new(capacity)))
+        };
+        let memory = on_unwind(ask, || self.state.lock().reserved -= capacity);
+        let mut state = self.state.lock();
+        state.reserved -= capacity;
+        let memory = memory?;
         state.stats.cache_misses += 1;
         state.count_use(capacity);
         Ok(Block::new(self.driver.hold((memory, None)), capacity))
+    }
+
+    fn over(&self, cap: Option<u64>) -> Error {
+        self.refusal(format!("its memory is capped at {} bytes", cap.unwrap_or(u64::MAX)))
     }
 
     fn refusal(&self, reason: String) -> Error {
@@ -170,24 +202,27 @@ impl Allocator {
 
     /// Gives every cached block back to the driver, once the work that uses it is done.
     pub(crate) fn free_cached(&self) {
-        self.evict(|_| 0);
+        if !self.driver.is_inherited() {
+            let _turn = self.turn.read();
+            self.evict(|_| 0);
+        }
     }
 
     pub(crate) fn set_cap(&self, cap: Option<u64>) {
-        self.evict(|stats| {
-            stats.cap = cap;
-            cap.unwrap_or(u64::MAX).saturating_sub(stats.in_use)
-        });
+        if !self.driver.is_inherited() {
+            let _turn = self.turn.read();
+            self.evict(|state| {
+                state.stats.cap = cap;
+                cap.unwrap_or(u64::MAX).saturating_sub(state.committed())
+            });
+        }
     }
 
-    fn evict(&self, bytes_to_keep: impl FnOnce(&mut MemoryStats) -> u64) {
-        if self.driver.is_inherited() {
-            return;
-        }
-        let _turn = self.driver_turn.lock();
+    /// The caller has a turn.
+    fn evict(&self, bytes_to_keep: impl FnOnce(&mut State) -> u64) {
         let mut state = self.state.lock();
-        let keep = bytes_to_keep(&mut state.stats);
-        let evicted = state.cache.shrink_to(keep);
+        let keep = bytes_to_keep(&mut state);
+        let evicted = state.cache.shrink_to(keep, |_| true);
         drop(state);
         drop(evicted);
     }

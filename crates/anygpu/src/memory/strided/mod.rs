@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::{Access, Allocation, Extent, View, submit};
+use super::{Access, Allocation, Extent, View, or_poison, submit};
 use crate::stream::Lane;
-use crate::{Device, Operation, Result, hal};
+use crate::{Device, Error, Operation, Result, hal};
 use shape::Placement;
 pub use shape::Strided;
 
@@ -33,7 +33,9 @@ impl Strided {
         if here == there || usable.is_err() {
             return target.overwrite(|| usable.and_then(|()| target.copy_rows(lane, source)));
         }
-        source.read_packed(there.lane(), |packed| {
+        // A stream of its own spares waiting for unrelated work.
+        let reader = there.create_stream()?;
+        source.read_packed(reader.lane(), |packed| {
             target.write_packed(lane, |receiver| receiver.copy_from(lane, packed))
         })
     }
@@ -117,11 +119,11 @@ impl<'a> Boxed<'a> {
         if self.place.is_packed() {
             return self.span.overwrite(Operation::Copy, write);
         }
-        if let Err(error) = write() {
+        let poison = |error: &Error| {
             let cause = error.root();
             self.rows().for_each(|row| row.taint(&cause));
-            return Err(error);
-        }
+        };
+        or_poison((self.span.device(), Operation::Copy), write, poison)?;
         if self.span.check_healthy().is_err() {
             self.rows().for_each(Extent::cure);
         }
@@ -167,7 +169,7 @@ impl<'a> Boxed<'a> {
             let rows = hal::Rows::new((first_target, to.row), (first_source, from.row), to.height);
             // SAFETY: every row is within its span, on this device. The target's span comes from
             // an exclusive borrow, so it is apart from the source's. `submit` does the rest.
-            submit(lane, Operation::Copy, &accesses, |raw, queue| unsafe {
+            submit((self.span.device(), lane), Operation::Copy, &accesses, |raw, queue| unsafe {
                 if to.height == 1 || (to.row == to.width && from.row == from.width) {
                     let whole = |first| hal::Region { len: to.width * to.height, ..first };
                     raw.copy(queue, whole(first_target), whole(first_source))

@@ -57,8 +57,9 @@ fn sweep(vendor: Vendor, code: i32) {
         let fault = Fault::at("*", nth, code).to_string();
         let (errors, report) = attempt(&host, child(), vendor, &fault);
         if report.injected.is_empty() {
-            // Releases and calls that have a fallback fail unseen, and are about half.
-            assert!(noticed > nth / 3, "the job noticed {noticed} of {nth} faults");
+            // Releases and calls that have a fallback fail unseen, and are about half. A lack
+            // of memory is also tried again.
+            assert!(noticed > nth / 5, "the job noticed {noticed} of {nth} faults");
             return;
         }
         noticed += u64::from(errors > 0);
