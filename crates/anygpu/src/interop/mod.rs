@@ -1,6 +1,8 @@
 //! Sharing memory, streams and contexts with foreign code.
 
 mod adopt;
+#[cfg(feature = "cudarc")]
+mod cudarc;
 pub mod dlpack;
 mod loan;
 

@@ -9,6 +9,7 @@ cfg_if::cfg_if! {
         mod cache;
         mod case;
         mod cost;
+        mod cudarc;
         mod dlpack;
         mod faults;
         mod foreign;
@@ -43,6 +44,7 @@ cfg_if::cfg_if! {
                 vec![
                     cache::cases(),
                     cost::cases(),
+                    cudarc::cases(),
                     dlpack::cases(),
                     faults::cases(),
                     interface::cases(),

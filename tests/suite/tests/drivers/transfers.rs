@@ -1,7 +1,7 @@
 //! Transfers on a driver that defers them for as long as it may.
 
-use anygpu::Kernel;
-use anygpu_sim::Fault;
+use anygpu::{Error, Grid, Kernel};
+use anygpu_sim::{Card, Driver, Fault};
 
 use crate::case::Case;
 use crate::setup::Setup;
@@ -14,6 +14,8 @@ pub(crate) fn cases() -> Vec<Case> {
     cases.extend(Case::each(a_foreign_graph_capture_disturbs_nothing));
     cases.extend(Case::each(a_kernel_that_finds_no_room_gets_the_cache));
     cases.extend(Case::each(an_upload_needs_no_pinned_memory));
+    cases.extend(Case::each(a_trim_frees_the_staging));
+    cases.push(Case::of(a_launch_that_finds_no_local_memory_gets_the_cache));
     cases
 }
 
@@ -60,6 +62,19 @@ fn uploads_reuse_a_bounded_ring_of_pinned_memory(vendor: Vendor) {
     });
 }
 
+fn a_trim_frees_the_staging(vendor: Vendor) {
+    let ran = Setup::cards(vendor, 1).run(|| {
+        let device = vendor.open(0);
+        let first = device.upload(&[1u8]).unwrap();
+        device.trim().unwrap();
+        assert_eq!(
+            [first, device.upload(&[2]).unwrap()].map(|it| it.to_vec().unwrap()),
+            [[1], [2]]
+        );
+    });
+    ran.then(|report| assert_eq!(report.calls_of(pinning_function(vendor)), 2));
+}
+
 fn an_upload_needs_no_pinned_memory(vendor: Vendor) {
     for first_refused in [1, 2] {
         let fault = Fault::from(pinning_function(vendor), first_refused, 2);
@@ -92,5 +107,32 @@ fn a_kernel_that_finds_no_room_gets_the_cache(vendor: Vendor) {
         let kernel = Kernel::wgsl("@compute @workgroup_size(1) fn main() {}").unwrap();
         device.prepare(&kernel).unwrap();
         assert_eq!(device.memory_stats().cached, 0);
+    });
+}
+
+/// The simulated card holds 8,192 threads, so 4 KiB for each is 32 MiB.
+fn a_launch_that_finds_no_local_memory_gets_the_cache() {
+    let driver = Driver::cuda(0).cards([Card::new("sm_86").memory(48 << 20)]);
+    Setup::of(Vendor::Cuda, driver).run(|| {
+        let kernel = Kernel::wgsl(
+            "@group(0) @binding(0) var<storage, read_write> data: array<u32>;
+             @compute @workgroup_size(1) fn main() {
+                 var table: array<u32, 1024>;
+                 table[data[0]] = 7;
+                 data[2] = table[data[1]];
+             }",
+        )
+        .unwrap();
+        let device = Vendor::Cuda.open(0);
+        let (mut data, large) =
+            (device.upload(&[5u32, 5, 0]).unwrap(), device.zeros::<u8>(24 << 20));
+        let refusal = device.launch(&kernel, Grid::groups(1), (&mut data,)).unwrap_err();
+        assert!(matches!(refusal, Error::OutOfMemory { .. }), "{refusal:?}");
+
+        drop(large.unwrap());
+        assert!(device.memory_stats().cached >= 24 << 20);
+        data.copy_from_slice(&[5, 5, 0]).unwrap();
+        device.launch(&kernel, Grid::groups(1), (&mut data,)).unwrap();
+        assert_eq!(data.to_vec().unwrap(), [5, 5, 7]);
     });
 }

@@ -1,0 +1,203 @@
+//! Contexts, streams and slices, to and from cudarc.
+//!
+//! cudarc leaves its context current, even as it drops things. So every call of it here is made
+//! with the device entered, which puts back what was there.
+
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use cudarc::driver::{
+    CudaContext, CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtrMut, DriverError,
+};
+
+use super::Loan;
+use crate::{Buffer, Device, DeviceKind, Error, Operation, Result, Stream, View, ViewMut, hal};
+
+/// `CU_STREAM_PER_THREAD`, which is another stream on each thread.
+const PER_THREAD_STREAM: usize = 2;
+
+impl Device {
+    /// The device of a cudarc context, which must be its card's primary one, as that of
+    /// `CudaContext::new` is.
+    pub fn from_cudarc(context: &CudaContext) -> Result<Self> {
+        let device = Self::open(DeviceKind::CUDA.device(context.ordinal() as u32))?;
+        device.require_context(Operation::Open, context).map(|()| device)
+    }
+
+    /// This CUDA device's context, for cudarc.
+    pub fn to_cudarc(&self) -> Result<Arc<CudaContext>> {
+        // cudarc would panic on a host with no driver.
+        if self.id().kind() != DeviceKind::CUDA {
+            return Err(self.refusal(Operation::Lend, "cudarc needs a CUDA device"));
+        }
+        let _guard = self.enter()?;
+        let context = CudaContext::new(self.id().ordinal() as usize);
+        let context = context.map_err(|error| self.failure(Operation::Lend, error))?;
+        self.require_context(Operation::Lend, &context).map(|()| context)
+    }
+
+    fn require_context(&self, operation: Operation, context: &CudaContext) -> Result<()> {
+        if self.raw_context() == Some(context.cu_ctx().cast()) {
+            return Ok(());
+        }
+        Err(self.refusal(operation, "cudarc's context is not this device's primary context"))
+    }
+
+    fn refusal(&self, operation: Operation, why: &str) -> Error {
+        Error::from_backend(self.id(), operation, hal::Error::new(hal::ErrorKind::Unsupported, why))
+    }
+
+    fn failure(&self, operation: Operation, DriverError(code): DriverError) -> Error {
+        let cause = hal::Error::new(hal::ErrorKind::Other, "cudarc's call failed");
+        let cause = cause.with_vendor_code(code as i64, format!("{code:?}"));
+        Error::from_backend(self.id(), operation, cause)
+    }
+}
+
+impl Stream {
+    /// A stream that queues its work on a cudarc stream, and keeps that alive.
+    pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self> {
+        let (device, raw) = (Device::from_cudarc(stream.context())?, stream.cu_stream());
+        if raw.addr() == PER_THREAD_STREAM {
+            return Err(device.refusal(Operation::Adopt, "a stream must suit every thread"));
+        }
+        let owner = Box::new(Arc::clone(stream));
+        // SAFETY: the stream is of this device's context, and the owner keeps it valid.
+        let adopt = |backend: &dyn hal::Device| unsafe { backend.adopt_queue(raw.cast(), owner) };
+        Self::over(&device, device.driver().call(Operation::Adopt, adopt)?)
+    }
+
+    /// The same stream, for cudarc.
+    ///
+    /// To share a stream without `unsafe`, let cudarc make it: see [`Self::from_cudarc`].
+    ///
+    /// # Safety
+    ///
+    /// 1. This stream outlives the result, and all that cudarc makes on it.
+    /// 2. cudarc does not order work on a stream that it did not make against other streams. So a
+    ///    slice that is used on both is ordered by the caller.
+    pub unsafe fn to_cudarc(&self) -> Result<Arc<CudaStream>> {
+        let (context, raw) = (self.device().to_cudarc()?, self.lend()?.raw_stream());
+        // SAFETY: the stream is of that context, and the caller vouches for its life.
+        Ok(unsafe { context.wrap_borrowed_stream(raw.cast()) })
+    }
+
+    /// Lends a buffer or view to cudarc for reading, without a copy or a wait on the host.
+    ///
+    /// What `work` queues on `theirs`, which may be this same stream, takes its place in the
+    /// buffer's order as a launch on this stream would.
+    pub fn with_cudarc_view<'a, T: Pod, R>(
+        &'a self,
+        view: impl Into<View<'a, T>>,
+        theirs: &Arc<CudaStream>,
+        work: impl FnOnce(CudaView<'_, T>) -> R,
+    ) -> Result<R> {
+        let (view, mut loan) = (view.into(), self.lend()?);
+        let start = loan.pointer(view)?.cast_mut();
+        // SAFETY: the loan covers the elements, and `work` can only read them.
+        unsafe { self.with_slice(&loan, theirs, start, view.len(), |it| work(it.as_view())) }
+    }
+
+    /// As [`with_cudarc_view`](Self::with_cudarc_view), for reading and writing.
+    pub fn with_cudarc_view_mut<'a, T: Pod, R>(
+        &'a self,
+        view: impl Into<ViewMut<'a, T>>,
+        theirs: &Arc<CudaStream>,
+        work: impl FnOnce(CudaViewMut<'_, T>) -> R,
+    ) -> Result<R> {
+        let (view, mut loan) = (view.into(), self.lend()?);
+        let (len, start) = (view.len(), loan.pointer_mut(view)?);
+        // SAFETY: the loan covers the elements, for writing too.
+        unsafe { self.with_slice(&loan, theirs, start, len, |it| work(it.as_view_mut())) }
+    }
+
+    /// # Safety
+    ///
+    /// `loan` is on this stream, and covers what `work` does with the elements. `work` leaves the
+    /// slice in place.
+    unsafe fn with_slice<T, R>(
+        &self,
+        loan: &Loan<'_>,
+        theirs: &Arc<CudaStream>,
+        start: *mut T,
+        len: usize,
+        work: impl FnOnce(&mut CudaSlice<T>) -> R,
+    ) -> Result<R> {
+        let device = self.device();
+        device.require_context(Operation::Lend, theirs.context())?;
+        // SAFETY: the stream is of that context, and outlives this call.
+        let ours = unsafe { theirs.context().wrap_borrowed_stream(loan.raw_stream().cast()) };
+        order(theirs, &ours).map_err(|error| device.failure(Operation::Lend, error))?;
+        // SAFETY: the elements are initialised, and `Lent` keeps cudarc from freeing them.
+        let slice = unsafe { theirs.upgrade_device_ptr(start.addr() as u64, len) };
+        let mut lent = Lent { slice: ManuallyDrop::new(slice), ours: &ours, device };
+        // To cudarc this is a write, so its other streams wait as `theirs` does.
+        drop(lent.slice.device_ptr_mut(theirs));
+        Ok(work(&mut lent.slice))
+    }
+}
+
+impl<T: Pod + Send> Buffer<T> {
+    /// Takes over a cudarc slice, without a copy. It is used after the work that cudarc has queued
+    /// on it, and is freed by cudarc.
+    pub fn from_cudarc(mut slice: CudaSlice<T>) -> Result<Self> {
+        let (theirs, len) = (Arc::clone(slice.stream()), slice.len());
+        let device = Device::from_cudarc(theirs.context())?;
+        let stream = device.default_stream();
+        let guard = device.enter()?;
+        // After this, the slice's stream follows its uses on any other.
+        let (start, _) = slice.device_ptr_mut(&theirs);
+        let owner = Entered { value: Some(slice), device: device.clone() };
+        // SAFETY: the owner keeps the elements, nothing else can reach them, and the loan below
+        // orders cudarc's work before the first use.
+        let mut buffer = unsafe { device.adopt(start as *mut T, len, owner) }?;
+
+        let mut loan = stream.lend()?;
+        loan.pointer_mut(&mut buffer)?;
+        // SAFETY: the stream is of that context, and outlives this call.
+        let ours = unsafe { theirs.context().wrap_borrowed_stream(loan.raw_stream().cast()) };
+        order(&ours, &theirs).map_err(|error| device.failure(Operation::Adopt, error))?;
+        drop((ours, theirs, loan, guard));
+        Ok(buffer)
+    }
+}
+
+/// Holds later work on `later` back until the work now on `earlier` is done.
+fn order(later: &CudaStream, earlier: &CudaStream) -> Result<(), DriverError> {
+    if later == earlier { Ok(()) } else { later.join(earlier) }
+}
+
+/// A slice over lent memory. Dropping it, in a panic too, puts cudarc's work into the loan's stream.
+struct Lent<'a, T> {
+    slice: ManuallyDrop<CudaSlice<T>>,
+    ours: &'a CudaStream,
+    device: &'a Device,
+}
+
+impl<T> Drop for Lent<'_, T> {
+    fn drop(&mut self) {
+        // SAFETY: `self` is being dropped, so the field is not used again.
+        let slice = unsafe { ManuallyDrop::take(&mut self.slice) };
+        let theirs = Arc::clone(slice.stream());
+        // After this, the slice's stream follows its uses on any other.
+        slice.leak();
+        if order(self.ours, &theirs).is_err() {
+            // If this fails too the device is lost, and its next use says so.
+            let _ = self.device.driver().call(Operation::Wait, |raw| raw.finish_foreign());
+        }
+    }
+}
+
+/// A value of cudarc's that is dropped with its device entered.
+struct Entered<T> {
+    value: Option<T>,
+    device: Device,
+}
+
+impl<T> Drop for Entered<T> {
+    fn drop(&mut self) {
+        let _guard = self.device.enter();
+        self.value = None;
+    }
+}
