@@ -1,10 +1,16 @@
 //! Counting calls, and choosing the ones that fail.
 
 use std::collections::BTreeMap;
+use std::{process, thread};
 
 use crate::{Code, journal};
 
-/// `FUNCTION@N=CODE`, or `FUNCTION@N+=CODE` to fail the later calls too.
+/// No driver returns these, so they stand for calls that never return.
+const CRASH: Code = -1;
+const HANG: Code = -2;
+
+/// `FUNCTION@N=CODE`, or `FUNCTION@N+=CODE` to fail the later calls too. The code may be `crash`
+/// or `hang`.
 #[derive(Clone, Debug)]
 pub(crate) struct Rule {
     /// `None` stands for any function.
@@ -22,7 +28,11 @@ impl Rule {
             function: (function != "*").then(|| function.into()),
             nth: nth.trim_end_matches('+').parse().ok().filter(|nth| *nth > 0)?,
             persists: nth.ends_with('+'),
-            code: code.parse().ok().filter(|code| *code != 0)?,
+            code: match code {
+                "crash" => CRASH,
+                "hang" => HANG,
+                code => code.parse().ok().filter(|code| *code > 0)?,
+            },
         })
     }
 }
@@ -51,6 +61,16 @@ impl Calls {
                     due = due.or(Some(rule.code));
                 }
             }
+        }
+        match due {
+            Some(CRASH) => {
+                eprintln!("simulated driver: {function} crashes");
+                process::abort()
+            }
+            Some(HANG) => loop {
+                thread::park();
+            },
+            _ => {}
         }
         due.inspect(|code| journal::write("injected", format_args!("{function} returns {code}")))
     }

@@ -12,6 +12,7 @@ mod memory;
 mod ordering;
 mod ptx_instructions;
 mod ptx_kernels;
+mod waiting;
 
 use std::env;
 use std::process::ExitCode;
@@ -54,6 +55,7 @@ const GROUPS: &[(&str, Need, &[Test])] = &[
     ("discovery", Need::Nothing, discovery::TESTS),
     ("memory", Need::Nothing, memory::TESTS),
     ("ordering", Need::Nothing, ordering::TESTS),
+    ("waiting", Need::Nothing, waiting::TESTS),
     ("ptx_instructions", Need::Nothing, ptx_instructions::TESTS),
     ("ptx_kernels", Need::Nothing, ptx_kernels::TESTS),
     ("hip_kernels", Need::Compiler, hip_kernels::TESTS),
