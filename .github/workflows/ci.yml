@@ -20,6 +20,10 @@ jobs:
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm
     timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [run, emulated aarch64, emulated windows, bundle]
     steps:
       - run: apt-get update && apt-get install -y python3-pip
       - run: rustup component add clippy rustfmt
@@ -33,7 +37,7 @@ jobs:
           fetch-depth: 0
       # The container's user does not own the checkout.
       - run: git config --global --add safe.directory '*'
-      - run: .ci/run
+      - run: .ci/${{ matrix.script }}
 
   on-a-card:
     if: github.event_name == 'workflow_dispatch' && inputs.backend != 'none'

@@ -17,26 +17,31 @@ pub(crate) struct Options {
 
 /// Whatever it finds, the diagnosis itself has succeeded.
 pub(crate) fn main(options: &Options) -> Result<()> {
+    if !options.json {
+        let text = text()?;
+        return output::text(|out| out.write_all(text.as_bytes()));
+    }
+    let (selection, backends) = examine();
+    output::json(&json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "backends": backends.iter().map(Backend::to_json).collect::<Value>(),
+        "best": selection_to_json(&selection),
+    }))
+}
+
+pub(crate) fn text() -> Result<String> {
+    let ((selection, backends), mut out) = (examine(), Vec::new());
+    backends.iter().try_for_each(|backend| backend.write(&mut out))?;
+    write_selection(&mut out, &selection)?;
+    writeln!(out, "\nANYGPU_DEVICE=check finds races and stray indices in kernels, on any host.")?;
+    Ok(String::from_utf8(out)?)
+}
+
+fn examine() -> (anygpu::Result<Selection>, Vec<Backend>) {
     // First, so that the chosen device is opened only once.
     let selection = Device::select();
     let listed = anygpu::devices();
-    let backends: Vec<_> = DeviceKind::all().map(|kind| Backend::examine(kind, &listed)).collect();
-    if options.json {
-        output::json(&json!({
-            "version": env!("CARGO_PKG_VERSION"),
-            "backends": backends.iter().map(Backend::to_json).collect::<Value>(),
-            "best": selection_to_json(&selection),
-        }))
-    } else {
-        output::text(|out| {
-            backends.iter().try_for_each(|backend| backend.write(out))?;
-            write_selection(out, &selection)?;
-            writeln!(
-                out,
-                "\nANYGPU_DEVICE=check finds races and stray indices in kernels, on any host."
-            )
-        })
-    }
+    (selection, DeviceKind::all().map(|kind| Backend::examine(kind, &listed)).collect())
 }
 
 type Listed = [(DeviceId, &'static DeviceInfo)];

@@ -8,6 +8,7 @@ mod doctor;
 mod kernel;
 mod npy;
 mod output;
+mod report;
 mod run;
 mod selftest;
 mod source;
@@ -32,6 +33,10 @@ enum Command {
     Selftest(selftest::Options),
     /// Time copies, launches and twelve workloads, beside the raw API
     Bench(bench::Options),
+    /// Write one report of doctor, selftest and bench on every device, whatever crashes
+    Report(report::Options),
+    #[command(hide = true)]
+    ReportWorker(report::worker::Options),
     /// Print a completion script for a shell
     Completions(completions::Options),
 }
@@ -44,6 +49,8 @@ fn main() -> ExitCode {
         Command::Compile(options) => compile::main(&options),
         Command::Selftest(options) => selftest::main(&options),
         Command::Bench(options) => bench::main(&options),
+        Command::Report(options) => report::main(&options),
+        Command::ReportWorker(options) => report::worker::main(&options),
         Command::Completions(options) => completions::main(&options, Command::command()),
     };
     match outcome {

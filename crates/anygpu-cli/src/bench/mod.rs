@@ -8,7 +8,7 @@ mod side;
 
 use anygpu::{Device, DeviceClass};
 use anygpu_conformance::workloads::{self, Scale};
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::{devices, output};
 use portable::Portable;
@@ -48,33 +48,64 @@ pub(crate) fn main(options: &Options) -> Result<()> {
 }
 
 fn measure(device: &Device, wants_small: bool) -> Result<Report> {
-    let info = device.info();
-    // No driver has a flag for it, so a simulator can only say so in its cards' names.
-    let simulated = info.name.to_lowercase().contains("simulated");
-    let small = wants_small || simulated || device.id().kind() == anygpu::DeviceKind::CHECK;
-    let notes = [
-        (simulated, "This device is SIMULATED. Its times say nothing about any hardware."),
-        (info.class == DeviceClass::Software, "This device is software, and not a GPU."),
-        (small, "Sizes are small, and too small to time well."),
-        (cfg!(debug_assertions), "This is a debug build, which is many times slower."),
-    ];
-
+    let (scale, notes) = conditions(device, wants_small);
     let peer = raw::open(device);
-    let scale = if small { Scale::Small } else { Scale::Full };
     let race = Race { ours: &Portable(device.clone()), peer: &peer, scale };
     let (copies, launches) = (race.copies()?, race.launches()?);
     let workloads =
         workloads::ALL.iter().map(|it| race.workload(it)).collect::<Result<Vec<_>>>()?;
     Ok(Report {
         version: env!("CARGO_PKG_VERSION"),
-        device: devices::to_json(device.id(), info),
-        simulated,
-        small,
+        device: devices::to_json(device.id(), device.info()),
+        simulated: is_simulated(device),
+        small: matches!(scale, Scale::Small),
         peer: peer.as_ref().ok().map(|peer| peer.name()),
-        notes: notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect(),
+        notes,
         copies,
         launches,
         geometric_mean: report::geometric_mean(&workloads),
         workloads,
     })
+}
+
+/// The parts of a measurement that can be made apart.
+pub(crate) fn task_names() -> impl Iterator<Item = &'static str> {
+    ["copies", "launches"].into_iter().chain(workloads::ALL.iter().map(|it| it.name))
+}
+
+/// Measures one of [`task_names`], and gives its lines of a table. The first has the heading.
+pub(crate) fn task(device: &Device, index: usize) -> Result<String> {
+    let (scale, notes) = conditions(device, false);
+    let peer = raw::open(device);
+    let race = Race { ours: &Portable(device.clone()), peer: &peer, scale };
+    let mut text = Vec::new();
+    let rows = match index {
+        0 => {
+            report::write_heading(&mut text, &notes, peer.as_ref().ok().map(|it| it.name()))?;
+            race.copies()?.into()
+        }
+        1 => race.launches()?.into(),
+        _ => vec![race.workload(workloads::ALL.get(index - 2).context("there is no such task")?)?],
+    };
+    rows.iter().try_for_each(|row| row.write(&mut text))?;
+    Ok(String::from_utf8(text)?)
+}
+
+/// No driver has a flag for it, so a simulator can only say so in its cards' names.
+fn is_simulated(device: &Device) -> bool {
+    device.info().name.to_lowercase().contains("simulated")
+}
+
+/// The sizes to use, and what a reader must know before believing the figures.
+fn conditions(device: &Device, wants_small: bool) -> (Scale, Vec<&'static str>) {
+    let simulated = is_simulated(device);
+    let small = wants_small || simulated || device.id().kind() == anygpu::DeviceKind::CHECK;
+    let notes = [
+        (simulated, "This device is SIMULATED. Its times say nothing about any hardware."),
+        (device.info().class == DeviceClass::Software, "This device is software, and not a GPU."),
+        (small, "Sizes are small, and too small to time well."),
+        (cfg!(debug_assertions), "This is a debug build, which is many times slower."),
+    ];
+    let notes = notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect();
+    (if small { Scale::Small } else { Scale::Full }, notes)
 }

@@ -56,7 +56,7 @@ impl Row {
         Self { seconds: each(self.seconds), peer_seconds: self.peer_seconds.map(each), ..self }
     }
 
-    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+    pub(super) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let figure = |seconds: f64| match self.bytes {
             Some(bytes) => format!("{:.2} GB/s", bytes as f64 / seconds / 1e9),
             None if seconds < 1e-3 => format!("{:.1} us", seconds * 1e6),
@@ -97,6 +97,16 @@ impl Report {
         reasons.dedup();
         reasons.into_iter().try_for_each(|why| writeln!(out, "Where there is no ratio, {why}"))
     }
+}
+
+/// What stands above rows of every sort.
+pub(super) fn write_heading(
+    out: &mut dyn Write,
+    notes: &[&str],
+    peer: Option<&str>,
+) -> io::Result<()> {
+    notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
+    write_line(out, ["", "anygpu", peer.unwrap_or("peer"), "time ratio"])
 }
 
 fn ratio_text(ratio: Option<f64>) -> String {

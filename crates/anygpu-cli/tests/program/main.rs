@@ -7,5 +7,6 @@ mod compile;
 mod folder;
 mod listing;
 mod npy;
+mod report;
 mod run;
 mod selftest;
