@@ -21,9 +21,15 @@ pub(crate) const VARIABLE: &str = "ANYGPU_HIPRTC_LIBRARY";
 const OLDEST_DLL: u32 = 600;
 
 /// For generated source. An endless loop is defined in WGSL, only what the IR has fused may be
-/// fused, and statements may be nested deeper than clang allows by default.
-const OPTIONS: [&str; 4] =
-    ["-O3", "-fno-finite-loops", "-ffp-contract=off", "-fbracket-depth=2048"];
+/// fused, and statements may be nested deeper than clang allows by default. Buffers are
+/// coarse-grained, so a float atomic can be one instruction instead of a compare-and-swap loop.
+const OPTIONS: [&str; 5] = [
+    "-O3",
+    "-fno-finite-loops",
+    "-ffp-contract=off",
+    "-fbracket-depth=2048",
+    "-munsafe-fp-atomics",
+];
 
 /// The starts of the variables from which hipRTC and comgr take options and device libraries.
 const SETTINGS: &[&str] = &["HIPRTC_", "AMD_COMGR_", "HIP_DEVICE_LIB_PATH"];

@@ -23,7 +23,8 @@ impl Device {
     /// # Safety
     ///
     /// 1. The elements are initialised, in memory that this device's kernels can read and write,
-    ///    and stay there until `owner` is dropped.
+    ///    and stay there until `owner` is dropped. On HIP, memory that gets float atomics is
+    ///    coarse-grained, as that of `hipMalloc` is.
     /// 2. Foreign work on them is done, or is ordered before the buffer's first use by a [`Loan`].
     /// 3. While the buffer lives, foreign code touches them only as a [`Loan`] allows, and no other
     ///    buffer covers any of them.
