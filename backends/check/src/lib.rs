@@ -9,7 +9,6 @@
 
 mod backend;
 mod device;
-mod math;
 mod plan;
 mod race;
 mod report;

@@ -9,10 +9,10 @@ use naga::proc::TypeResolution;
 use naga::valid::FunctionInfo;
 use naga::{AddressSpace, Expression, Function, Handle, Module};
 
-use crate::math::Number;
 use crate::run::Pointer;
 use crate::shape::{Shape, Shapes};
 use crate::unsupported;
+use anygpu_compiler::eval::Number;
 
 pub(crate) struct Plan {
     pub(crate) program: hal::Program,

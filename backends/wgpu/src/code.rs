@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use anygpu_compiler::{Options, on_large_stack};
+use anygpu_compiler::{Options, catch_quietly, on_large_stack};
 use anygpu_hal::{Error, ErrorKind, Program, Result};
 use wgpu::{BufferBindingType, BufferSize};
 
 use crate::Few;
 use crate::context::Context;
 use crate::memory::Span;
-use crate::rewrite::{self, Reads, Slot, SlotKind};
+use crate::rewrite::{self, Quirks, Reads, Slot, SlotKind};
 
 /// A kernel, compiled for one device.
 pub(crate) struct Code {
@@ -64,12 +64,16 @@ impl Pipeline {
     fn new(context: &Context, program: &Program, slots: &[Slot], reads: Reads) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let label = Some(program.entry_point());
-        let module = rewrite::module(program.internal(), slots, reads, context.subgroup_barrier)?;
+        let quirks = Quirks {
+            subgroup_barrier: context.subgroup_barrier,
+            assumes_no_nan: context.device.adapter_info().backend != wgpu::Backend::Vulkan,
+        };
+        let module = rewrite::module(program.internal(), slots, reads, quirks)?;
         let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
         let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..Default::default() };
         let (entries, dynamic): (Vec<_>, _) = layout_entries(context, slots, reads).unzip();
 
-        let (raw, layout) = context.catch(|device| {
+        let create = |device: &wgpu::Device| {
             // SAFETY: the only check left out is the bound on loops, and the rewritten module has
             // its own bound on every loop that is not proved to end.
             let module = unsafe {
@@ -93,13 +97,19 @@ impl Pipeline {
                 module: &module,
                 entry_point: None,
                 compilation_options: wgpu::PipelineCompilationOptions {
-                    zero_initialize_workgroup_memory: !program.internal().options().unchecked,
+                    // The rewritten module does that itself.
+                    zero_initialize_workgroup_memory: false,
                     ..Default::default()
                 },
                 cache: None,
             });
             (raw, layout)
-        })?;
+        };
+        // naga's writers panic on some valid modules.
+        let (raw, layout) =
+            (context.catch(|device| catch_quietly(|| create(device)))?).map_err(|text| {
+                Error::new(ErrorKind::Unsupported, format!("wgpu cannot compile it: {text}"))
+            })?;
         let invocations = program.workgroup_size().map(u64::from).into_iter().product();
         Ok(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), raw, dynamic, invocations, layout })
     }
@@ -127,11 +137,12 @@ fn layout_entries(
     let header = (SlotKind::Uniform, rewrite::header_bytes(slots));
     let bindings = [header].into_iter().chain(slots.iter().map(|slot| (slot.kind, slot.min_bytes)));
     let mut dynamic_uniforms = 0..context.limits.max_dynamic_uniform_buffers_per_pipeline_layout;
+    let mut dynamic_storage = 0..context.limits.max_dynamic_storage_buffers_per_pipeline_layout;
     (0..).zip(bindings).map(move |(binding, (kind, min_bytes))| {
         let storage = BufferBindingType::Storage { read_only: !kind.is_writable(reads) };
         let (ty, has_dynamic_offset) = match kind {
             SlotKind::Uniform => (BufferBindingType::Uniform, dynamic_uniforms.next().is_some()),
-            SlotKind::PackedData => (storage, true),
+            SlotKind::PackedData => (storage, dynamic_storage.next().is_some()),
             SlotKind::Read | SlotKind::ReadWrite => (storage, false),
         };
         let min_binding_size = BufferSize::new(min_bytes);

@@ -22,6 +22,10 @@ pub(crate) struct KernelOptions {
     /// Give an override a number, true or false
     #[arg(long = "set", value_name = "OVERRIDE=VALUE", value_parser = override_value)]
     overrides: Vec<(String, f64)>,
+
+    /// Keep floats only to WGSL's own tolerances, which is faster on a GPU
+    #[arg(long)]
+    fast_math: bool,
 }
 
 impl KernelOptions {
@@ -31,7 +35,9 @@ impl KernelOptions {
 
     /// The kernel, to launch.
     pub(crate) fn kernel(&self, source: &str) -> Result<Kernel> {
-        let mut builder = Kernel::builder(source).label(self.file.display().to_string());
+        let mut builder = Kernel::builder(source)
+            .label(self.file.display().to_string())
+            .fast_math(self.fast_math);
         if let Some(entry) = &self.entry {
             builder = builder.entry_point(entry);
         }
@@ -44,7 +50,13 @@ impl KernelOptions {
         let (label, entry_point) = (Some(self.file.display().to_string()), self.entry.clone());
         Ok(Program::new(
             source,
-            Options { label, entry_point, overrides: self.overrides()?, unchecked },
+            Options {
+                label,
+                entry_point,
+                overrides: self.overrides()?,
+                unchecked,
+                fast_math: self.fast_math,
+            },
         )?)
     }
 

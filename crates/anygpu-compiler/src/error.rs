@@ -46,7 +46,7 @@ impl CompileError {
 }
 
 /// An error before it meets the source text.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Diagnostic {
     kind: CompileErrorKind,
     message: String,
@@ -74,6 +74,19 @@ impl Diagnostic {
 
     pub(crate) fn note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
+        self
+    }
+
+    pub(crate) fn kind(&self) -> CompileErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn with_kind(self, kind: CompileErrorKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    pub(crate) fn map_spans(mut self, map: impl Fn(Span) -> Span) -> Self {
+        self.labels.iter_mut().for_each(|(span, _)| *span = map(*span));
         self
     }
 

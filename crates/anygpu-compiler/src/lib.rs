@@ -6,7 +6,9 @@
 //! Nothing here is stable: use the `anygpu` crate.
 #![forbid(unsafe_code)]
 
+pub mod build;
 mod error;
+pub mod eval;
 mod feature;
 mod front;
 pub mod ir;
@@ -24,5 +26,5 @@ pub use error::{CompileError, CompileErrorKind};
 pub use feature::{Feature, Features};
 pub use parameter::{Parameter, ParameterKind};
 pub use program::{Options, Program};
-pub use stack::on_large_stack;
+pub use stack::{catch_quietly, on_large_stack};
 pub use target::Target;

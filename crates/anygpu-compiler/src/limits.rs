@@ -12,7 +12,7 @@ pub const EXPRESSION_DEPTH: usize = 2048;
 pub const STATEMENT_DEPTH: usize = 512;
 /// Arrays and structs nested in one type.
 pub const TYPE_DEPTH: usize = 32;
-/// Scalar operations once every call is inlined.
+/// Scalar operations once every call is inlined, and every built-in function is written out.
 pub const INLINED_OPERATIONS: u64 = 250_000;
 /// Elements of array and struct constants, counted at each use.
 pub const EXPANDED_CONSTANTS: u64 = 4_000_000;

@@ -1,7 +1,6 @@
 //! One entry point, checked and ready for any backend.
 
 use std::collections::BTreeMap;
-use std::panic::{self, UnwindSafe};
 
 use naga::valid::ModuleInfo;
 
@@ -9,7 +8,8 @@ use crate::error::Diagnostic;
 use crate::front::{self, Checked};
 use crate::limits::INLINED_LOCAL_BYTES;
 use crate::{
-    CompileError, CompileErrorKind, Features, Parameter, Target, ir, lower, on_large_stack, passes,
+    CompileError, CompileErrorKind, Features, Parameter, Target, catch_quietly, ir, lower,
+    on_large_stack, passes,
 };
 
 /// What to take from a module.
@@ -24,18 +24,20 @@ pub struct Options {
     /// Whether the kernel is trusted to keep its indices in bounds, and to write workgroup memory
     /// before it reads it.
     pub unchecked: bool,
+    /// Whether floats keep only to WGSL's own tolerances, and not to what Rust would give.
+    pub fast_math: bool,
 }
 
 impl Options {
     fn run_front_end<T: Send>(
         &self,
         source: &str,
-        work: impl FnOnce() -> Result<T, Diagnostic> + Send + UnwindSafe,
+        work: impl FnOnce() -> Result<T, Diagnostic> + Send,
     ) -> Result<T, CompileError> {
-        on_large_stack(|| without_unwinding(work))
-            .unwrap_or_else(|cause| {
-                Err(Diagnostic::new(CompileErrorKind::Internal, cause.to_string()))
-            })
+        let caught =
+            || catch_quietly(work).map_err(|text| format!("the compiler panicked: {text}"));
+        (on_large_stack(caught).map_err(|cause| cause.to_string()).flatten())
+            .unwrap_or_else(|message| Err(Diagnostic::new(CompileErrorKind::Internal, message)))
             .map_err(|diagnostic| self.render(diagnostic, source))
     }
 
@@ -114,16 +116,20 @@ impl Program {
             }
         };
         let unchecked = self.options.unchecked;
-        (lower::lower(&self.checked, target, unchecked).and_then(verified))
+        (lower::lower(&self.checked, target, &self.options).and_then(verified))
             .map(|function| passes::run(function, target, unchecked))
             .and_then(verified)
             .and_then(within_local_memory)
-            .map_err(|diagnostic| self.options.render(diagnostic, &self.source))
+            .map_err(|diagnostic| self.render(diagnostic))
+    }
+
+    /// For a diagnostic whose spans are the [module](Self::module)'s.
+    fn render(&self, diagnostic: Diagnostic) -> CompileError {
+        let original = diagnostic.map_spans(|span| self.checked.source_map.original(span));
+        self.options.render(original, &self.source)
     }
 
     /// naga's form of it: one entry point, overrides resolved, and nothing unreachable.
-    ///
-    /// A parameter that only an overridden expression used may have no variable here.
     pub fn module(&self) -> (&naga::Module, &ModuleInfo) {
         (&self.checked.module, &self.checked.info)
     }
@@ -147,23 +153,12 @@ impl Program {
         let bare = Diagnostic::new(CompileErrorKind::Invalid, message);
         let labelled = labels.into_iter().fold(bare, |all, (span, label)| all.at(span, label));
         let noted = notes.into_iter().fold(labelled, Diagnostic::note);
-        self.options.render(noted, &self.source).to_string()
+        self.render(noted).to_string()
     }
 }
 
 fn without_mark(source: &str) -> &str {
     source.strip_prefix('\u{feff}').unwrap_or(source)
-}
-
-/// naga may panic on source that its authors did not foresee.
-fn without_unwinding<T>(
-    work: impl FnOnce() -> Result<T, Diagnostic> + UnwindSafe,
-) -> Result<T, Diagnostic> {
-    panic::catch_unwind(work).unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        Err(Diagnostic::new(CompileErrorKind::Internal, format!("the compiler panicked: {text}")))
-    })
 }
 
 /// Only optimisation shows which variables and copies stay in memory.

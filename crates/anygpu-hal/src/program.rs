@@ -57,10 +57,13 @@ impl Program {
 
     /// Bytes that are equal only for programs that compile alike, in any process.
     pub fn cache_key(&self) -> Vec<u8> {
-        let anygpu_compiler::Options { label: _, entry_point: _, overrides, unchecked } =
+        let anygpu_compiler::Options { label: _, entry_point: _, overrides, unchecked, fast_math } =
             self.0.options();
         let (version, entry_point) = (env!("CARGO_PKG_VERSION"), self.entry_point());
-        format!("{version}\0{entry_point}\0{overrides:?}\0{unchecked}\0{}", self.wgsl())
-            .into_bytes()
+        format!(
+            "{version}\0{entry_point}\0{overrides:?}\0{unchecked}\0{fast_math}\0{}",
+            self.wgsl()
+        )
+        .into_bytes()
     }
 }

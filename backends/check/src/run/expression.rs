@@ -6,10 +6,10 @@ use naga::{AtomicFunction, BinaryOperator, Expression, Handle, RelationalFunctio
 use super::memory::Memory;
 use super::registers::Registers;
 use super::{Frame, Invocation, Machine, Pointer, Stray};
-use crate::math::{self, Number, fill};
 use crate::plan::Slot;
 use crate::shape::{Form, Sequence};
 use crate::unsupported;
+use anygpu_compiler::eval::{self, Number, fill};
 
 impl Machine<'_> {
     pub(super) fn evaluate(
@@ -106,7 +106,7 @@ impl Machine<'_> {
                         return if exchanged { operand.bits } else { bits };
                     }
                 };
-                math::combine(operator, old, operand)
+                eval::combine(operator, old, operand)
             };
             let target = self.registers.pointer(frame.slot(pointer), invocation);
             let width = operand.scalar.width.into();
@@ -149,10 +149,10 @@ impl Evaluator<'_> {
                 fill(result, |index| value(vector).bits[pattern[index] as usize]);
             }
             Expression::Unary { op, expr } => {
-                fill(result, |index| math::unary(op, value(expr).at(index)).bits);
+                fill(result, |index| eval::unary(op, value(expr).at(index)).bits);
             }
             Expression::Binary { op, left, right } => {
-                math::binary(op, value(left), value(right), result);
+                eval::binary(op, value(left), value(right), result);
             }
             Expression::Select { condition, accept, reject } => fill(result, |index| {
                 let chosen = if value(condition).at(index).bits != 0 { accept } else { reject };
@@ -166,13 +166,13 @@ impl Evaluator<'_> {
             }
             Expression::Math { fun, arg, arg1, arg2, arg3 } => {
                 let operands = [None, arg1, arg2, arg3].map(|it| value(it.unwrap_or(arg)));
-                math::builtin(fun, operands, result).ok_or_else(|| unsupported(fun))?;
+                eval::builtin(fun, operands, result).ok_or_else(|| unsupported(fun))?;
             }
             Expression::As { expr, target } => {
                 fill(result, |index| value(expr).at(index).convert(target).bits);
             }
             Expression::Bitcast { expr, .. } => {
-                math::bitcast(value(expr), slot.shape.scalar, result)
+                eval::bitcast(value(expr), slot.shape.scalar, result)
             }
             Expression::ArrayLength(array) => {
                 let array = self.frame.slot(array);

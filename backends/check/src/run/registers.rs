@@ -3,10 +3,10 @@
 use anygpu_hal::Result;
 
 use super::{Invocation, Pointer};
-use crate::math::Value;
 use crate::plan::{Plan, Slot};
 use crate::shape::Form;
 use crate::zeros;
+use anygpu_compiler::eval::Value;
 
 /// The invocations' copies of one slot lie together, since they are used in turn.
 pub(super) struct Registers<'a> {

@@ -5,8 +5,8 @@ use naga::{
 };
 
 use super::{Frame, Invocation, Machine};
-use crate::math::{self, Number, fill};
 use crate::plan::Slot;
+use anygpu_compiler::eval::{self, Number, fill};
 
 pub(super) fn subgroups(active: &[Invocation]) -> impl Iterator<Item = &[Invocation]> {
     active.chunk_by(|a, b| a.subgroup() == b.subgroup())
@@ -101,5 +101,5 @@ fn apply(operation: SubgroupOperation, a: Number, b: Number) -> Number {
         SubgroupOperation::Any | SubgroupOperation::Or => BinaryOperator::InclusiveOr,
         SubgroupOperation::Xor => BinaryOperator::ExclusiveOr,
     };
-    Number { bits: math::combine(operator, a, b), ..a }
+    Number { bits: eval::combine(operator, a, b), ..a }
 }

@@ -4,13 +4,12 @@
 //! can bound all of a module's loops or none, and a bound stops unrolling, so it is done here
 //! instead, and only where it is needed.
 
+use anygpu_compiler::build::{Builder, Value};
 use naga::proc::{TypeResolution, any_statement};
 use naga::{
     BinaryOperator, Block, Expression, Function, Handle, Literal, Module, Scalar, Statement,
     VectorSize,
 };
-
-use super::builder::{Builder, Value};
 
 /// A variable with the iterations that a loop has left: 64 bits, as (high, low).
 #[derive(Clone, Copy)]

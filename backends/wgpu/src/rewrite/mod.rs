@@ -4,23 +4,26 @@
 //! - An index into a runtime-sized array is checked against the view, and then moved by the view's
 //!   place in the binding. Any other index is clamped.
 //! - Built-in ids and counts are those of the whole grid.
-//! - Shift counts wrap, which naga leaves to the driver.
+//! - Arithmetic gets the results that naga or WGSL leaves to the driver.
+//! - All the invocations of a workgroup share the zeroing of its memory.
 //! - A pointer to part of a variable is passed as a pointer to a copy.
 //! - A loop that is not proved to end gets a bound.
 
-mod builder;
 mod function;
 mod header;
+mod library;
 mod loops;
 mod slots;
 
 use anygpu_compiler::Program;
+use anygpu_compiler::build::{Builder, ScalarCounts};
 use anygpu_hal::Result;
-use naga::Module;
+use naga::{Module, Span};
 
 use function::Surroundings;
 use header::HeaderVariable;
 pub(crate) use header::{Header, header_bytes};
+use library::Library;
 pub(crate) use slots::{Reads, Slot, SlotKind, slots};
 
 /// What `subgroupBarrier` becomes.
@@ -29,6 +32,16 @@ pub(crate) enum SubgroupBarrier {
     Whole,
     /// It orders memory, and waits for no one.
     MemoryOnly,
+    /// For an adapter that has none. Its lanes run in step, so fences on all memory do.
+    Fences,
+}
+
+/// What the rewriting must know of the adapter.
+#[derive(Clone, Copy)]
+pub(crate) struct Quirks {
+    pub(crate) subgroup_barrier: SubgroupBarrier,
+    /// Whether its compiler may take `!(a < b)` for `a >= b`, as Metal's and Direct3D's do.
+    pub(crate) assumes_no_nan: bool,
 }
 
 /// The module of `program`, with the header at binding 0 and then `slots` in order.
@@ -36,7 +49,7 @@ pub(crate) fn module(
     program: &Program,
     slots: &[Slot],
     reads: Reads,
-    subgroup_barrier: SubgroupBarrier,
+    quirks: Quirks,
 ) -> Result<Module> {
     let (source, info) = program.module();
     let mut module = source.clone();
@@ -46,20 +59,21 @@ pub(crate) fn module(
         variable.space = slot.kind.address_space(reads);
     }
     let header = HeaderVariable::declare(&mut module, slots);
-    let around = Surroundings {
-        source,
-        header: &header,
-        workgroup_size: program.workgroup_size(),
-        subgroup_barrier,
-    };
-
-    for (handle, old) in source.functions.iter() {
-        module.functions[handle] = function::rewrite(around, old, &info[handle], &mut module)?;
-    }
-    for (index, entry) in source.entry_points.iter().enumerate() {
-        let info = info.get_entry_point(index);
-        module.entry_points[index].function =
-            function::rewrite(around, &entry.function, info, &mut module)?;
+    // A function must come after those that it calls, so they are all added again.
+    module.functions.clear();
+    let (mut counts, mut library, mut callees) =
+        (ScalarCounts::default(), Library::default(), Vec::new());
+    let helpers = source.functions.iter().map(|(handle, old)| (old, &info[handle], false));
+    let entry_point = (&source.entry_points[0].function, info.get_entry_point(0), true);
+    for (old, info, is_entry) in helpers.chain([entry_point]) {
+        let around = Surroundings { program, header: &header, quirks, callees: &callees, is_entry };
+        let new = Builder::new(&mut module, &mut counts, old.local_variables.clone());
+        let function = function::rewrite(around, (old, info), new, &mut library)?;
+        if is_entry {
+            module.entry_points[0].function = function;
+        } else {
+            callees.push(module.functions.append(function, Span::UNDEFINED));
+        }
     }
     Ok(module)
 }

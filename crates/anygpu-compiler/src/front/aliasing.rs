@@ -7,7 +7,7 @@ use naga::{
     Block, Expression, Function, GlobalVariable, Handle, LocalVariable, Module, Span, Statement,
 };
 
-use super::syntax::{blocks, functions, root};
+use super::walk::{blocks, functions, root};
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 

@@ -2,13 +2,15 @@
 
 use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{AddressSpace, Block, Expression, Function, Handle, Module, Span, Statement};
+use rustc_hash::FxHashMap;
 
 use super::TypeTable;
-use super::syntax::{blocks, functions};
+use super::walk::{blocks, functions};
 use crate::CompileErrorKind;
+use crate::build::ScalarCounts;
 use crate::error::Diagnostic;
 use crate::limits::{INLINED_OPERATIONS, LOCAL_BYTES, STATEMENT_DEPTH};
-use crate::lower::zeroing_cost;
+use crate::lower::{Arithmetic, Kind, zeroing_cost};
 use crate::types::Type;
 
 /// The cost of some code, with everything that it calls.
@@ -47,18 +49,28 @@ pub(super) fn check(
     types: &TypeTable,
 ) -> Result<(), Diagnostic> {
     check_local_bytes(module, types)?;
-    let mut callees = Vec::with_capacity(module.functions.len());
+    let mut meter = Meter {
+        module,
+        types,
+        callees: Vec::with_capacity(module.functions.len()),
+        counts: ScalarCounts::default(),
+        expansions: FxHashMap::default(),
+        function: &module.entry_points[0].function,
+        info: info.get_entry_point(0),
+    };
+    let entry_point = (meter.function, meter.info);
     for (handle, function) in module.functions.iter() {
-        let meter = Meter { module, types, callees: &callees, function, info: &info[handle] };
-        callees.push(meter.function()?);
+        let cost = meter.function((function, &info[handle]))?;
+        meter.callees.push(cost);
     }
-    let function = &module.entry_points[0].function;
-    let meter = Meter { module, types, callees: &callees, function, info: info.get_entry_point(0) };
     // A constant is taken apart once, however often it is used.
-    module.constants.iter().try_fold(meter.function()?, |cost, (handle, constant)| {
-        let scalars = types.get(constant.ty).map_or(1, Type::scalar_count);
-        cost.plus(scalars).within_limits(module.constants.get_span(handle))
-    })?;
+    module.constants.iter().try_fold(
+        meter.function(entry_point)?,
+        |cost, (handle, constant)| {
+            let scalars = types.get(constant.ty).map_or(1, Type::scalar_count);
+            cost.plus(scalars).within_limits(module.constants.get_span(handle))
+        },
+    )?;
     Ok(())
 }
 
@@ -86,13 +98,17 @@ fn check_local_bytes(module: &Module, types: &TypeTable) -> Result<(), Diagnosti
 struct Meter<'a> {
     module: &'a Module,
     types: &'a TypeTable,
-    callees: &'a [Cost],
+    callees: Vec<Cost>,
+    counts: ScalarCounts,
+    /// The operations that each kind of arithmetic becomes.
+    expansions: FxHashMap<Kind<'a>, u64>,
     function: &'a Function,
     info: &'a FunctionInfo,
 }
 
-impl Meter<'_> {
-    fn function(&self) -> Result<Cost, Diagnostic> {
+impl<'a> Meter<'a> {
+    fn function(&mut self, function: (&'a Function, &'a FunctionInfo)) -> Result<Cost, Diagnostic> {
+        (self.function, self.info) = function;
         // No statement emits a constant or a zero value, so the statements do not count them.
         for (handle, _) in self.function.expressions.iter() {
             let cost = Cost { operations: self.scalars(handle), ..Cost::default() };
@@ -109,14 +125,14 @@ impl Meter<'_> {
     }
 
     /// What it takes to store `value`.
-    fn stores(&self, value: Handle<Expression>) -> u64 {
+    fn stores(&mut self, value: Handle<Expression>) -> u64 {
         match self.function.expressions[value] {
             Expression::ZeroValue(ty) => self.types.get(ty).map_or(1, zeroing_cost),
             _ => self.scalars(value),
         }
     }
 
-    fn block(&self, block: &Block) -> Result<Cost, Diagnostic> {
+    fn block(&mut self, block: &Block) -> Result<Cost, Diagnostic> {
         let mut total = Cost::default();
         for (statement, &span) in block.span_iter() {
             let mut cost = match statement {
@@ -133,7 +149,7 @@ impl Meter<'_> {
         Ok(total)
     }
 
-    fn own_operations(&self, statement: &Statement) -> u64 {
+    fn own_operations(&mut self, statement: &Statement) -> u64 {
         match *statement {
             Statement::Emit(ref range) => {
                 range.clone().map(|e| self.expression(e)).fold(0, u64::saturating_add)
@@ -141,9 +157,9 @@ impl Meter<'_> {
             Statement::Store { value, .. } => self.stores(value),
             // Other arguments were counted where they were made.
             Statement::Call { ref arguments, .. } => {
-                let is_zero = |it: &&Handle<_>| {
-                    matches!(self.function.expressions[**it], Expression::ZeroValue(_))
-                };
+                let expressions = &self.function.expressions;
+                let is_zero =
+                    |it: &&Handle<_>| matches!(expressions[**it], Expression::ZeroValue(_));
                 arguments
                     .iter()
                     .filter(is_zero)
@@ -156,7 +172,7 @@ impl Meter<'_> {
         }
     }
 
-    fn expression(&self, expression: Handle<Expression>) -> u64 {
+    fn expression(&mut self, expression: Handle<Expression>) -> u64 {
         match self.function.expressions[expression] {
             // Indexing a value may first copy it to memory. A constant is already there.
             Expression::Access { base, .. }
@@ -164,13 +180,25 @@ impl Meter<'_> {
             {
                 self.scalars(base)
             }
-            _ => self.scalars(expression),
+            _ => self.expansion(expression).unwrap_or(0).max(self.scalars(expression)),
         }
     }
 
-    /// A pointer counts as one.
-    fn scalars(&self, expression: Handle<Expression>) -> u64 {
-        let ty = self.types.resolve(self.module, &self.info[expression].ty);
-        ty.map_or(1, |ty| ty.scalar_count())
+    /// The operations that an operator, a conversion or a built-in function becomes.
+    fn expansion(&mut self, expression: Handle<Expression>) -> Option<u64> {
+        let operation = Arithmetic::of(self.module, (self.function, self.info), expression)?;
+        let ty = self.types.resolve(self.module, &self.info[expression].ty)?;
+        Some(*self.expansions.entry(operation.kind()).or_insert_with(|| operation.cost(&ty)))
+    }
+
+    /// The scalars that it takes code to move. A pointer counts as one.
+    fn scalars(&mut self, expression: Handle<Expression>) -> u64 {
+        let ty = &self.info[expression].ty;
+        match (&self.function.expressions[expression], ty.handle()) {
+            (Expression::Constant(_) | Expression::Compose { .. }, _) | (_, None) => {
+                self.types.resolve(self.module, ty).map_or(1, |ty| ty.scalar_count())
+            }
+            (_, Some(ty)) => self.counts.copy_cost(self.module, ty),
+        }
     }
 }

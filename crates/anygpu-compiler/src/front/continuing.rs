@@ -3,7 +3,7 @@
 use naga::{Block, Expression, Function, Handle, Module, Statement};
 use rustc_hash::FxHashSet;
 
-use super::syntax::{blocks, continues, functions, operands};
+use super::walk::{blocks, continues, functions, operands};
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 

@@ -9,16 +9,8 @@ use naga::{Module, Scalar, TypeInner, VectorSize, WithSpan};
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 
-/// How naga begins to say that it cannot evaluate a built-in function.
-const NOT_EVALUATED: &str = "Not implemented as constant expression";
-
 pub(super) fn syntax_error(error: &ParseError) -> Diagnostic {
-    let bare = if error.message().starts_with(NOT_EVALUATED) {
-        Diagnostic::new(CompileErrorKind::Unsupported, error.message())
-            .note("compute it in a `let` instead, or write its value")
-    } else {
-        Diagnostic::new(CompileErrorKind::Invalid, error.message())
-    };
+    let bare = Diagnostic::new(CompileErrorKind::Invalid, error.message());
     let labelled = error.labels().fold(bare, |all, (span, label)| all.at(span, label));
     error.notes().fold(labelled, Diagnostic::note)
 }
@@ -33,10 +25,6 @@ pub(super) fn validate(module: &Module) -> Result<ModuleInfo, Diagnostic> {
 }
 
 pub(super) fn invalid_source(error: &WithSpan<ValidationError>) -> Diagnostic {
-    invalid(CompileErrorKind::Invalid, error)
-}
-
-pub(super) fn invalid(kind: CompileErrorKind, error: &WithSpan<ValidationError>) -> Diagnostic {
     let outermost: &dyn Error = error.as_inner();
     let causes = std::iter::successors(Some(outermost), |&cause| cause.source());
     let mut causes: Vec<_> = causes.map(ToString::to_string).collect();
@@ -47,7 +35,7 @@ pub(super) fn invalid(kind: CompileErrorKind, error: &WithSpan<ValidationError>)
     let message = with_wgsl_types(causes.join(": "));
     // Spans run from the enclosing function inwards, and their labels name naga's handles.
     let innermost = error.spans().last().map(|(span, _)| *span);
-    Diagnostic::new(kind, message).at(innermost.unwrap_or_default(), "")
+    Diagnostic::new(CompileErrorKind::Invalid, message).at(innermost.unwrap_or_default(), "")
 }
 
 /// The validator prints types as Rust values. This spells the common ones as WGSL does.

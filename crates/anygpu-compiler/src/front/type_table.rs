@@ -31,8 +31,7 @@ pub(super) fn check_depth(module: &Module) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// The layout of each type of a module that has one. Pointers have none, and nor does an array
-/// whose length is an override without a usable value.
+/// The layout of each type of a module that has one. Pointers have none.
 #[derive(Debug)]
 pub(crate) struct TypeTable(Vec<Option<Type>>);
 

@@ -5,13 +5,16 @@ use naga::{
     Statement, TypeInner,
 };
 
-use super::syntax::{blocks, functions};
+use super::walk::{blocks, functions};
 use crate::error::Diagnostic;
 use crate::{Feature, Features};
 
 /// The features that `module` needs, or the first thing in it that no device can run.
 pub(super) fn features(module: &Module) -> Result<Features, Diagnostic> {
     let mut found = Vec::new();
+    if let Some((handle, _)) = module.overrides.iter().next() {
+        return Err(Diagnostic::unsupported("this override", module.overrides.get_span(handle)));
+    }
     for (handle, global) in module.global_variables.iter() {
         let span = module.global_variables.get_span(handle);
         of_type(&module.types[global.ty].inner, span, &mut found)?;

@@ -7,32 +7,61 @@ use super::{Approximation, BinaryOp, Builder, Builtin, Op, SubgroupOp, Type, Una
 use crate::Target;
 
 /// A builder that many [`Number`]s add to.
-pub(crate) struct Math<'b>(RefCell<&'b mut Builder>, Target);
+pub(crate) struct Math<'b> {
+    builder: RefCell<&'b mut Builder>,
+    target: Target,
+    fast_math: bool,
+}
 
 /// Hides the builder's lifetime, which `RefCell` would otherwise force on every `Number`.
 trait Build {
     fn target(&self) -> Target;
     fn type_of(&self, value: Value) -> Type;
+    fn is_fast(&self) -> bool;
     fn add(&self, ty: Type, op: Op) -> Value;
+    fn branch(&self, condition: Value, then: &dyn Fn() -> Value, otherwise: Value) -> Value;
+    fn constant(&self, value: Value) -> Option<u64>;
 }
 
 impl Build for Math<'_> {
     fn target(&self) -> Target {
-        self.1
+        self.target
     }
 
     fn type_of(&self, value: Value) -> Type {
-        self.0.borrow().function().ty(value)
+        self.builder.borrow().function().ty(value)
+    }
+
+    fn is_fast(&self) -> bool {
+        self.fast_math
     }
 
     fn add(&self, ty: Type, op: Op) -> Value {
-        self.0.borrow_mut().define(ty, op)
+        self.builder.borrow_mut().define(ty, op)
+    }
+
+    fn branch(&self, condition: Value, then: &dyn Fn() -> Value, otherwise: Value) -> Value {
+        let label = self.builder.borrow_mut().begin_if(condition);
+        let value = then();
+        let mut builder = self.builder.borrow_mut();
+        builder.exit(label, vec![value]);
+        builder.begin_otherwise();
+        builder.exit(label, vec![otherwise]);
+        builder.end().first().copied().unwrap_or(otherwise)
+    }
+
+    fn constant(&self, value: Value) -> Option<u64> {
+        self.builder.borrow().function().constant(value)
     }
 }
 
 impl<'b> Math<'b> {
     pub(crate) fn new(builder: &'b mut Builder, target: Target) -> Self {
-        Self(RefCell::new(builder), target)
+        Self { builder: RefCell::new(builder), target, fast_math: false }
+    }
+
+    pub(crate) fn with_fast_math(self, fast_math: bool) -> Self {
+        Self { fast_math, ..self }
     }
 
     pub(crate) fn number(&self, value: Value) -> Number<'_> {
@@ -95,6 +124,16 @@ impl Number<'_> {
         self.math.target()
     }
 
+    /// Whether only WGSL's own tolerances need be kept.
+    pub(crate) fn is_fast(self) -> bool {
+        self.math.is_fast()
+    }
+
+    /// The value of a float, if it is known here.
+    pub(crate) fn known(self) -> Option<f64> {
+        self.math.constant(self.value).map(|bits| self.ty().float(bits))
+    }
+
     /// Another number, as wide as this one.
     pub(crate) fn constant(self, literal: impl Operand) -> Self {
         Self { value: literal.beside(self.ty(), self), ..self }
@@ -127,6 +166,18 @@ impl Number<'_> {
         let otherwise = self.constant(then).constant(otherwise);
         let then = otherwise.constant(then);
         then.define(None, Op::Select(self.value, then.value, otherwise.value))
+    }
+
+    /// As [`select`](Self::select), for a `then` that is costly and seldom needed.
+    pub(crate) fn branch(self, then: impl Fn() -> Self, otherwise: Self) -> Self {
+        match self.math.constant(self.value) {
+            Some(0) => otherwise,
+            Some(_) => then(),
+            None => Self {
+                value: self.math.branch(self.value, &|| then().value, otherwise.value),
+                ..self
+            },
+        }
     }
 
     pub(crate) fn mul_add(self, factor: impl Operand, addend: impl Operand) -> Self {

@@ -41,7 +41,7 @@ impl Lowering<'_> {
             None => Bound::Checked(self.length(place)),
         };
         let mut element = place.address.indexed(index, all.stride, bound);
-        element.set_assured(self.trusts_indices);
+        element.set_assured(self.options.unchecked);
         Some(Datum::pointer(element, &all.element))
     }
 

@@ -6,11 +6,9 @@ use naga::{Expression, Handle, Literal, ScalarKind, TypeInner};
 
 use super::conversion::ir_type_of;
 use super::datum::{Datum, Place, ir_type};
-use super::math::half;
-use super::{Frame, Lowered, Lowering, builtin, operator};
+use super::{Arithmetic, Frame, Lowered, Lowering};
 use crate::error::Diagnostic;
-use crate::front::arithmetic_operands;
-use crate::ir::{self, AtomicOp, Math, Number, Op, Value};
+use crate::ir::{self, AtomicOp, Math, Op, Value};
 use crate::types::Type;
 
 impl<'a> Lowering<'a> {
@@ -99,8 +97,8 @@ impl<'a> Lowering<'a> {
                 let picked = picks.map(|&pick| vector.parts().get(pick as usize).cloned());
                 picked.collect::<Option<_>>().map(Datum::Parts)
             }
-            _ => match arithmetic_operands(expression) {
-                Some(operands) => self.arithmetic(frame, handle, &operands)?,
+            _ => match Arithmetic::of(self.module, (frame.function, frame.info), handle) {
+                Some(operation) => self.arithmetic(frame, handle, &operation)?,
                 None => self.construct(expression, |lowering, part| lowering.value(frame, part))?,
             },
         })
@@ -173,38 +171,18 @@ impl<'a> Lowering<'a> {
         )
     }
 
-    /// An operator, a conversion or a built-in function: scalars in, and scalars out. Halves are
-    /// worked on as `f32`s, and rounded at the end.
     fn arithmetic(
         &mut self,
         frame: &mut Frame<'a>,
         handle: Handle<Expression>,
-        operands: &[Handle<Expression>],
+        operation: &Arithmetic<'_>,
     ) -> Lowered<Option<Datum>> {
-        let values = operands.iter().map(|&operand| Ok(self.value(frame, operand)?.scalars()));
+        let values = operation.operands.iter().map(|&it| Ok(self.value(frame, it)?.scalars()));
         let values = values.collect::<Lowered<Vec<_>>>()?;
-        let types: Vec<_> = operands.iter().map(|&operand| self.inner(frame, operand)).collect();
-        let scalar_of = |it| self.inner(frame, it).scalar().unwrap_or(naga::Scalar::U32);
-        let (from, to) = (scalar_of(operands[0]), scalar_of(handle));
-        let ty = self.type_of(frame, handle);
-
-        let expression = &frame.function.expressions[handle];
-        let only_moves =
-            matches!(expression, Expression::Bitcast { .. } | Expression::Select { .. });
-        let math = Math::new(&mut self.builder, self.target);
-        let number = |it| if only_moves { math.number(it) } else { half::widen(math.number(it)) };
-        let numbers = |scalars: &Vec<Value>| scalars.iter().copied().map(number).collect();
-        let operands: Vec<Vec<Number<'_>>> = values.iter().map(numbers).collect();
-        let results = match *expression {
-            Expression::Math { fun, .. } => builtin::call(fun, types[0], &operands),
-            _ => operator::apply(expression, &types, (from, to), &operands),
-        };
-        Ok(ty.zip(results).and_then(|(ty, results)| {
-            let mut scalars = results.into_iter().zip(ty.scalars()).map(|(x, (_, wanted))| {
-                if ir_type(wanted) == x.ty() { x } else { half::narrow(x) }.value()
-            });
-            Datum::assemble(&ty, &mut scalars)
-        }))
+        let Some(ty) = self.type_of(frame, handle) else { return Ok(None) };
+        let math = Math::new(&mut self.builder, self.target).with_fast_math(self.options.fast_math);
+        let scalars = operation.apply(&math, &values, &ty);
+        Ok(scalars.and_then(|scalars| Datum::assemble(&ty, &mut scalars.into_iter())))
     }
 
     pub(super) fn inner(&self, frame: &Frame<'a>, handle: Handle<Expression>) -> &'a TypeInner {

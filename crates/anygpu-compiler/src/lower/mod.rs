@@ -3,6 +3,7 @@
 //! Every variable is put in memory, and a later pass moves what it can into values.
 
 mod access;
+mod arithmetic;
 mod builtin;
 mod conversion;
 mod datum;
@@ -17,28 +18,30 @@ use std::rc::Rc;
 
 use naga::valid::FunctionInfo;
 use naga::{Expression, Handle};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Target;
 use crate::error::Diagnostic;
 use crate::front::{Checked, TypeTable};
 use crate::ir::{Builder, Function, Label, MemoryId};
 use crate::types::Type;
+use crate::{Options, Target};
+pub(crate) use arithmetic::{Arithmetic, Kind};
 use datum::{Datum, Place};
 pub(crate) use variable::zeroing_cost;
 
 type Lowered<T> = Result<T, Diagnostic>;
 
-pub(crate) fn lower(checked: &Checked, target: Target, trusts_indices: bool) -> Lowered<Function> {
+pub(crate) fn lower(checked: &Checked, target: Target, options: &Options) -> Lowered<Function> {
     let entry = checked.entry_point();
     let mut lowering = Lowering {
         checked,
         target,
-        trusts_indices,
+        options,
         module: &checked.module,
         types: TypeTable::new(&checked.module),
         builder: Builder::new(entry.workgroup_size, Vec::new()),
         globals: Vec::new(),
+        volatile: FxHashSet::default(),
         constants: FxHashMap::default(),
         tables: FxHashMap::default(),
         large_locals: FxHashMap::default(),
@@ -54,11 +57,13 @@ pub(crate) fn lower(checked: &Checked, target: Target, trusts_indices: bool) -> 
 struct Lowering<'a> {
     checked: &'a Checked,
     target: Target,
-    trusts_indices: bool,
+    options: &'a Options,
     module: &'a naga::Module,
     types: TypeTable,
     builder: Builder,
     globals: Vec<Place>,
+    /// The memories that are `@volatile` or `@coherent`.
+    volatile: FxHashSet<MemoryId>,
     constants: FxHashMap<Handle<Expression>, Datum>,
     /// Constant arrays that are in memory, by identity. Holding each keeps its address its own.
     tables: FxHashMap<*const Datum, (Rc<[Datum]>, MemoryId)>,

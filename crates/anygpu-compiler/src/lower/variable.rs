@@ -6,7 +6,10 @@ use super::datum::{Datum, Place, ir_type};
 use super::{Callee, Frame, Lowered, Lowering};
 use crate::ParameterKind;
 use crate::error::Diagnostic;
-use crate::ir::{self, Address, BinaryOp, Bound, Builtin, Memory, MemoryId, Op, Space, Value};
+use crate::front::is_volatile;
+use crate::ir::{
+    self, Address, AtomicOp, BinaryOp, Bound, Builtin, Memory, MemoryId, Op, Space, UnaryOp, Value,
+};
 use crate::passes::MOST_PROMOTED_BYTES;
 use crate::types::Type;
 
@@ -22,12 +25,14 @@ impl<'a> Lowering<'a> {
             let unit = if space == Space::Workgroup { 4 } else { 1 };
             let memory =
                 self.add_memory(global.name.as_deref(), space, ty.size().next_multiple_of(unit));
+            if is_volatile(global) {
+                self.volatile.insert(memory);
+            }
             let place = Place { address: Address::of(memory), ty };
             match (global.space, global.init) {
                 (AddressSpace::Private, None) => self.store_zero(&place.address, &place.ty),
                 (AddressSpace::Private, Some(init)) => {
-                    let value = self.constant(init)?;
-                    self.store(&place.address, &place.ty, &value);
+                    self.store_constant(&place.address, &place.ty, init)?;
                 }
                 _ => {}
             }
@@ -137,6 +142,17 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn load(&mut self, address: &Address, ty: &Type) -> Datum {
         match ty {
+            Type::Scalar(scalar) if self.volatile.contains(&address.memory) => {
+                let (ty, word) = (ir_type(*scalar), ir_type(*scalar).bits_type());
+                let ignored = self.builder.constant(word, 0);
+                let bits =
+                    self.builder.define(word, Op::Atomic(AtomicOp::Load, address.clone(), ignored));
+                Datum::Scalar(if ty == word {
+                    bits
+                } else {
+                    self.builder.unary(UnaryOp::FromBits(ty), bits)
+                })
+            }
             Type::Scalar(scalar) => {
                 Datum::Scalar(self.builder.define(ir_type(*scalar), Op::Load(address.clone())))
             }
@@ -148,8 +164,42 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn store(&mut self, address: &Address, ty: &Type, value: &Datum) {
         for ((offset, _), scalar) in ty.scalars().zip(value.scalars()) {
-            self.builder.store(address.plus(offset), scalar);
+            let (address, ty) = (address.plus(offset), self.builder.function().ty(scalar));
+            if self.volatile.contains(&address.memory) {
+                let bits = if ty.is_float() {
+                    self.builder.unary(UnaryOp::ToBits, scalar)
+                } else {
+                    scalar
+                };
+                self.builder.define(ty.bits_type(), Op::Atomic(AtomicOp::Store, address, bits));
+            } else {
+                self.builder.store(address, scalar);
+            }
         }
+    }
+
+    /// Stores one of the module's own expressions, with a loop for any large array of zeros in it.
+    fn store_constant(
+        &mut self,
+        address: &Address,
+        ty: &Type,
+        value: Handle<Expression>,
+    ) -> Lowered<()> {
+        match self.module.global_expressions[value] {
+            Expression::ZeroValue(_) => self.store_zero(address, ty),
+            Expression::Compose { ref components, .. }
+                if ty.size() > MOST_PROMOTED_BYTES.into() =>
+            {
+                for ((offset, part), &component) in ty.parts().zip(components) {
+                    self.store_constant(&address.plus(offset), part, component)?;
+                }
+            }
+            _ => {
+                let value = self.constant(value)?;
+                self.store(address, ty, &value);
+            }
+        }
+        Ok(())
     }
 
     /// Stores the value of an expression.

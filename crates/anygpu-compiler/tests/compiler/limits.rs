@@ -97,16 +97,43 @@ fn a_large_private_array() {
 }
 
 #[test]
-fn a_large_array_by_value() {
-    straddles(1000, 200_000_000, "limit", |n| {
-        kernel("", &format!("let a = array<u32, {n}>(); out[t] = a[t];"))
+fn a_large_array_of_zeros_takes_no_memory() {
+    let body = "let a = array<u32, 200000000>(); out[t] = a[t] + b[t];";
+    let ir = ir_of(&kernel("const b = array<u32, 200000000>();", body)).unwrap();
+    assert!(!ir.contains("private"), "{ir}");
+}
+
+#[test]
+fn the_code_for_a_copy_does_not_grow_with_its_size() {
+    let code = |n| {
+        let declarations = format!(
+            "alias A = array<vec2f, {n}>; @group(0) @binding(1) var<storage, read_write> a: array<A>;
+             var<private> p = A(); fn same(x: A) -> A {{ return x; }}"
+        );
+        ir_of(&kernel(&declarations, "a[t] = same(a[t + 64u]); p = a[t]; a[0] = p;"))
+            .unwrap()
+            .lines()
+            .count()
+    };
+    assert_eq!(code(1000), code(4000));
+}
+
+#[test]
+fn copies_that_are_not_needed_together_share_memory() {
+    let declaration = "@group(0) @binding(1) var<storage, read_write> a: array<array<u32, 10000>>;";
+    straddles(3, 4, "local memory", |n| {
+        let (loads, stores) =
+            (|i| format!("let v{i} = a[{i}];"), |i| format!("a[{i} + 1] = v{i};"));
+        let rotation = format!("{{ {} a[0][0] = 1u; {} }}", lines(n, loads), lines(n, stores));
+        kernel(declaration, &rotation.repeat(10))
     });
 }
 
 #[test]
-fn a_large_constant_array() {
-    straddles(1000, 200_000_000, "limit", |n| {
-        kernel(&format!("const a = array<u32, {n}>();"), "out[t] = a[t];")
+fn a_function_counts_as_what_it_expands_to() {
+    straddles(100, 3000, "inlining", |n| {
+        let calls = "v = sinh(v);".repeat(n);
+        kernel("", &format!("var v = vec4f(f32(t)); {calls} out[t] = u32(dot(v, v));"))
     });
 }
 
@@ -165,9 +192,12 @@ fn indexing_a_value_copies_neither_padding_nor_repeatedly() {
     let padded = "struct P { @size(60000000) x: u32 } alias A = array<P, 17>; const table = A();";
     let body = format!("let a = A({}); out[t] = a[t].x + table[t].x;", "P(t),".repeat(17));
     assert!(ir_of(&kernel(padded, &body)).unwrap().contains("private, 68 bytes"));
-    let body = format!(
-        "var v: array<u32, 200>; v[t] = t; let a = v; {}",
-        "out[t] += a[out[0]];".repeat(3)
-    );
-    assert_eq!(ir_of(&kernel("", &body)).unwrap().matches("private, 800 bytes").count(), 2);
+    let uses = "out[t] += a[out[0]];".repeat(3);
+    for (write, copies) in [("", 1), ("v[0] = 1u; out[0] = v[t];", 2)] {
+        let body = format!("var v: array<u32, 200>; v[t] = t; let a = v; {write} {uses}");
+        assert_eq!(
+            ir_of(&kernel("", &body)).unwrap().matches("private, 800 bytes").count(),
+            copies
+        );
+    }
 }

@@ -79,6 +79,18 @@ fn overrides_must_be_known_set_and_in_range() {
 }
 
 #[test]
+fn an_error_that_an_override_causes_is_of_that_kind() {
+    for body in ["out[t] = 1u / n;", "out[t] = t / n;", "var a: array<u32, 2>; out[t] = a[2u - n];"]
+    {
+        let source = kernel("override n = 1u;", body);
+        check(&source).unwrap();
+        refusal(&source, with_override("n", 0.0), CompileErrorKind::Override);
+    }
+    let sized = "override n = 1u; @compute @workgroup_size(n) fn main() {}";
+    refusal(sized, with_override("n", 0.0), CompileErrorKind::Override);
+}
+
+#[test]
 fn a_continue_may_not_skip_what_the_continuing_block_uses() {
     let body = "loop { if t == out[0] { continue; } let step = out[1]; continuing { out[2] = step; break if step > 0u; } }";
     assert_snapshot!(refusal(&kernel("", body), Options::default(), CompileErrorKind::Invalid));

@@ -59,9 +59,66 @@ fn a_module_keeps_its_own_versions_of_builtins() {
 }
 
 #[test]
-fn constants_that_naga_cannot_evaluate_are_unsupported() {
-    refuses(&kernel("const c = mix(1.0, 3.0, 0.5);", ""), Unsupported, "mix");
-    refuses(&kernel("const c = bitcast<f32>(0x7f800000u);", ""), Unsupported, "bitcast");
+fn errors_keep_their_place_beside_constants() {
+    let body = "out[1 + 1] = vec4(vec2u(), 7u, 9u).y + missing + (3 * 4);";
+    refuses(&kernel("", body), Invalid, "missing");
+    refuses(
+        &kernel("", "if t == 2 * 2 { let a = 1 + 1; workgroupBarrier(); }"),
+        DivergentBarrier,
+        "workgroupBarrier",
+    );
+}
+
+#[test]
+fn a_constant_that_has_no_value_is_refused_where_it_fails() {
+    for (constant, culprit) in [
+        ("2 + 1 / 0", "1 / 0"),
+        ("(1 << 62) * 2", "(1 << 62) * 2"),
+        ("3u + (1u << 32u)", "(1u << 32u)"),
+        ("1.0 + sqrt(-1.0)", "sqrt"),
+        ("f32(1e39)", "f32(1e39)"),
+        ("u32(-1)", "u32(-1)"),
+        ("array(1, 2)[2]", "array(1, 2)"),
+        ("clamp(1, 3, 2)", "clamp"),
+        ("1u + 1.5f", "1u + 1.5f"),
+        ("vec3(vec2u(), vec2u())", "vec3(vec2u"),
+        ("select(vec2u(), vec3u(), true)", "select"),
+        ("dot(1, 2)", "dot"),
+        ("vec2u().z", "vec2u().z"),
+        ("1h", "1h"),
+        ("1 + count", "count"),
+    ] {
+        let source = kernel(&format!("override count = 1; const c = {constant};"), "");
+        let error = check(&source).map(drop).expect_err(constant);
+        assert_eq!((error.kind(), error.line()), (Invalid, Some(2)), "{error}");
+        if culprit != "count" {
+            refuses(&source, Invalid, culprit);
+        }
+    }
+}
+
+#[test]
+fn no_attribute_is_ignored() {
+    for (declaration, culprit) in [
+        ("@id(1) const c = 1;", "id("),
+        ("@group(0) @binding(9) override o = 1;", "group(0) @binding(9)"),
+        ("@volatile var<workgroup> w: u32;", "volatile"),
+        ("@coherent fn f() {}", "coherent"),
+        ("@must_use var<private> p: u32;", "must_use"),
+        ("@workgroup_size(2) fn f() {}", "workgroup_size(2)"),
+        ("@align(16) struct S { a: u32 }", "align"),
+        ("struct In { @align(64) a: u32 } struct Out { @align(16) a: array<In, 2> }", "align(16)"),
+    ] {
+        refuses(&kernel(declaration, ""), Invalid, culprit);
+    }
+    let half = "enable f16; @volatile @group(1) @binding(0) var<storage, read_write> h: vec2h;";
+    refuses(&format!("{half} {}", kernel("", "")), Unsupported, "var<storage, read_write> h");
+}
+
+#[test]
+fn an_atomic_needs_writable_storage() {
+    let declaration = "struct S { a: atomic<u32> } @group(1) @binding(0) var<storage> s: array<S>;";
+    refuses(&kernel(declaration, ""), Invalid, "var<storage> s");
 }
 
 #[test]

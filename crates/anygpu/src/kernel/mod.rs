@@ -209,6 +209,16 @@ impl KernelBuilder<'_> {
         self
     }
 
+    /// Lets floats keep only to WGSL's own tolerances, which is faster on a GPU. It is off at first.
+    ///
+    /// By default `/` and `sqrt` are correctly rounded wherever the device can do that, a NaN
+    /// compares as IEEE 754 says, and a function such as `pow(-2.0, y)` gives what Rust's does.
+    /// With this on, `6.0 / x` may miss 2 for an `x` of 3, and those other results are arbitrary.
+    pub fn fast_math(mut self, fast_math: bool) -> Self {
+        self.options.fast_math = fast_math;
+        self
+    }
+
     /// Sets what errors call the source, such as its file name.
     pub fn label(mut self, label: impl Into<String>) -> Self {
         self.options.label = Some(label.into());

@@ -1,12 +1,12 @@
 //! Keeping every access inside its view, or its fixed-size array.
 
+use anygpu_compiler::build::Value;
 use anygpu_hal::Result;
 use naga::proc::IndexableLength;
 use naga::{AtomicFunction, BinaryOperator, Expression, Handle, Literal, Scalar, Statement, Type};
 
 use super::{Old, Rewriter, View};
 use crate::device::unsupported;
-use crate::rewrite::builder::Value;
 
 impl Rewriter<'_> {
     /// An index as a `u32`. A negative or wider one is past the end of anything.
@@ -119,6 +119,6 @@ impl Rewriter<'_> {
     }
 
     fn length_of(&self, base: Old) -> Option<IndexableLength> {
-        self.type_of(base).indexable_length_resolved(self.around.source).ok()
+        self.type_of(base).indexable_length_resolved(self.source).ok()
     }
 }

@@ -3,34 +3,38 @@
 //! An expression may only refer to earlier ones, so nothing can be inserted in place: the function
 //! is copied, in the order that it runs.
 
+mod arithmetic;
 mod bounds;
+mod zeroing;
 
-use std::{mem, ptr};
+use std::mem;
 
-use anygpu_compiler::operands;
+use anygpu_compiler::build::{Builder, Source, Value};
+use anygpu_compiler::{Program, operands};
 use anygpu_hal::Result;
 use naga::valid::FunctionInfo;
 use naga::{
-    AddressSpace, Arena, Barrier, BinaryOperator, Binding, Block, BuiltIn, Expression, Function,
-    GlobalVariable, Handle, Module, Scalar, Statement, SwitchCase, Type, TypeInner,
+    AddressSpace, Barrier, BinaryOperator, Binding, Block, BuiltIn, Expression, Function,
+    FunctionArgument, GlobalVariable, Handle, Module, Statement, SwitchCase, Type, TypeInner,
 };
 use rustc_hash::FxHashMap;
 
-use super::builder::{Builder, Value};
 use super::header::{FIRST_GROUP_MEMBER, GRID_MEMBER, HeaderVariable};
-use super::{SubgroupBarrier, loops};
+use super::{Library, Quirks, SubgroupBarrier, loops};
 use crate::device::unsupported;
 
 /// An expression of the function being copied.
 type Old = Handle<Expression>;
 
-/// What all the functions of a module share.
+/// What a function is a part of.
 #[derive(Clone, Copy)]
 pub(super) struct Surroundings<'a> {
-    pub(super) source: &'a Module,
+    pub(super) program: &'a Program,
     pub(super) header: &'a HeaderVariable,
-    pub(super) workgroup_size: [u32; 3],
-    pub(super) subgroup_barrier: SubgroupBarrier,
+    pub(super) quirks: Quirks,
+    /// The new handle of each function that this one may call.
+    pub(super) callees: &'a [Handle<Function>],
+    pub(super) is_entry: bool,
 }
 
 /// Where a view is in its binding, in elements.
@@ -42,6 +46,8 @@ struct View {
 
 struct Rewriter<'a> {
     around: Surroundings<'a>,
+    source: &'a Module,
+    library: &'a mut Library,
     old: &'a Function,
     info: &'a FunctionInfo,
     new: Builder<'a>,
@@ -49,27 +55,34 @@ struct Rewriter<'a> {
     /// For each pointer into a runtime-sized array, whether it is within the view.
     guards: FxHashMap<Old, Value>,
     views: FxHashMap<Handle<GlobalVariable>, View>,
+    parameters: Vec<FunctionArgument>,
+    /// What the function's body takes each of its own parameters to be.
     arguments: Vec<Value>,
 }
 
-pub(super) fn rewrite(
-    around: Surroundings<'_>,
-    old: &Function,
-    info: &FunctionInfo,
-    module: &mut Module,
+pub(super) fn rewrite<'a>(
+    around: Surroundings<'a>,
+    (old, info): (&'a Function, &'a FunctionInfo),
+    new: Builder<'a>,
+    library: &'a mut Library,
 ) -> Result<Function> {
-    let locals = old.local_variables.clone();
     let mut rewriter = Rewriter {
         around,
+        source: around.program.module().0,
+        library,
         old,
         info,
-        new: Builder { module, locals, expressions: Arena::new(), block: Block::new() },
+        new,
         values: FxHashMap::default(),
         guards: FxHashMap::default(),
         views: FxHashMap::default(),
+        parameters: old.arguments.clone(),
         arguments: Vec::new(),
     };
     rewriter.prologue();
+    if around.is_entry && !around.program.options().unchecked {
+        rewriter.zero_workgroup_memory();
+    }
     rewriter.statements(&old.body)?;
     for (handle, local) in old.local_variables.iter() {
         rewriter.new.locals[handle].init =
@@ -82,7 +95,7 @@ pub(super) fn rewrite(
     });
     Ok(Function {
         name: old.name.clone(),
-        arguments: old.arguments.clone(),
+        arguments: rewriter.parameters,
         result: old.result.clone(),
         named_expressions: named.collect(),
         local_variables: rewriter.new.locals,
@@ -103,8 +116,7 @@ impl<'a> Rewriter<'a> {
             }
         }
         // A helper may take the same struct as the entry point does, already corrected.
-        let mut entry_points = self.around.source.entry_points.iter();
-        let is_entry = entry_points.any(|entry| ptr::eq(&entry.function, self.old));
+        let is_entry = self.around.is_entry;
         for (index, argument) in (0..).zip(&self.old.arguments) {
             let given = self.new.declare(Expression::FunctionArgument(index));
             let seen =
@@ -121,7 +133,7 @@ impl<'a> Rewriter<'a> {
 
     /// An entry point's argument as it would be in a dispatch of the whole grid.
     fn input(&mut self, given: Value, ty: Handle<Type>, binding: &Option<Binding>) -> Value {
-        if let TypeInner::Struct { members, .. } = &self.around.source.types[ty].inner {
+        if let TypeInner::Struct { members, .. } = &self.source.types[ty].inner {
             let components = (0..).zip(members).map(|(index, member)| {
                 let given = self.new.member(given, index);
                 self.input(given, member.ty, &member.binding)
@@ -133,7 +145,8 @@ impl<'a> Rewriter<'a> {
             Some(BuiltIn::NumWorkGroups) => return self.header(GRID_MEMBER),
             Some(BuiltIn::WorkGroupId) => self.header(FIRST_GROUP_MEMBER),
             Some(BuiltIn::GlobalInvocationId) => {
-                let components = self.around.workgroup_size.map(|size| self.new.u32(size)).into();
+                let components =
+                    self.around.program.workgroup_size().map(|size| self.new.u32(size)).into();
                 let size = self.new.emit(Expression::Compose { ty, components });
                 let first_group = self.header(FIRST_GROUP_MEMBER);
                 self.new.binary(first_group, BinaryOperator::Multiply, size)
@@ -180,7 +193,7 @@ impl<'a> Rewriter<'a> {
                 Statement::Switch { selector, cases: cases.collect::<Result<_>>()? }
             }
             Statement::Loop { body, continuing, break_if } => {
-                let ends = loops::provably_ends(self.around.source, self.old, body, continuing);
+                let ends = loops::provably_ends(self.source, self.old, body, continuing);
                 let bound = (!ends).then(|| loops::Bound::start(&mut self.new));
                 Statement::Loop {
                     body: self.nested(|this| {
@@ -196,10 +209,14 @@ impl<'a> Rewriter<'a> {
             Statement::Call { function, arguments, result } => {
                 return self.call(*function, arguments, *result);
             }
-            &Statement::ControlBarrier(Barrier::SUB_GROUP)
-                if self.around.subgroup_barrier == SubgroupBarrier::MemoryOnly =>
-            {
-                Statement::MemoryBarrier(Barrier::SUB_GROUP)
+            &Statement::ControlBarrier(Barrier::SUB_GROUP) => {
+                match self.around.quirks.subgroup_barrier {
+                    SubgroupBarrier::Whole => Statement::ControlBarrier(Barrier::SUB_GROUP),
+                    SubgroupBarrier::MemoryOnly => Statement::MemoryBarrier(Barrier::SUB_GROUP),
+                    SubgroupBarrier::Fences => {
+                        Statement::MemoryBarrier(Barrier::WORK_GROUP | Barrier::STORAGE)
+                    }
+                }
             }
             _ => return self.simple_statement(statement),
         };
@@ -223,20 +240,25 @@ impl<'a> Rewriter<'a> {
                 arguments.push(argument);
                 continue;
             };
-            let (pointee, value) = (self.new.type_handle(&pointee), self.new.load(argument));
-            let copy = match ty.pointer_space() {
-                Some(AddressSpace::Function) => self.new.variable(pointee, value),
-                Some(AddressSpace::Private) => self.new.private_variable(pointee, value),
-                _ => return Err(unsupported("passing a pointer to shared memory")),
+            let Some(space @ (AddressSpace::Function | AddressSpace::Private)) = ty.pointer_space()
+            else {
+                return Err(unsupported("passing a pointer to shared memory"));
             };
+            let pointee = self.new.type_handle(&pointee);
+            let copy = self.new.temporary(space, pointee);
+            self.new.copy(copy, Source::Memory(argument), pointee);
             arguments.push(copy);
-            copies.push((argument, copy));
+            copies.push((argument, copy, pointee));
         }
-        let result = result.map(|result| self.value(result)).transpose()?;
+        let function = self.around.callees[function.index()];
+        let result = result.map(|old| {
+            let value = self.new.declare(Expression::CallResult(function));
+            self.values.insert(old, value);
+            value
+        });
         self.new.push(Statement::Call { function, arguments, result });
-        for (original, copy) in copies {
-            let value = self.new.load(copy);
-            self.new.store(original, value);
+        for (original, copy, ty) in copies {
+            self.new.copy(original, Source::Memory(copy), ty);
         }
         Ok(())
     }
@@ -300,40 +322,11 @@ impl<'a> Rewriter<'a> {
             }
             Expression::ArrayLength(array) => Ok(self.view(array)?.len),
             Expression::Load { pointer } => self.load(old, pointer),
-            Expression::Binary {
-                op: op @ (BinaryOperator::ShiftLeft | BinaryOperator::ShiftRight),
-                left,
-                right,
-            } if !matches!(self.old.expressions[right], Expression::Literal(_)) => {
-                self.shift(left, op, right)
-            }
-            Expression::As { expr, target } => self.convert(expr, target),
-            _ => self.copy(old).map(|copy| self.new.emit(copy)),
+            _ => self.arithmetic(old),
         }
-    }
-
-    /// naga's SPIR-V writer extends an integer by the sign of its new type, and not of its own.
-    fn convert(&mut self, old: Old, target: Scalar) -> Result<Value> {
-        let mut value = self.value(old)?;
-        match (self.type_of(old).scalar(), target) {
-            (Some(Scalar::I32), Scalar::U64) => value = self.new.convert(value, Scalar::I64),
-            (Some(Scalar::U32), Scalar::I64) => value = self.new.convert(value, Scalar::U64),
-            _ => {}
-        }
-        Ok(self.new.convert(value, target))
-    }
-
-    fn shift(&mut self, left: Old, op: BinaryOperator, right: Old) -> Result<Value> {
-        let (size, scalar) = (self.type_of(left).vector_size_and_scalar())
-            .ok_or_else(|| unsupported("a shift of this type"))?;
-        let value = self.new.u32(u32::from(scalar.width) * 8 - 1);
-        let mask = size.map_or(value, |size| self.new.emit(Expression::Splat { size, value }));
-        let (left, right) = (self.value(left)?, self.value(right)?);
-        let count = self.new.binary(right, BinaryOperator::And, mask);
-        Ok(self.new.binary(left, op, count))
     }
 
     fn type_of(&self, old: Old) -> &'a TypeInner {
-        self.info[old].ty.inner_with(&self.around.source.types)
+        self.info[old].ty.inner_with(&self.source.types)
     }
 }

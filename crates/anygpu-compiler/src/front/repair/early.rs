@@ -3,9 +3,9 @@
 
 use naga::{BinaryOperator, Expression, Function, Handle};
 
-use crate::front::syntax::{arithmetic_operands, operands};
+use crate::front::walk::{arithmetic_operands, operands};
 
-/// Which of a function's expressions naga can evaluate, once overrides have their values.
+/// Which of a function's expressions naga can evaluate.
 pub(super) struct Early<'a> {
     function: &'a Function,
     is_early: Vec<bool>,
@@ -17,10 +17,7 @@ impl<'a> Early<'a> {
         for (_, expression) in function.expressions.iter() {
             let operands = operands(expression);
             is_early.push(match expression {
-                Expression::Literal(_)
-                | Expression::ZeroValue(_)
-                | Expression::Constant(_)
-                | Expression::Override(_) => true,
+                Expression::Literal(_) | Expression::ZeroValue(_) | Expression::Constant(_) => true,
                 _ => !operands.is_empty() && operands.iter().all(|it| is_early[it.index()]),
             });
         }
@@ -37,6 +34,7 @@ impl<'a> Early<'a> {
                 right: checked,
                 ..
             } if checked == operand => true,
+            Expression::Splat { .. } | Expression::Compose { .. } => self.is_early[user.index()],
             ref other => self.is_early[user.index()] && arithmetic_operands(other).is_some(),
         };
         is_checked

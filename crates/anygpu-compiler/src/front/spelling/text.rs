@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
-use crate::front::scan::tokens;
+use crate::front::syntax::tokens;
 
 pub(super) struct Text<'a> {
     /// The source's tokens. Edits do not change them.
@@ -16,25 +16,22 @@ pub(super) struct Text<'a> {
     /// Names declared at module scope, which hide built-in ones.
     declared: FxHashSet<&'a str>,
     edited: String,
-    source_len: usize,
 }
 
 impl<'a> Text<'a> {
     pub(super) fn new(source: &'a str) -> Self {
-        let (starts, words): (Vec<_>, Vec<_>) = tokens(source).unzip();
+        let tokens = tokens(source).into_iter();
+        let (starts, words): (Vec<_>, Vec<_>) =
+            tokens.map(|it| (it.span.to_range().unwrap_or_default().start, it.text)).unzip();
         let declared = module_scope_names(&words);
-        Self { words, starts, declared, edited: source.to_owned(), source_len: source.len() }
+        Self { words, starts, declared, edited: source.to_owned() }
     }
 
     pub(super) fn with_helpers(&self) -> &str {
         &self.edited
     }
 
-    pub(super) fn without_helpers(&self) -> &str {
-        &self.edited[..self.source_len]
-    }
-
-    pub(super) fn declares(&self, name: &str) -> bool {
+    fn declares(&self, name: &str) -> bool {
         self.declared.contains(name)
     }
 

@@ -9,7 +9,7 @@ use naga::{
 
 use super::Summary;
 use super::graph::{Cause, Graph, Node, Origin};
-use crate::front::syntax::{blocks, operands, root};
+use crate::front::walk::{blocks, operands, root};
 
 /// What is known at a point that control can reach.
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use super::polynomial;
-use super::roots::{quotient, sqrt};
+use super::roots::{rough_quotient, rough_sqrt};
 use crate::ir::{Approximation, BinaryOp, Number, Type, UnaryOp};
 
 const MANTISSA_BITS: u32 = 23;
@@ -36,6 +36,22 @@ pub(crate) fn exp2(x: Number<'_>) -> Number<'_> {
 
 fn exp(x: Number<'_>) -> Number<'_> {
     exp2(x * LOG2_E)
+}
+
+pub(crate) fn pow<'m>(x: Number<'m>, y: Number<'m>) -> Number<'m> {
+    match y.known() {
+        Some(2.0) => return x * x,
+        Some(3.0) => return x * x * x,
+        Some(4.0) => return (x * x) * (x * x),
+        _ if x.is_fast() => return exp2(y * log2(x)),
+        _ => {}
+    }
+    // WGSL's formula has no value for a negative base, or for zero times infinity.
+    let magnitude = (y.eq(0.0) | x.abs().eq(1.0)).select(1.0, exp2(y * log2(x.abs())));
+    let is_whole = y.trunc().eq(y);
+    let is_odd = is_whole & !((y * 0.5).trunc() * 2.0).eq(y);
+    let is_complex = !is_whole & x.lt(0.0) & x.gt(f32::NEG_INFINITY);
+    is_complex.select(f32::NAN, is_odd.select(magnitude.times_sign_of(x), magnitude))
 }
 
 pub(crate) fn log2(x: Number<'_>) -> Number<'_> {
@@ -98,7 +114,7 @@ pub(crate) fn ldexp<'m>(x: Number<'m>, exponent: Number<'m>) -> Number<'m> {
 /// e^|x| / 2, and e^-|x| / 2.
 fn halves(x: Number<'_>) -> (Number<'_>, Number<'_>) {
     let rising = exp2(x.abs().mul_add(LOG2_E, -1.0));
-    (rising, quotient(x.constant(0.25), rising))
+    (rising, rough_quotient(x.constant(0.25), rising))
 }
 
 /// `series(x²) * x` where `x` is small, and otherwise `of_magnitude` with the sign of `x`.
@@ -119,7 +135,7 @@ pub(crate) fn cosh(x: Number<'_>) -> Number<'_> {
 pub(crate) fn tanh(x: Number<'_>) -> Number<'_> {
     let decay = exp(x.abs() * -2.0);
     let series = [1.0, -1.0 / 3.0, 2.0 / 15.0, -17.0 / 315.0, 62.0 / 2835.0];
-    odd(x, &series, quotient(1.0 - decay, 1.0 + decay))
+    odd(x, &series, rough_quotient(1.0 - decay, 1.0 + decay))
 }
 
 pub(crate) fn asinh(x: Number<'_>) -> Number<'_> {
@@ -134,10 +150,10 @@ pub(crate) fn acosh(x: Number<'_>) -> Number<'_> {
 /// ln(x + √square), where `square` is x² ± 1 and may have overflowed.
 fn log_of_sum<'m>(x: Number<'m>, square: Number<'m>) -> Number<'m> {
     let huge = x.gt(1e18);
-    log(huge.select(x, x + sqrt(square))) + huge.select(LN_2, 0.0)
+    log(huge.select(x, x + rough_sqrt(square))) + huge.select(LN_2, 0.0)
 }
 
 pub(crate) fn atanh(x: Number<'_>) -> Number<'_> {
     let series = [1.0, 3.0, 5.0, 7.0, 9.0, 11.0].map(f32::recip);
-    odd(x, &series, log(quotient(1.0 + x.abs(), 1.0 - x.abs())) * 0.5)
+    odd(x, &series, log(rough_quotient(1.0 + x.abs(), 1.0 - x.abs())) * 0.5)
 }

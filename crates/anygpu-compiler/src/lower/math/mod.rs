@@ -1,4 +1,4 @@
-//! WGSL's library, written once from the IR's few primitives and without branches.
+//! WGSL's library, written once from the IR's few primitives.
 //!
 //! On a GPU those include the hardware's approximations, wherever WGSL's tolerances allow them.
 

@@ -1,12 +1,21 @@
-//! Quotients and square roots, which WGSL does not ask to be correctly rounded.
+//! Quotients and square roots. WGSL does not ask them to be correctly rounded, but users expect it.
 
 use crate::ir::{Approximation, Number, UnaryOp};
 
 pub(crate) fn quotient<'m>(a: Number<'m>, b: Number<'m>) -> Number<'m> {
-    b.approximate(Approximation::Reciprocal).map_or_else(|| a / b, |reciprocal| a * reciprocal)
+    if a.is_fast() { rough_quotient(a, b) } else { a / b }
 }
 
 pub(crate) fn sqrt(x: Number<'_>) -> Number<'_> {
+    if x.is_fast() { rough_sqrt(x) } else { x.unary(UnaryOp::Sqrt) }
+}
+
+/// For a step of a function that is not exact anyway. It gives zero for a `b` above 2^126.
+pub(crate) fn rough_quotient<'m>(a: Number<'m>, b: Number<'m>) -> Number<'m> {
+    b.approximate(Approximation::Reciprocal).map_or_else(|| a / b, |reciprocal| a * reciprocal)
+}
+
+pub(crate) fn rough_sqrt(x: Number<'_>) -> Number<'_> {
     x.approximate(Approximation::Sqrt).unwrap_or_else(|| x.unary(UnaryOp::Sqrt))
 }
 

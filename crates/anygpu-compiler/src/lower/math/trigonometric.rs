@@ -3,15 +3,58 @@
 use std::f32::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, PI, SQRT_2, TAU};
 
 use super::polynomial;
-use super::roots::{quotient, sqrt};
+use super::roots::{rough_quotient, rough_sqrt};
 use crate::ir::{Approximation, Number, Type, UnaryOp};
 
+/// The bits of 1/2π, from 32 places before the point.
+const TURNS_PER_RADIAN: [u32; 7] =
+    [0, 0x28be_60db, 0x9391_054a, 0x7f09_d5f4, 0x7d4d_3770, 0x36d8_a566, 0x4f10_e410];
+/// Up to this angle, whole turns can be taken off in floats.
+const LARGE_ANGLE: f32 = 4096.0;
+
 pub(crate) fn sin(x: Number<'_>) -> Number<'_> {
-    estimate(Approximation::Sin, x).unwrap_or_else(|| shifted_sine(x, 0))
+    sine(moderate(x))
 }
 
 pub(crate) fn cos(x: Number<'_>) -> Number<'_> {
+    cosine(moderate(x))
+}
+
+pub(crate) fn tan(x: Number<'_>) -> Number<'_> {
+    let x = moderate(x);
+    rough_quotient(sine(x), cosine(x))
+}
+
+fn sine(x: Number<'_>) -> Number<'_> {
+    estimate(Approximation::Sin, x).unwrap_or_else(|| shifted_sine(x, 0))
+}
+
+fn cosine(x: Number<'_>) -> Number<'_> {
     estimate(Approximation::Cos, x).unwrap_or_else(|| shifted_sine(x, 1))
+}
+
+/// The same angle as `x`, and not a large one.
+fn moderate(x: Number<'_>) -> Number<'_> {
+    if x.is_fast() { x } else { x.abs().gt(LARGE_ANGLE).branch(|| within_a_turn(x), x) }
+}
+
+/// Payne and Hanek's reduction. `x` is an integer times a power of two, so the fraction of a turn
+/// depends only on the 64 bits of 1/2π that the power brings to just after the point.
+fn within_a_turn(x: Number<'_>) -> Number<'_> {
+    let bits = x.abs().to_bits();
+    let (integer, start) = ((bits & 0x7f_ffff) | 0x80_0000, (bits >> 23) - (150 - 32));
+    let word = |after: usize| {
+        let candidates = (0..5).zip(&TURNS_PER_RADIAN[after..]);
+        candidates
+            .fold(bits.constant(0), |other, (at, &word)| (start >> 5).eq(at).select(word, other))
+    };
+    let window = |at| (word(at) << (start & 31)) | (word(at + 1) >> 1 >> (!start & 31));
+    let float = |it: Number<'_>| it.unary(UnaryOp::UToF(Type::F32)).value();
+    let carry = x.constant(float(window(1))) * float(integer) * 2_f32.powi(-32);
+    let turn = window(0) * integer + carry.unary(UnaryOp::FToS(Type::I32));
+    let angle = turn.unary(UnaryOp::SToF(Type::F32)) * (TAU * 2_f32.powi(-32));
+    // The product makes a NaN of an infinity.
+    x.mul_add(0.0, angle.times_sign_of(x))
 }
 
 /// The hardware is accurate only near zero, so whole turns are taken off first.
@@ -51,16 +94,17 @@ fn quarter_turn() -> [f32; 3] {
 
 /// √(1 - x²), without cancellation near ±1.
 pub(crate) fn other_leg(x: Number<'_>) -> Number<'_> {
-    sqrt((1.0 - x) * (1.0 + x))
+    rough_sqrt((1.0 - x) * (1.0 + x))
 }
 
 pub(crate) fn atan2<'m>(y: Number<'m>, x: Number<'m>) -> Number<'m> {
     let steep = y.abs().gt(x.abs());
     let (short, long) = (steep.select(x.abs(), y.abs()), steep.select(y.abs(), x.abs()));
-    let slope = long.eq(0.0).select(short, short / long);
+    // Two zeros and two infinities have no quotient.
+    let slope = long.eq(0.0).select(short, short.eq(long).select(1.0, short / long));
     // Past π/8, measure from π/4 instead.
     let far = slope.gt(SQRT_2 - 1.0);
-    let t = far.select(quotient(slope - 1.0, slope + 1.0), slope);
+    let t = far.select(rough_quotient(slope - 1.0, slope + 1.0), slope);
     let series = [1.0, -3.0, 5.0, -7.0, 9.0, -11.0, 13.0, -15.0].map(f32::recip);
     let in_octant = t.mul_add(polynomial(t * t, &series), far.select(FRAC_PI_4, 0.0));
     let in_quadrant = steep.select(FRAC_PI_2 - in_octant, in_octant);

@@ -4,7 +4,8 @@ use naga::{BinaryOperator, Scalar, UnaryOperator};
 
 use super::{Number, Value, fill, geometry};
 
-pub(crate) fn unary(operator: UnaryOperator, operand: Number) -> Number {
+/// The value of `operator operand`.
+pub fn unary(operator: UnaryOperator, operand: Number) -> Number {
     let Number { scalar, bits } = operand;
     match operator {
         UnaryOperator::Negate if operand.is_float() => Number::from_float(scalar, -operand.float()),
@@ -14,13 +15,9 @@ pub(crate) fn unary(operator: UnaryOperator, operand: Number) -> Number {
     }
 }
 
+/// Sets `result` to `left operator right`.
 #[inline]
-pub(crate) fn binary(
-    operator: BinaryOperator,
-    left: Value<'_>,
-    right: Value<'_>,
-    result: &mut [u64],
-) {
+pub fn binary(operator: BinaryOperator, left: Value<'_>, right: Value<'_>, result: &mut [u64]) {
     let has_matrix = left.columns.is_some() || right.columns.is_some();
     if has_matrix && operator == BinaryOperator::Multiply && left.len() > 1 && right.len() > 1 {
         geometry::product(left, right, result);
@@ -31,7 +28,7 @@ pub(crate) fn binary(
 
 /// The bits of `left operator right`.
 #[inline]
-pub(crate) fn combine(operator: BinaryOperator, left: Number, right: Number) -> u64 {
+pub fn combine(operator: BinaryOperator, left: Number, right: Number) -> u64 {
     use BinaryOperator::*;
     if left.is_float() {
         let (a, b) = (left.float(), right.float());
@@ -75,7 +72,7 @@ fn compare<T: PartialOrd>(operator: BinaryOperator, a: T, b: T) -> bool {
 }
 
 /// Reads the bytes of `operand` as scalars of type `target`.
-pub(crate) fn bitcast(operand: Value<'_>, target: Scalar, result: &mut [u64]) {
+pub fn bitcast(operand: Value<'_>, target: Scalar, result: &mut [u64]) {
     let (from, to) = (usize::from(operand.scalar.width), usize::from(target.width));
     let byte = |at: usize| operand.bits[at / from] >> (at % from * 8) & 0xff;
     fill(result, |index| (0..to).map(|at| byte(index * to + at) << (at * 8)).sum());

@@ -3,15 +3,18 @@
 use half::f16;
 use naga::{Literal, Scalar, ScalarKind};
 
+/// One scalar of any type.
 #[derive(Clone, Copy)]
-pub(crate) struct Number {
-    pub(crate) scalar: Scalar,
+pub struct Number {
+    /// Its type.
+    pub scalar: Scalar,
     /// As in memory, with zeros above.
-    pub(crate) bits: u64,
+    pub bits: u64,
 }
 
 impl Number {
-    pub(crate) fn literal(literal: Literal) -> Self {
+    /// The value of `literal`.
+    pub fn literal(literal: Literal) -> Self {
         let bits = match literal {
             Literal::F64(it) | Literal::AbstractFloat(it) => it.to_bits(),
             Literal::F32(it) => it.to_bits().into(),
@@ -29,7 +32,7 @@ impl Number {
 
     /// The nearest float of type `scalar`.
     #[inline]
-    pub(crate) fn from_float(scalar: Scalar, exact: f64) -> Self {
+    pub fn from_float(scalar: Scalar, exact: f64) -> Self {
         let bits = match scalar.width {
             2 => nearest_half(exact).to_bits().into(),
             4 => (exact as f32).to_bits().into(),
@@ -40,26 +43,28 @@ impl Number {
 
     /// The integer of type `scalar` that has the same low bits.
     #[inline]
-    pub(crate) fn from_integer(scalar: Scalar, exact: i128) -> Self {
+    pub fn from_integer(scalar: Scalar, exact: i128) -> Self {
         Self { scalar, bits: exact as u64 & u64::MAX >> (64 - 8 * scalar.width) }
     }
 
-    pub(crate) fn is_float(self) -> bool {
-        self.scalar.kind == ScalarKind::Float
+    /// Whether it is a float, concrete or abstract.
+    pub fn is_float(self) -> bool {
+        matches!(self.scalar.kind, ScalarKind::Float | ScalarKind::AbstractFloat)
     }
 
-    pub(crate) fn is_signed(self) -> bool {
-        self.scalar.kind == ScalarKind::Sint
+    /// Whether it is an integer with a sign.
+    pub fn is_signed(self) -> bool {
+        matches!(self.scalar.kind, ScalarKind::Sint | ScalarKind::AbstractInt)
     }
 
     /// Its size in bits.
-    pub(crate) fn width(self) -> u32 {
+    pub fn width(self) -> u32 {
         8 * u32::from(self.scalar.width)
     }
 
     /// The value of a float.
     #[inline]
-    pub(crate) fn float(self) -> f64 {
+    pub fn float(self) -> f64 {
         match self.scalar.width {
             2 => f16::from_bits(self.bits as u16).into(),
             4 => f32::from_bits(self.bits as u32).into(),
@@ -69,7 +74,7 @@ impl Number {
 
     /// The value of an integer or a `bool`.
     #[inline]
-    pub(crate) fn integer(self) -> i128 {
+    pub fn integer(self) -> i128 {
         let unused = 64 - self.width();
         if self.is_signed() {
             ((self.bits << unused).cast_signed() >> unused).into()
@@ -79,7 +84,7 @@ impl Number {
     }
 
     /// The lesser of the two. A NaN loses to any number.
-    pub(crate) fn min(self, other: Self) -> Self {
+    pub fn min(self, other: Self) -> Self {
         if self.is_float() {
             return Self::from_float(self.scalar, self.float().min(other.float()));
         }
@@ -87,7 +92,7 @@ impl Number {
     }
 
     /// The greater of the two. A NaN loses to any number.
-    pub(crate) fn max(self, other: Self) -> Self {
+    pub fn max(self, other: Self) -> Self {
         if self.is_float() {
             return Self::from_float(self.scalar, self.float().max(other.float()));
         }
@@ -95,16 +100,20 @@ impl Number {
     }
 
     /// WGSL's value constructor for `target`.
-    pub(crate) fn convert(self, target: Scalar) -> Self {
+    pub fn convert(self, target: Scalar) -> Self {
         match (self.is_float(), target.kind) {
             (true, ScalarKind::Bool) => Self::literal(Literal::Bool(self.float() != 0.0)),
             (false, ScalarKind::Bool) => Self::literal(Literal::Bool(self.bits != 0)),
-            (true, ScalarKind::Float) => Self::from_float(target, self.float()),
+            (true, ScalarKind::Float | ScalarKind::AbstractFloat) => {
+                Self::from_float(target, self.float())
+            }
             // Through `f64`, a 64-bit integer would be rounded twice.
             (false, _) if target == Scalar::F32 => {
                 Self::literal(Literal::F32(self.integer() as f32))
             }
-            (false, ScalarKind::Float) => Self::from_float(target, self.integer() as f64),
+            (false, ScalarKind::Float | ScalarKind::AbstractFloat) => {
+                Self::from_float(target, self.integer() as f64)
+            }
             (true, _) => Self::from_integer(target, self.truncate(target)),
             (false, _) => Self::from_integer(target, self.integer()),
         }

@@ -1,4 +1,4 @@
-//! WGSL's operators and builtins.
+//! WGSL's operators and builtins, computed on the host: for constants, and for the checker.
 //!
 //! Floats are computed in `f64` by the standard library, and rounded once. Integers are computed in
 //! `i128`, and wrapped.
@@ -11,28 +11,32 @@ mod packing;
 
 use naga::Scalar;
 
-pub(crate) use builtin::builtin;
-pub(crate) use number::Number;
-pub(crate) use operator::{binary, bitcast, combine, unary};
+pub use builtin::builtin;
+pub(crate) use builtin::scale;
+pub use number::Number;
+pub use operator::{binary, bitcast, combine, unary};
 
 /// The scalars of a value. A matrix has them column by column.
 #[derive(Clone, Copy)]
-pub(crate) struct Value<'a> {
-    pub(crate) scalar: Scalar,
-    pub(crate) bits: &'a [u64],
+pub struct Value<'a> {
+    /// Their type.
+    pub scalar: Scalar,
+    /// As in a [`Number`].
+    pub bits: &'a [u64],
     /// How many columns it has, if it is a matrix.
-    pub(crate) columns: Option<usize>,
+    pub columns: Option<usize>,
 }
 
 impl Value<'_> {
     /// One component. A scalar stands for a vector of any size.
     #[inline]
-    pub(crate) fn at(self, index: usize) -> Number {
+    pub fn at(self, index: usize) -> Number {
         let index = if self.bits.len() == 1 { 0 } else { index };
         Number { scalar: self.scalar, bits: self.bits[index] }
     }
 
-    pub(crate) fn numbers(self) -> impl Iterator<Item = Number> {
+    /// Its components.
+    pub fn numbers(self) -> impl Iterator<Item = Number> {
         self.bits.iter().map(move |&bits| Number { scalar: self.scalar, bits })
     }
 
@@ -52,6 +56,6 @@ impl Value<'_> {
 
 /// Sets each scalar of `result` from its position.
 #[inline]
-pub(crate) fn fill(result: &mut [u64], scalar: impl Fn(usize) -> u64) {
+pub fn fill(result: &mut [u64], scalar: impl Fn(usize) -> u64) {
     result.iter_mut().enumerate().for_each(|(index, bits)| *bits = scalar(index));
 }

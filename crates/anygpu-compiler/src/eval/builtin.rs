@@ -6,11 +6,7 @@ use naga::Scalar;
 use super::{Number, Value, geometry, packing};
 
 /// `None` if WGSL has no such function. Operands past the last that it takes are ignored.
-pub(crate) fn builtin(
-    function: MathFunction,
-    operands: [Value<'_>; 4],
-    result: &mut [u64],
-) -> Option<()> {
+pub fn builtin(function: MathFunction, operands: [Value<'_>; 4], result: &mut [u64]) -> Option<()> {
     if matches!(function, Modf | Frexp) {
         let (fractions, others) = result.split_at_mut(operands[0].len());
         for ((fraction, other), whole) in
@@ -135,7 +131,7 @@ fn split(function: MathFunction, number: Number) -> (u64, u64) {
 }
 
 /// `value` times 2 to the `exponent`, in steps that each fit an `f64`.
-fn scale(value: f64, exponent: i128) -> f64 {
+pub(crate) fn scale(value: f64, exponent: i128) -> f64 {
     let exponent = exponent.clamp(-3000, 3000) as i32;
     let power = |step: i32| f64::from_bits(((step + 1023) as u64) << 52);
     let third = power(exponent / 3);

@@ -1,0 +1,186 @@
+//! Operators, conversions and built-in functions, where naga's or the driver's would go wrong.
+
+use anygpu_compiler::build::Value;
+use anygpu_hal::Result;
+use naga::common::wgsl::TryToWgsl;
+use naga::{
+    BinaryOperator, Expression, Function, Handle, MathFunction, Scalar, ScalarKind, Statement,
+    Type, TypeInner, UnaryOperator, VectorSize,
+};
+
+use super::{Old, Rewriter};
+use crate::device::unsupported;
+
+impl Rewriter<'_> {
+    /// Evaluates any expression that does not access memory.
+    pub(super) fn arithmetic(&mut self, old: Old) -> Result<Value> {
+        use BinaryOperator::*;
+        let is_exact = !self.around.program.options().fast_math;
+        let is_float = |it| self.type_of(it).scalar_kind() == Some(ScalarKind::Float);
+        match self.old.expressions[old] {
+            Expression::Binary { op: op @ (ShiftLeft | ShiftRight), left, right }
+                if !matches!(self.old.expressions[right], Expression::Literal(_)) =>
+            {
+                self.shift(left, op, right)
+            }
+            Expression::Binary { op: op @ (Equal | NotEqual), left, right }
+                if is_exact && is_float(left) =>
+            {
+                self.compare(left, op, right)
+            }
+            Expression::Binary {
+                op: op @ (Less | LessEqual | Greater | GreaterEqual),
+                left,
+                right,
+            } if is_exact && is_float(left) && self.around.quirks.assumes_no_nan => {
+                self.compare(left, op, right)
+            }
+            Expression::As { expr, target } => self.convert(expr, target),
+            Expression::Compose { ty, ref components } if self.size_of(old).is_some() => {
+                self.vector(ty, components)
+            }
+            Expression::Math { fun, arg, arg1, arg2, arg3 } if is_exact || !is_float(arg) => {
+                let operands: Vec<_> =
+                    [Some(arg), arg1, arg2, arg3].into_iter().flatten().collect();
+                match self.replacement(fun, arg) {
+                    Some((function, scalar)) => self.call_for_each(function, scalar, &operands),
+                    None => self.as_it_is(old),
+                }
+            }
+            _ => self.as_it_is(old),
+        }
+    }
+
+    fn as_it_is(&mut self, old: Old) -> Result<Value> {
+        self.copy(old).map(|copy| self.new.emit(copy))
+    }
+
+    /// naga's SPIR-V writer miscounts the parts of a constant vector that is made of vectors.
+    fn vector(&mut self, ty: Handle<Type>, parts: &[Old]) -> Result<Value> {
+        let parts: Vec<_> =
+            parts.iter().map(|&part| self.components(part)).collect::<Result<_>>()?;
+        Ok(self.new.emit(Expression::Compose { ty, components: parts.concat() }))
+    }
+
+    /// naga's SPIR-V writer extends an integer by the sign of its new type, and not of its own.
+    fn convert(&mut self, old: Old, target: Scalar) -> Result<Value> {
+        let mut value = self.value(old)?;
+        match (self.type_of(old).scalar(), target) {
+            (Some(Scalar::I32), Scalar::U64) => value = self.new.convert(value, Scalar::I64),
+            (Some(Scalar::U32), Scalar::I64) => value = self.new.convert(value, Scalar::U64),
+            _ => {}
+        }
+        Ok(self.new.convert(value, target))
+    }
+
+    /// The count wraps, which naga leaves to the driver.
+    fn shift(&mut self, left: Old, op: BinaryOperator, right: Old) -> Result<Value> {
+        let (size, scalar) = (self.type_of(left).vector_size_and_scalar())
+            .ok_or_else(|| unsupported("a shift of this type"))?;
+        let value = self.new.u32(u32::from(scalar.width) * 8 - 1);
+        let mask = size.map_or(value, |size| self.new.emit(Expression::Splat { size, value }));
+        let (left, right) = (self.value(left)?, self.value(right)?);
+        let count = self.new.binary(right, BinaryOperator::And, mask);
+        Ok(self.new.binary(left, op, count))
+    }
+
+    /// Only `!=` holds for a NaN. Its bits show one, whatever the driver assumes of floats.
+    fn compare(&mut self, left: Old, op: BinaryOperator, right: Old) -> Result<Value> {
+        use BinaryOperator::{And, InclusiveOr, NotEqual};
+        let [a, b] = [self.is_nan(left)?, self.is_nan(right)?];
+        let is_unordered = self.new.binary(a, InclusiveOr, b);
+        let (left, right) = (self.value(left)?, self.value(right)?);
+        let holds = self.new.binary(left, op, right);
+        if op == NotEqual {
+            return Ok(self.new.binary(holds, InclusiveOr, is_unordered));
+        }
+        let is_ordered =
+            self.new.emit(Expression::Unary { op: UnaryOperator::LogicalNot, expr: is_unordered });
+        Ok(self.new.binary(holds, And, is_ordered))
+    }
+
+    fn is_nan(&mut self, old: Old) -> Result<Value> {
+        let function = self.library.get("is_nan_f32", self.new.module);
+        let function = function.ok_or_else(|| unsupported("comparing floats"))?;
+        let mut truths = Vec::new();
+        for component in self.components(old)? {
+            let single = self.new.convert(component, Scalar::F32);
+            truths.push(self.call_library(function, vec![single]));
+        }
+        Ok(self.assemble(self.size_of(old), Scalar::BOOL, truths))
+    }
+
+    /// The library's version of `function` for a `first` operand, and the scalar type that it takes.
+    fn replacement(
+        &mut self,
+        function: MathFunction,
+        first: Old,
+    ) -> Option<(Handle<Function>, Scalar)> {
+        let stand_ins: &[_] = match self.type_of(first).scalar()? {
+            Scalar::F16 | Scalar::F32 => &[Scalar::F32],
+            Scalar::I64 => &[Scalar::I64, Scalar::U64],
+            Scalar::F64 => &[Scalar::F64],
+            Scalar::U64 => &[Scalar::U64],
+            _ => &[],
+        };
+        stand_ins.iter().find_map(|&scalar| {
+            let name = format!("{}_{}", function.try_to_wgsl()?, scalar.try_to_wgsl()?);
+            Some((self.library.get(&name, self.new.module)?, scalar))
+        })
+    }
+
+    /// Calls `function` on matching components. Those of the first operand's type go as `scalar`s.
+    fn call_for_each(
+        &mut self,
+        function: Handle<Function>,
+        scalar: Scalar,
+        operands: &[Old],
+    ) -> Result<Value> {
+        let own = self.type_of(operands[0]).scalar().unwrap_or(scalar);
+        let parts: Vec<_> =
+            operands.iter().map(|&it| self.components(it)).collect::<Result<_>>()?;
+        let mut results = Vec::new();
+        for index in 0..parts[0].len() {
+            let arguments = operands.iter().zip(&parts).map(|(&operand, parts)| {
+                let part = *parts.get(index).unwrap_or(&parts[0]);
+                let is_own = self.type_of(operand).scalar() == Some(own);
+                if is_own { self.new.convert(part, scalar) } else { part }
+            });
+            let arguments = arguments.collect();
+            let result = self.call_library(function, arguments);
+            results.push(self.new.convert(result, own));
+        }
+        Ok(self.assemble(self.size_of(operands[0]), own, results))
+    }
+
+    fn call_library(&mut self, function: Handle<Function>, arguments: Vec<Value>) -> Value {
+        let result = self.new.declare(Expression::CallResult(function));
+        self.new.push(Statement::Call { function, arguments, result: Some(result) });
+        result
+    }
+
+    /// Those of a vector, or a scalar itself.
+    fn components(&mut self, old: Old) -> Result<Vec<Value>> {
+        let whole = self.value(old)?;
+        Ok(match self.size_of(old) {
+            Some(size) => (0..size as u32).map(|index| self.new.member(whole, index)).collect(),
+            None => vec![whole],
+        })
+    }
+
+    /// The inverse of [`components`](Self::components).
+    fn assemble(
+        &mut self,
+        size: Option<VectorSize>,
+        scalar: Scalar,
+        components: Vec<Value>,
+    ) -> Value {
+        let Some(size) = size else { return components[0] };
+        let ty = self.new.unnamed_type(TypeInner::Vector { size, scalar });
+        self.new.emit(Expression::Compose { ty, components })
+    }
+
+    fn size_of(&self, old: Old) -> Option<VectorSize> {
+        self.type_of(old).vector_size_and_scalar()?.0
+    }
+}

@@ -1,0 +1,115 @@
+//! Zeroing workgroup memory. wgpu can do that, but has one invocation do it all.
+
+use anygpu_compiler::build::{Builder, Value};
+use naga::{
+    AddressSpace, ArraySize, Barrier, BinaryOperator, Binding, BuiltIn, Expression,
+    FunctionArgument, Handle, Scalar, Statement, Type, TypeInner,
+};
+
+use super::Rewriter;
+
+/// One step from a variable towards a scalar, a vector or a matrix in it.
+#[derive(Clone, Copy)]
+enum Step {
+    Member(u32),
+    /// Into an array of this length.
+    Element(u32),
+}
+
+struct Zeroing<'b, 'a> {
+    new: &'b mut Builder<'a>,
+    variable: Value,
+    local_index: Value,
+    invocations: u32,
+}
+
+impl Rewriter<'_> {
+    /// Goes first in the entry point.
+    pub(super) fn zero_workgroup_memory(&mut self) {
+        let globals = self.source.global_variables.iter();
+        let shared: Vec<_> =
+            globals.filter(|(_, it)| it.space == AddressSpace::WorkGroup).collect();
+        if shared.is_empty() {
+            return;
+        }
+        let local_index = self.local_index();
+        let invocations = self.around.program.workgroup_size().into_iter().product();
+        for (handle, global) in shared {
+            let variable = self.new.declare(Expression::GlobalVariable(handle));
+            let mut zeroing = Zeroing { new: &mut self.new, variable, local_index, invocations };
+            zeroing.visit(global.ty, &mut Vec::new());
+        }
+        self.new.push(Statement::ControlBarrier(Barrier::WORK_GROUP));
+    }
+
+    /// `local_invocation_index`, which becomes a parameter if the kernel does not take it.
+    fn local_index(&mut self) -> Value {
+        let wanted = Some(Binding::BuiltIn(BuiltIn::LocalInvocationIndex));
+        for (parameter, &argument) in self.old.arguments.iter().zip(&self.arguments) {
+            if parameter.binding == wanted {
+                return argument;
+            }
+            if let TypeInner::Struct { members, .. } = &self.source.types[parameter.ty].inner
+                && let Some(position) = members.iter().position(|it| it.binding == wanted)
+            {
+                return self.new.member(argument, position as u32);
+            }
+        }
+        let ty = self.new.unnamed_type(TypeInner::Scalar(Scalar::U32));
+        self.parameters.push(FunctionArgument { name: None, ty, binding: wanted });
+        self.new.declare(Expression::FunctionArgument(self.old.arguments.len() as u32))
+    }
+}
+
+impl Zeroing<'_, '_> {
+    /// Zeroes each `ty` that `path` leads to.
+    fn visit(&mut self, ty: Handle<Type>, path: &mut Vec<Step>) {
+        let parts = match self.new.module.types[ty].inner {
+            TypeInner::Array { base, size: ArraySize::Constant(len), .. } => {
+                vec![(Step::Element(len.get()), base)]
+            }
+            TypeInner::Struct { ref members, .. } => {
+                (0..).zip(members).map(|(index, it)| (Step::Member(index), it.ty)).collect()
+            }
+            TypeInner::Atomic(scalar) => {
+                let plain = self.new.unnamed_type(TypeInner::Scalar(scalar));
+                return self.store_zeros(plain, path);
+            }
+            _ => return self.store_zeros(ty, path),
+        };
+        for (step, part) in parts {
+            path.push(step);
+            self.visit(part, path);
+            path.pop();
+        }
+    }
+
+    /// The invocations take turns over the elements of all the arrays on `path`, as if of one.
+    fn store_zeros(&mut self, ty: Handle<Type>, path: &[Step]) {
+        let lens = path.iter().map(|step| if let Step::Element(len) = step { *len } else { 1 });
+        let (count, variable) = (lens.product(), self.variable);
+        let store = |new: &mut Builder<'_>, position: Value| {
+            let (mut pointer, mut inside) = (variable, count);
+            for &step in path {
+                pointer = match step {
+                    Step::Member(index) => new.member(pointer, index),
+                    Step::Element(len) => {
+                        inside /= len;
+                        let (divisor, len) = (new.u32(inside), new.u32(len));
+                        let outer = new.binary(position, BinaryOperator::Divide, divisor);
+                        let index = new.binary(outer, BinaryOperator::Modulo, len);
+                        new.emit(Expression::Access { base: pointer, index })
+                    }
+                };
+            }
+            let zero = new.declare(Expression::ZeroValue(ty));
+            new.store(pointer, zero);
+        };
+        if count > self.invocations {
+            return self.new.count(self.local_index, count, self.invocations, store);
+        }
+        let (local_index, end) = (self.local_index, self.new.u32(count));
+        let has_one = self.new.binary(local_index, BinaryOperator::Less, end);
+        self.new.when(has_one, |new| store(new, local_index));
+    }
+}

@@ -1,0 +1,282 @@
+//! Writing naga's IR, one expression at a time.
+
+use std::mem;
+
+use naga::proc::TypeResolution;
+use naga::{
+    AddressSpace, Arena, ArraySize, BinaryOperator, Block, Expression, GlobalVariable, Handle,
+    Literal, LocalVariable, MathFunction, MemoryDecorations, Module, Range, Scalar, Span,
+    Statement, Type, TypeInner,
+};
+
+/// An expression of the function being built.
+pub type Value = Handle<Expression>;
+
+/// A value with more scalars than this is moved by a loop. Compilers take a whole value apart, and
+/// need stack and time for each scalar.
+const MAX_MOVED_WHOLE: u64 = 128;
+
+/// A function under construction.
+pub struct Builder<'a> {
+    /// Where its types and private variables go.
+    pub module: &'a mut Module,
+    /// Its variables.
+    pub locals: Arena<LocalVariable>,
+    /// Its expressions.
+    pub expressions: Arena<Expression>,
+    /// Where statements go.
+    pub block: Block,
+    /// The source that what is added stands for.
+    pub span: Span,
+    scalar_counts: &'a mut ScalarCounts,
+}
+
+/// How many scalars each of a module's types has, and how many of them its copy has code for. It
+/// grows as types are asked about.
+#[derive(Default)]
+pub struct ScalarCounts(Vec<(u64, u64)>);
+
+/// What [`Builder::copy`] copies from.
+#[derive(Clone, Copy)]
+pub enum Source {
+    /// What this points at.
+    Memory(Value),
+    /// This value.
+    Value(Value),
+    /// Zeros.
+    Zero,
+}
+
+impl ScalarCounts {
+    /// Whether a value of type `ty` is too large to be moved whole.
+    pub fn is_large(&mut self, module: &Module, ty: Handle<Type>) -> bool {
+        self.of(module, ty).0 > MAX_MOVED_WHOLE
+    }
+
+    /// How many stores [`Builder::copy`] writes for a `ty` that is in memory.
+    pub(crate) fn copy_cost(&mut self, module: &Module, ty: Handle<Type>) -> u64 {
+        self.of(module, ty).1
+    }
+
+    fn of(&mut self, module: &Module, ty: Handle<Type>) -> (u64, u64) {
+        if let Some(&known) = self.0.get(ty.index()) {
+            return known;
+        }
+        for (_, next) in module.types.iter().skip(self.0.len()) {
+            let (count, cost_if_large) = match next.inner {
+                TypeInner::Vector { size, .. } => (size as u64, 0),
+                TypeInner::Matrix { columns, rows, .. } => (columns as u64 * rows as u64, 0),
+                TypeInner::Array { base, size: ArraySize::Constant(len), .. } => {
+                    let (count, cost) = self.0[base.index()];
+                    (count.saturating_mul(len.get().into()), cost)
+                }
+                TypeInner::Struct { ref members, .. } => {
+                    let parts = members.iter().map(|it| self.0[it.ty.index()]);
+                    parts.fold((0_u64, 0_u64), |all, it| {
+                        (all.0.saturating_add(it.0), all.1.saturating_add(it.1))
+                    })
+                }
+                _ => (1, 0),
+            };
+            self.0.push((count, if count > MAX_MOVED_WHOLE { cost_if_large } else { count }));
+        }
+        self.0[ty.index()]
+    }
+}
+
+impl<'a> Builder<'a> {
+    /// Starts a function of `module` that has these `locals` so far.
+    pub fn new(
+        module: &'a mut Module,
+        scalar_counts: &'a mut ScalarCounts,
+        locals: Arena<LocalVariable>,
+    ) -> Self {
+        let (expressions, block, span) = (Arena::new(), Block::new(), Span::UNDEFINED);
+        Self { module, locals, expressions, block, span, scalar_counts }
+    }
+
+    /// Adds a statement.
+    pub fn push(&mut self, statement: Statement) {
+        self.block.push(statement, self.span);
+    }
+
+    /// Adds an expression that needs no evaluation, or that a statement will evaluate.
+    pub fn declare(&mut self, expression: Expression) -> Value {
+        self.expressions.append(expression, self.span)
+    }
+
+    /// Adds an expression, and evaluates it here.
+    pub fn emit(&mut self, expression: Expression) -> Value {
+        let value = self.declare(expression);
+        self.push(Statement::Emit(Range::new_from_bounds(value, value)));
+        value
+    }
+
+    /// The module's handle for a type that has no name.
+    pub fn unnamed_type(&mut self, inner: TypeInner) -> Handle<Type> {
+        self.module.types.insert(Type { name: None, inner }, Span::UNDEFINED)
+    }
+
+    /// The module's handle for the type of an expression.
+    pub fn type_handle(&mut self, ty: &TypeResolution) -> Handle<Type> {
+        match ty {
+            TypeResolution::Handle(handle) => *handle,
+            TypeResolution::Value(inner) => self.unnamed_type(inner.clone()),
+        }
+    }
+
+    /// Whether a value of type `ty` is too large to be moved whole.
+    pub fn is_large(&mut self, ty: Handle<Type>) -> bool {
+        self.scalar_counts.is_large(self.module, ty)
+    }
+
+    /// A literal.
+    pub fn u32(&mut self, value: u32) -> Value {
+        self.declare(Expression::Literal(Literal::U32(value)))
+    }
+
+    /// `left op right`.
+    pub fn binary(&mut self, left: Value, op: BinaryOperator, right: Value) -> Value {
+        self.emit(Expression::Binary { op, left, right })
+    }
+
+    /// The lesser of the two.
+    pub fn min(&mut self, arg: Value, other: Value) -> Value {
+        let fun = MathFunction::Min;
+        self.emit(Expression::Math { fun, arg, arg1: Some(other), arg2: None, arg3: None })
+    }
+
+    /// A scalar or a vector converted to `target`.
+    pub fn convert(&mut self, expr: Value, target: Scalar) -> Value {
+        self.emit(Expression::As { expr, target })
+    }
+
+    /// A part of a value, or a pointer to a part of what `base` points at.
+    pub fn member(&mut self, base: Value, index: u32) -> Value {
+        self.emit(Expression::AccessIndex { base, index })
+    }
+
+    /// `*pointer`.
+    pub fn load(&mut self, pointer: Value) -> Value {
+        self.emit(Expression::Load { pointer })
+    }
+
+    /// `*pointer = value`.
+    pub fn store(&mut self, pointer: Value, value: Value) {
+        self.push(Statement::Store { pointer, value });
+    }
+
+    /// A pointer to a new variable in the `function` or the `private` address space.
+    pub fn temporary(&mut self, space: AddressSpace, ty: Handle<Type>) -> Value {
+        let variable = if space == AddressSpace::Function {
+            let local = LocalVariable { name: None, ty, init: None };
+            Expression::LocalVariable(self.locals.append(local, self.span))
+        } else {
+            let memory_decorations = MemoryDecorations::empty();
+            let global = GlobalVariable {
+                name: None,
+                space,
+                binding: None,
+                ty,
+                init: None,
+                memory_decorations,
+            };
+            Expression::GlobalVariable(self.module.global_variables.append(global, self.span))
+        };
+        self.declare(variable)
+    }
+
+    /// A pointer to a new variable, which is set to `value` each time control passes here.
+    pub fn variable(&mut self, ty: Handle<Type>, value: Value) -> Value {
+        let pointer = self.temporary(AddressSpace::Function, ty);
+        self.store(pointer, value);
+        pointer
+    }
+
+    /// The statements that `build` writes.
+    pub fn nested(&mut self, build: impl FnOnce(&mut Self)) -> Block {
+        let outer = mem::take(&mut self.block);
+        build(self);
+        mem::replace(&mut self.block, outer)
+    }
+
+    /// Runs what `build` writes only if `condition` holds.
+    pub fn when(&mut self, condition: Value, build: impl FnOnce(&mut Self)) {
+        let accept = self.nested(build);
+        self.push(Statement::If { condition, accept, reject: Block::new() });
+    }
+
+    /// Runs what `build` writes for `first`, and then for each `step`th `u32` below `end`.
+    pub fn count(
+        &mut self,
+        first: Value,
+        end: u32,
+        step: u32,
+        build: impl FnOnce(&mut Self, Value),
+    ) {
+        let ty = self.unnamed_type(TypeInner::Scalar(Scalar::U32));
+        let (counter, end, step) = (self.variable(ty, first), self.u32(end), self.u32(step));
+        let body = self.nested(|new| {
+            let index = new.load(counter);
+            let condition = new.binary(index, BinaryOperator::Less, end);
+            let reject = new.nested(|new| new.push(Statement::Break));
+            new.push(Statement::If { condition, accept: Block::new(), reject });
+            build(new, index);
+        });
+        let continuing = self.nested(|new| {
+            let index = new.load(counter);
+            let next = new.binary(index, BinaryOperator::Add, step);
+            new.store(counter, next);
+        });
+        self.push(Statement::Loop { body, continuing, break_if: None });
+    }
+
+    /// The part of `whole` that `access` makes of a base.
+    pub fn part(&mut self, whole: Source, access: impl FnOnce(Value) -> Expression) -> Source {
+        match whole {
+            Source::Memory(base) => Source::Memory(self.emit(access(base))),
+            Source::Value(base) => Source::Value(self.emit(access(base))),
+            Source::Zero => Source::Zero,
+        }
+    }
+
+    /// The whole of `source`, which is a `ty`.
+    pub fn read(&mut self, source: Source, ty: Handle<Type>) -> Value {
+        match source {
+            Source::Memory(pointer) => self.load(pointer),
+            Source::Value(value) => value,
+            Source::Zero => self.declare(Expression::ZeroValue(ty)),
+        }
+    }
+
+    /// Copies a `ty` to `target`, by loops if it is large.
+    pub fn copy(&mut self, target: Value, source: Source, ty: Handle<Type>) {
+        let inner = self.is_large(ty).then(|| self.module.types[ty].inner.clone());
+        let parts = match inner {
+            Some(TypeInner::Struct { members, .. }) => members.iter().map(|it| it.ty).collect(),
+            // An index that is not constant would make a large value of each element.
+            Some(TypeInner::Array { base, size: ArraySize::Constant(len), .. })
+                if matches!(source, Source::Value(_)) && self.is_large(base) =>
+            {
+                vec![base; len.get() as usize]
+            }
+            Some(TypeInner::Array { base: element, size: ArraySize::Constant(len), .. }) => {
+                let first = self.u32(0);
+                return self.count(first, len.get(), 1, |new, index| {
+                    let access = |base| Expression::Access { base, index };
+                    let (target, source) = (new.emit(access(target)), new.part(source, access));
+                    new.copy(target, source, element);
+                });
+            }
+            _ => {
+                let value = self.read(source, ty);
+                return self.store(target, value);
+            }
+        };
+        for (index, part) in (0..).zip(parts) {
+            let access = |base| Expression::AccessIndex { base, index };
+            let (target, source) = (self.emit(access(target)), self.part(source, access));
+            self.copy(target, source, part);
+        }
+    }
+}

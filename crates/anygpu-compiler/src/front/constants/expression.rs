@@ -1,0 +1,225 @@
+//! Finding the constant parts of an expression, and their values.
+
+use std::rc::Rc;
+
+use naga::{BinaryOperator, Span, UnaryOperator};
+
+use super::names::within_depth;
+use super::signature::Signature;
+use super::types::{Shape, Type};
+use super::value::{Data, Fault, Value};
+use super::{Folded, Folder, Known, Meaning, Overrides, builtin, composite, literal, operator};
+use crate::CompileErrorKind;
+use crate::error::Diagnostic;
+use crate::front::syntax::{Expression, ExpressionKind, Name};
+use crate::limits::EXPANDED_CONSTANTS;
+
+/// What a constant may call.
+enum Callee {
+    Constructor(Type),
+    /// A vector or a matrix of this shape, or else an array, whose arguments give its type.
+    Inferring(Option<Shape>),
+    Bitcast(Type),
+    Math(Signature),
+    Select,
+    All,
+    Any,
+}
+
+impl<'s> Folder<'_, 's> {
+    /// Replaces the constant parts of `expression`, and gives its value if it is all constant.
+    pub(super) fn fold(&mut self, expression: &Expression<'s>) -> Folded<Option<Known>> {
+        let known = self.evaluate(expression)?;
+        known.iter().try_for_each(|known| self.write(expression, known))?;
+        Ok(known)
+    }
+
+    /// As [`fold`](Self::fold), but it leaves a wholly constant expression to the caller.
+    pub(super) fn evaluate(&mut self, expression: &Expression<'s>) -> Folded<Option<Known>> {
+        let span = expression.span;
+        match &expression.kind {
+            ExpressionKind::Literal(text) => {
+                let number = literal::parse(text).filter(|it| self.is_enabled(it.scalar));
+                Ok(number.map(|number| Value::from(number).into()))
+            }
+            ExpressionKind::Name(name) => Ok(match self.declared(name) {
+                Some(Meaning::Value(known)) if name.arguments.is_empty() => Some(known)
+                    .filter(|it| !it.is_from_override || self.overrides != Overrides::Unknown),
+                _ => None,
+            }),
+            ExpressionKind::Call(name, arguments) => self.call(name, arguments, span),
+            ExpressionKind::Pointer(operand) => self.evaluate(operand).and(Ok(None)),
+            &ExpressionKind::Unary(op, ref operand) => {
+                let symbol = match op {
+                    UnaryOperator::Negate => "-",
+                    UnaryOperator::LogicalNot => "!",
+                    UnaryOperator::BitwiseNot => "~",
+                };
+                let Some(known) = self.operands([&**operand])? else { return Ok(None) };
+                apply(symbol, known, span, |it, fault| operator::unary(op, &it[0], fault))
+            }
+            &ExpressionKind::Binary(op, ref operands) => {
+                let Some(mut known) = self.operands(&**operands)? else { return Ok(None) };
+                let first = known[0].value.as_scalar().map(|it| it.bits);
+                if let (BinaryOperator::LogicalAnd, Some(0))
+                | (BinaryOperator::LogicalOr, Some(1)) = (op, first)
+                {
+                    known[1].fault = None;
+                }
+                apply(operator::symbol(op), known, span, |it, fault| {
+                    operator::binary(op, &it[0], &it[1], fault)
+                })
+            }
+            ExpressionKind::Index(operands) => {
+                let Some(known) = self.operands(&**operands)? else { return Ok(None) };
+                apply("[]", known, span, |it, fault| composite::element(&it[0], &it[1], fault))
+            }
+            ExpressionKind::Member(base, name) => {
+                let Some(known) = self.operands([&**base])? else { return Ok(None) };
+                apply(&format!(".{name}"), known, span, |it, _| composite::member(&it[0], name))
+            }
+        }
+    }
+
+    /// The values of `operands` if they are all constant. Otherwise it replaces those that are.
+    fn operands<'e>(
+        &mut self,
+        operands: impl IntoIterator<Item = &'e Expression<'s>> + Clone,
+    ) -> Folded<Option<Vec<Known>>>
+    where
+        's: 'e,
+    {
+        let known = operands.clone().into_iter().map(|operand| self.evaluate(operand));
+        let known: Vec<_> = known.collect::<Folded<_>>()?;
+        if known.iter().all(Option::is_some) {
+            return Ok(known.into_iter().collect());
+        }
+        for (operand, known) in operands.into_iter().zip(&known) {
+            known.iter().try_for_each(|known| self.write(operand, known))?;
+        }
+        Ok(None)
+    }
+
+    fn call(
+        &mut self,
+        name: &Name<'s>,
+        arguments: &[Expression<'s>],
+        span: Span,
+    ) -> Folded<Option<Known>> {
+        let Some(callee) = self.callee(name)? else {
+            return arguments.iter().try_for_each(|it| self.fold(it).map(drop)).and(Ok(None));
+        };
+        let Some(known) = self.operands(arguments)? else { return Ok(None) };
+        // Converting an array copies it.
+        known.iter().try_for_each(|argument| self.spend(&argument.value, span))?;
+        let shown = match &callee {
+            Callee::Constructor(ty) => ty.to_string(),
+            Callee::Bitcast(ty) => format!("bitcast<{ty}>"),
+            _ => name.token.text.to_owned(),
+        };
+        let result = apply(&shown, known, span, |given, fault| match (&callee, given) {
+            (Callee::Constructor(ty), _) => composite::construct(ty, given, fault),
+            (Callee::Inferring(shape), _) => {
+                composite::construct(&composite::infer(*shape, given)?, given, fault)
+            }
+            (Callee::Bitcast(ty), [only]) => composite::bitcast(ty, only, fault),
+            (Callee::Bitcast(_), _) => None,
+            (Callee::Math(signature), _) => builtin::call(*signature, given, fault),
+            (Callee::Select, _) => builtin::select(given, fault),
+            (Callee::All, _) => builtin::relational(true, given),
+            (Callee::Any, _) => builtin::relational(false, given),
+        })?;
+        result.iter().try_for_each(|it| within_depth(it.value.ty.clone(), span).map(drop))?;
+        Ok(result)
+    }
+
+    fn callee(&mut self, name: &Name<'s>) -> Folded<Option<Callee>> {
+        if let Some(ty) = self.type_named(name)? {
+            return Ok(ty.is_constructible().then_some(Callee::Constructor(ty)));
+        }
+        let text = name.token.text;
+        Ok(match (text, Shape::from_prefix(text), &name.arguments[..]) {
+            _ if self.declared(name).is_some() => None,
+            ("bitcast", _, [ty]) => self.type_in(ty)?.map(Callee::Bitcast),
+            (_, _, [_, ..]) => None,
+            (_, Some((shape, "")), _) => Some(Callee::Inferring(Some(shape))),
+            ("array", ..) => Some(Callee::Inferring(None)),
+            ("select", ..) => Some(Callee::Select),
+            ("all", ..) => Some(Callee::All),
+            ("any", ..) => Some(Callee::Any),
+            _ => Signature::of(text).map(Callee::Math),
+        })
+    }
+
+    /// `known` as a `ty`, which its declaration says that it is.
+    pub(super) fn coerce(&mut self, known: Known, ty: &Type, span: Span) -> Folded<Known> {
+        let (found, mut fault) = (known.value.ty.clone(), Fault::default());
+        self.spend(&known.value, span)?;
+        let value = known.value.coerce(ty, &mut fault).ok_or_else(|| {
+            let message = format!("expected `{ty}`, found `{found}`");
+            Diagnostic::new(CompileErrorKind::Invalid, message).at(span, "")
+        })?;
+        Ok(outcome(value, &[known], fault, span))
+    }
+
+    /// Puts the value of `expression` in its place.
+    pub(super) fn write(&mut self, expression: &Expression<'s>, known: &Known) -> Folded<()> {
+        let value = known.valid()?;
+        self.spend(value, expression.span)?;
+        let is_best_left = match (&expression.kind, &value.data) {
+            (ExpressionKind::Literal(_), _) => true,
+            // A table with a name is stored once.
+            (ExpressionKind::Name(_), Data::Parts(..)) => {
+                value.prints_as_constant() && !value.has_zeros()
+            }
+            _ => false,
+        };
+        if !is_best_left {
+            self.edits.replace(expression.span, format!("({value})"));
+        }
+        Ok(())
+    }
+
+    /// Counts a copy of `value`. A few lines of `const b = array(a, a);` could exhaust memory.
+    pub(super) fn spend(&mut self, value: &Value, span: Span) -> Folded<()> {
+        self.copied = self.copied.saturating_add(value.size() - 1);
+        if self.copied <= EXPANDED_CONSTANTS {
+            return Ok(());
+        }
+        let message =
+            format!("copies of constants pass the limit of {EXPANDED_CONSTANTS} elements");
+        Err(Diagnostic::new(CompileErrorKind::Limit, message).at(span, ""))
+    }
+}
+
+/// Applies `operation`, which errors call `name`.
+fn apply(
+    name: &str,
+    operands: Vec<Known>,
+    span: Span,
+    operation: impl FnOnce(&[Value], &mut Fault) -> Option<Value>,
+) -> Folded<Option<Known>> {
+    let values: Vec<_> = operands.iter().map(|it| it.value.clone()).collect();
+    let mut fault = Fault::default();
+    let Some(mut value) = operation(&values, &mut fault) else {
+        let mut types: Vec<_> = values.iter().take(8).map(|it| it.ty.to_string()).collect();
+        types.extend((values.len() > types.len()).then(|| format!("… {} in all", values.len())));
+        let message = format!("`{name}` does not take ({})", types.join(", "));
+        return Err(Diagnostic::new(CompileErrorKind::Invalid, message).at(span, ""));
+    };
+    // Only a constant can be abstract.
+    if operands.iter().any(|it| it.is_from_override) {
+        value = value.concrete(&mut fault);
+    }
+    Ok(Some(outcome(value, &operands, fault, span)))
+}
+
+/// The result of an operation, with the first fault on the way to it.
+fn outcome(value: Value, operands: &[Known], Fault(own): Fault, span: Span) -> Known {
+    let is_from_override = operands.iter().any(|it| it.is_from_override);
+    let kind =
+        if is_from_override { CompileErrorKind::Override } else { CompileErrorKind::Invalid };
+    let own = own.map(|message| Rc::new(Diagnostic::new(kind, message).at(span, "")));
+    let fault = operands.iter().find_map(|it| it.fault.clone()).or(own);
+    Known { value, is_from_override, fault }
+}

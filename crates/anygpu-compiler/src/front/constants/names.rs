@@ -1,0 +1,151 @@
+//! What names mean, and the types that they spell.
+
+use std::rc::Rc;
+
+use naga::{Scalar, Span};
+
+use super::types::{SCALARS, Shape, Type, is_float};
+use super::value::Value;
+use super::{Folded, Folder, Meaning, Overrides, print};
+use crate::CompileErrorKind;
+use crate::error::Diagnostic;
+use crate::front::syntax::{Expression, ExpressionKind, Name, Token};
+use crate::limits::TYPE_DEPTH;
+
+/// Ends the name of a declaration that has been [renamed](Folder::rename).
+const SUFFIX: &str = "_as_declared_by_the_kernel";
+
+impl<'s> Folder<'_, 's> {
+    /// What the user has declared `name` to be, or `None` if it keeps any predeclared meaning.
+    pub(super) fn declared(&mut self, name: &Name<'s>) -> Option<Meaning> {
+        let meaning = match name.local {
+            Some(declaration) => {
+                Some(self.locals.get(&key(declaration)).unwrap_or(&Meaning::Other))
+            }
+            None => self.globals.get(name.token.text),
+        };
+        let meaning = meaning?.clone();
+        self.rename(name.token, name.local.is_some());
+        Some(meaning)
+    }
+
+    pub(super) fn declare_local(&mut self, name: Token<'s>, meaning: Meaning) {
+        self.rename(name, true);
+        self.locals.insert(key(name.span), meaning);
+    }
+
+    /// Moves a declaration out of the way of the names that a printed value may need.
+    pub(super) fn rename(&mut self, name: Token<'s>, is_local: bool) {
+        if print::uses(name.text) || (is_local && self.structs.contains(name.text)) {
+            let suffix = SUFFIX.repeat(1 + usize::from(is_local));
+            self.edits.replace(name.span, [name.text, &suffix].concat());
+        }
+    }
+
+    /// `None` for a type that no constant has, such as a pointer, and for what naga will refuse.
+    pub(super) fn type_named(&mut self, name: &Name<'s>) -> Folded<Option<Type>> {
+        let (text, arguments) = (name.token.text, &name.arguments[..]);
+        if let Some(meaning) = self.declared(name) {
+            let (Meaning::Type(ty), []) = (meaning, arguments) else { return Ok(None) };
+            // To naga an alias is a type of its own, so that arrays of it match no others.
+            self.spend(&Value::zero(&ty), name.token.span)?;
+            self.edits.replace(name.token.span, format!("{ty} "));
+            return Ok(Some(ty));
+        }
+        let ty = match (text, Shape::from_prefix(text), arguments) {
+            ("array", _, [element]) => {
+                self.type_in(element)?.map(|it| Type::Array(Rc::new(it), None))
+            }
+            ("array", _, [element, len]) => {
+                let known = self.type_in(element)?.zip(self.array_len(len)?);
+                known.map(|(element, len)| Type::Array(Rc::new(element), Some(len)))
+            }
+            ("atomic", _, [scalar]) => self.scalar_in(scalar)?.map(Type::Atomic),
+            ("binding_array", _, [element, len]) => {
+                self.type_in(element)?.and(self.array_len(len)?).and(None)
+            }
+            ("ptr", _, [_, pointee, ..]) => self.type_in(pointee)?.and(None),
+            (_, Some((shape, "")), [scalar]) => {
+                self.scalar_in(scalar)?.and_then(|it| numeric(it, shape))
+            }
+            (_, Some((shape, suffix)), []) => {
+                let short = SCALARS.iter().find(|it| it.2 == suffix && suffix.len() == 1);
+                short.and_then(|it| numeric(it.0, shape))
+            }
+            (_, _, []) => {
+                SCALARS.iter().find(|it| it.1 == text).and_then(|it| numeric(it.0, Shape::Scalar))
+            }
+            _ => None,
+        };
+        let ty = ty.filter(|ty| ty.scalar().is_none_or(|scalar| self.is_enabled(scalar)));
+        ty.map(|ty| within_depth(ty, name.token.span)).transpose()
+    }
+
+    pub(super) fn type_in(&mut self, argument: &Expression<'s>) -> Folded<Option<Type>> {
+        match &argument.kind {
+            ExpressionKind::Name(name) => self.type_named(name),
+            _ => Ok(None),
+        }
+    }
+
+    fn scalar_in(&mut self, argument: &Expression<'s>) -> Folded<Option<Scalar>> {
+        Ok(match self.type_in(argument)? {
+            Some(Type::Numeric(scalar, Shape::Scalar)) => Some(scalar),
+            _ => None,
+        })
+    }
+
+    fn array_len(&mut self, len: &Expression<'s>) -> Folded<Option<u32>> {
+        let Some(known) = self.evaluate(len)? else { return Ok(None) };
+        let positive = known.value.as_integer().filter(|&len| len > 0 && known.fault.is_none());
+        match (known.is_from_override, self.overrides, positive) {
+            (true, Overrides::InTypes, None) => return Ok(None),
+            (true, _, None) => {
+                known.valid()?;
+                let message = "an array's length must be above zero";
+                return Err(Diagnostic::new(CompileErrorKind::Override, message).at(len.span, ""));
+            }
+            _ => self.write(len, &known)?,
+        }
+        Ok(positive.and_then(|len| len.try_into().ok()))
+    }
+
+    /// naga reports the use of a type that is not enabled, so that use must stay in the text.
+    pub(super) fn is_enabled(&self, scalar: Scalar) -> bool {
+        match scalar {
+            Scalar::F16 => self.module.extensions.contains(&"f16"),
+            Scalar::F64 => self.module.extensions.contains(&"wgpu_f64"),
+            _ => true,
+        }
+    }
+}
+
+/// What a declaration at module scope is called in the edited text.
+pub(super) fn new_name(name: &str) -> String {
+    [name, if print::uses(name) { SUFFIX } else { "" }].concat()
+}
+
+/// Takes the suffix off the names that users see: those of entry points and of resources.
+pub(in crate::front) fn restore_names(module: &mut naga::Module) {
+    let variables = module.global_variables.iter_mut().filter_map(|(_, it)| it.name.as_mut());
+    for name in variables.chain(module.entry_points.iter_mut().map(|it| &mut it.name)) {
+        name.truncate(name.trim_end_matches(SUFFIX).len());
+    }
+}
+
+fn numeric(scalar: Scalar, shape: Shape) -> Option<Type> {
+    (is_float(scalar) || !shape.is_matrix()).then_some(Type::Numeric(scalar, shape))
+}
+
+pub(super) fn within_depth(ty: Type, span: Span) -> Folded<Type> {
+    if ty.depth() <= TYPE_DEPTH {
+        return Ok(ty);
+    }
+    let message = format!("types are nested past the nesting limit of {TYPE_DEPTH}");
+    Err(Diagnostic::new(CompileErrorKind::Limit, message).at(span, ""))
+}
+
+/// Tells a local from the others, by where it is declared.
+fn key(declaration: Span) -> usize {
+    declaration.to_range().unwrap_or_default().start
+}

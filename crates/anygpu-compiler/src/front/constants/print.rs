@@ -1,0 +1,84 @@
+//! Writing a value as WGSL, in the one form that naga is sure to get right: a vector or a matrix
+//! lists all its scalars, and each is a literal.
+
+use std::fmt::{self, Display, Formatter};
+
+use naga::Scalar;
+
+use super::types::{SCALARS, Shape, Type};
+use super::value::{Data, Value};
+use crate::eval::Number;
+
+/// Whether a value that is printed may use the predeclared `name`.
+pub(super) fn uses(name: &str) -> bool {
+    matches!(name, "array" | "bitcast" | "frexp" | "modf")
+        || matches!(Shape::from_prefix(name), Some((_, "")))
+        || SCALARS.iter().any(|it| it.1 == name)
+}
+
+impl Value {
+    /// Whether naga takes its text for a constant. Otherwise it is computed when the kernel runs.
+    pub(super) fn prints_as_constant(&self) -> bool {
+        match &self.data {
+            Data::Bits(_) => self.operand().is_some() && self.is_finite(),
+            Data::Parts(parts, _) => parts.iter().all(Self::prints_as_constant),
+            Data::Zero => true,
+        }
+    }
+}
+
+impl Display for Value {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match (&self.ty, &self.data) {
+            (&Type::Split(split, scalar, shape), Data::Bits(bits)) => {
+                write!(f, "{split}({})", Self::numeric(scalar, shape, bits.clone()))
+            }
+            (Type::Numeric(_, shape), _) => call(f, shape, self.numbers().map(Printed)),
+            (Type::Struct(it), Data::Parts(parts, _)) => call(f, &it.name, parts.iter()),
+            (_, Data::Parts(parts, _)) => call(f, "array", parts.iter()),
+            (ty, _) => write!(f, "{ty}()"),
+        }
+    }
+}
+
+fn call(
+    f: &mut Formatter<'_>,
+    name: impl Display,
+    arguments: impl Iterator<Item = impl Display>,
+) -> fmt::Result {
+    write!(f, "{name}(")?;
+    for (index, argument) in arguments.enumerate() {
+        write!(f, "{}{argument}", if index == 0 { "" } else { "," })?;
+    }
+    f.write_str(")")
+}
+
+struct Printed(Number);
+
+impl Display for Printed {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let number @ Number { scalar, bits } = self.0;
+        let suffix = SCALARS.iter().find(|it| it.0 == scalar).map_or("", |it| it.2);
+        if scalar == Scalar::BOOL {
+            return write!(f, "{}", bits != 0);
+        }
+        if !number.is_float() {
+            // The lowest integer is not the negation of any literal.
+            return match number.integer() {
+                negative @ ..0 if bits == 1 << (number.width() - 1) => {
+                    write!(f, "{}{suffix} - 1", negative + 1)
+                }
+                exact => write!(f, "{exact}{suffix}"),
+            };
+        }
+        let single = number.convert(Scalar::F32);
+        match scalar {
+            _ if number.float().is_finite() => write!(f, "{:e}{suffix}", number.float()),
+            Scalar::F16 => write!(f, "bitcast<vec2<f16>>({bits}u).x"),
+            Scalar::F32 => write!(f, "bitcast<f32>({bits}u)"),
+            // The kernel need not have 64-bit integers.
+            _ if single.convert(scalar).bits == bits => write!(f, "f64({})", Self(single)),
+            _ => write!(f, "bitcast<f64>({bits}lu)"),
+        }
+    }
+}
