@@ -14,6 +14,7 @@ const STRAYING: &[&str] = &[
     "language::composites::matrices_in_buffers",
     "language::elision::loops_that_leave_their_view",
     "language::elision::vectors_at_the_end_of_a_view",
+    "language::large_values::copies_keep_to_their_view",
     "language::variables::stores_are_seen_by_later_loads",
     "launch::",
     "memory::",

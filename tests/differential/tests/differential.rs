@@ -1,4 +1,4 @@
-//! Every device against the checker, on random kernels.
+//! Every device against the checker, on random kernels, and against itself on random expressions.
 //!
 //! `ANYGPU_DIFFERENTIAL_KERNELS` sets how many each device runs, and `ANYGPU_DIFFERENTIAL_SEED` the
 //! first seed.
@@ -7,28 +7,40 @@ use std::env;
 use std::process::ExitCode;
 
 use anygpu::{Device, DeviceId};
-use anygpu_differential::Subject;
+use anygpu_differential::{Subject, same_at_every_stage};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 /// Shrinking is slow, and further failures are likely to be the same.
 const MOST_FAILURES: usize = 3;
 
 fn main() -> ExitCode {
-    let trial = |(id, _): (DeviceId, _)| Trial::ignorable_test(id.to_string(), move || agrees(id));
-    let trials = anygpu::devices().into_iter().map(trial).collect();
+    let mut trials = Vec::new();
+    for (id, _) in anygpu::devices() {
+        trials.push(Trial::ignorable_test(format!("{id}::kernels"), move || {
+            on_each_seed(id, |device| {
+                let subject = Subject::new(device)?;
+                Ok(move |seed| subject.test(seed))
+            })
+        }));
+        trials.push(Trial::ignorable_test(format!("{id}::stages"), move || {
+            on_each_seed(id, |device| Ok(move |seed| same_at_every_stage(&device, seed)))
+        }));
+    }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
-fn agrees(id: DeviceId) -> Result<Completion, Failed> {
+fn on_each_seed<T: Fn(u64) -> Result<(), String>>(
+    id: DeviceId,
+    prepare: impl FnOnce(Device) -> anygpu::Result<T>,
+) -> Result<Completion, Failed> {
     let device = Device::open(id)?;
     if let Some(defect) = device.defect() {
         return Ok(Completion::ignored_with(defect));
     }
-    let subject = Subject::new(device)?;
+    let test = prepare(device)?;
     let first = setting("ANYGPU_DIFFERENTIAL_SEED", 0)?;
     let seeds = first..first.saturating_add(setting("ANYGPU_DIFFERENTIAL_KERNELS", 12)?);
-    let failures: Vec<_> =
-        seeds.filter_map(|seed| subject.test(seed).err()).take(MOST_FAILURES).collect();
+    let failures: Vec<_> = seeds.filter_map(|seed| test(seed).err()).take(MOST_FAILURES).collect();
     if failures.is_empty() { Ok(Completion::Completed) } else { Err(failures.join("\n").into()) }
 }
 

@@ -6,11 +6,15 @@
 
 mod atomics;
 mod barriers;
+mod builtins;
 mod composites;
+mod constants;
 mod control_flow;
 mod elision;
+mod float_edges;
 mod floats;
 mod integers;
+mod large_values;
 mod subgroups;
 mod variables;
 mod widths;
@@ -20,9 +24,14 @@ use anygpu::{Device, Grid, Kernel};
 use crate::Case;
 use crate::check::{Checked, during, noise, same};
 
-pub(crate) const GROUPS: [&[Case]; 10] = [
+pub(crate) const GROUPS: [&[Case]; 15] = [
     integers::CASES,
     floats::CASES,
+    float_edges::CASES,
+    builtins::CASES,
+    builtins::COLLECTIVE_CASES,
+    constants::CASES,
+    large_values::CASES,
     composites::CASES,
     variables::CASES,
     control_flow::CASES,

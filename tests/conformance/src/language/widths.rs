@@ -4,7 +4,7 @@ use anygpu::{Device, DeviceClass, Feature, Grid, Kernel};
 use half::f16;
 
 use super::{Invocation, mix, mix_all, sweep};
-use crate::check::{Checked, Stop, during, ensure, needs, noise, same};
+use crate::check::{Checked, Stop, ensure, needs, noise, same};
 
 cases! { Case:
     long_arithmetic,
@@ -18,7 +18,6 @@ cases! { Case:
     half_variables,
     mixed_struct,
     long_atomics_of_every_kind,
-    sine_of_large_angles,
 }
 
 type Expected = fn(u64, u64) -> u64;
@@ -338,24 +337,4 @@ fn long_atomics_of_every_kind(device: &Device) -> Checked {
         model = [sums[0], min.min(x), max.max(x), or | x & 1 << t, xor ^ x, and, sums[1], sums[2]];
     }
     same(&cells.to_vec()?, &model)
-}
-
-/// WGSL promises nothing outside ±π. A result must be near that of a neighbouring float.
-fn sine_of_large_angles(device: &Device) -> Checked {
-    let kernel = Kernel::wgsl(
-        "@group(0) @binding(0) var<storage, read_write> data: array<vec2f>;
-         @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
-             data[id.x] = vec2(sin(data[id.x].x), cos(data[id.x].x));
-         }",
-    )?;
-    let angles: Vec<_> = (0..384).map(|step| [(-1.0431_f32).powi(step) * 0.7, 0.0]).collect();
-    let mut data = device.upload(&angles)?;
-    device.launch(&kernel, Grid::threads(angles.len()), (&mut data,))?;
-    angles.iter().zip(data.to_vec()?).try_for_each(|(&[angle, _], [sine, cosine])| {
-        let allowed = 1e-3 + angle.abs() * 2.0 * f32::EPSILON;
-        let error = (sine - angle.sin()).abs().max((cosine - angle.cos()).abs());
-        during(angle, || {
-            ensure(error <= allowed, format_args!("({sine}, {cosine}) is {error} off"))
-        })
-    })
 }
