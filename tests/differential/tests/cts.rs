@@ -46,26 +46,20 @@ struct Operand {
 #[derive(Deserialize)]
 struct Expected {
     /// Alternatives, each with the bounds of every component.
-    accept: Vec<Vec<[Bound; 2]>>,
-    #[serde(default)]
-    unbounded: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Bound {
-    Finite(f64),
-    Infinite(String),
+    accept: Vec<Vec<[serde_json::Value; 2]>>,
 }
 
 impl Expected {
+    /// A bound that is a string is infinite. Such a case may overflow, which a constant must not.
+    fn is_bounded(&self) -> bool {
+        let mut bounds = self.accept.iter().flatten().flatten().peekable();
+        bounds.peek().is_some() && bounds.all(serde_json::Value::is_number)
+    }
+
     fn allows(&self, result: &[f64]) -> bool {
-        let value = |bound: &Bound| match bound {
-            Bound::Finite(number) => *number,
-            Bound::Infinite(text) if text.starts_with('-') => f64::NEG_INFINITY,
-            Bound::Infinite(_) => f64::INFINITY,
+        let within = |(&x, [low, high]): (_, &[serde_json::Value; 2])| {
+            (low.as_f64()..=high.as_f64()).contains(&Some(x))
         };
-        let within = |(x, [low, high]): (&f64, &[Bound; 2])| (value(low)..=value(high)).contains(x);
         self.accept.iter().any(|bounds| result.iter().zip(bounds).all(within))
     }
 }
@@ -151,7 +145,7 @@ fn constants_and_overrides() -> Outcome<()> {
         let text = fs::read_to_string(folder.join(name))?;
         let mut cases: Vec<Case> =
             text.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
-        cases.retain(|case| !case.out.unbounded);
+        cases.retain(|case| case.out.is_bounded());
         // Each refusal has the rest of its kernel read again.
         for (keyword, cases) in ["const", "override"]
             .iter()

@@ -4,6 +4,7 @@
 //! `ANYGPU_TEST_PTXAS` is the path of `ptxas`, and `ANYGPU_TEST_HIPRTC` that of `libhiprtc`. A test
 //! whose tool is absent is ignored, unless `ANYGPU_REQUIRE` names `ptxas` or `hiprtc`.
 
+mod coverage;
 mod fuzz;
 mod recorder;
 
@@ -52,15 +53,14 @@ fn main() -> ExitCode {
         unsafe { env::set_var("ANYGPU_HIPRTC_LIBRARY", library) };
     }
     let arguments = Arguments::from_args();
-    let is_alone = arguments.exact;
     let mut trials = vec![
         Trial::test("snapshots", snapshots),
-        Trial::test("unchecked_code_has_its_own_key", unchecked_key),
+        Trial::test("each_option_has_its_own_key", keys),
+        Trial::test("every_function_has_a_case_for_every_type", coverage::every_overload),
+        Trial::test("volatile_accesses_are_all_made", volatile_accesses),
+        Trial::test("only_fast_math_approximates_a_quotient", quotients),
         Trial::test("accesses_are_as_wide_as_their_alignment", vector_accesses),
-        // It loads lavapipe, whose LLVM shares symbols with hipRTC's and makes that crash.
-        Trial::test("fuzz::source", move || {
-            if is_alone { fuzz::source() } else { run_alone("fuzz::source") }
-        }),
+        Trial::test("fuzz::source", fuzz::source),
         Trial::test("fuzz::device_ids", fuzz::device_ids),
     ];
     trials.extend(
@@ -75,13 +75,8 @@ fn main() -> ExitCode {
         unknown_architectures()
     }));
     trials.push(needing("hiprtc", "the_deepest_nesting", |_| deepest_nesting()));
+    trials.push(needing("hiprtc", "a_float_atomic_is_one_instruction", |_| float_atomics()));
     libtest_mimic::run(&arguments, trials).exit_code()
-}
-
-fn run_alone(test: &str) -> Result<(), Failed> {
-    let run = Command::new(env::current_exe()?).args(["--exact", test]).output()?;
-    let printed = [run.stdout, run.stderr].concat();
-    if run.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&printed).into()) }
 }
 
 fn needing(
@@ -150,12 +145,67 @@ fn vector_accesses() -> Result<(), Failed> {
     Ok(())
 }
 
-fn unchecked_key() -> Result<(), Failed> {
-    let key = |unchecked| {
-        Program::new(TRIAD, Options { unchecked, ..Options::default() })
+fn volatile_accesses() -> Result<(), Failed> {
+    for attribute in ["@volatile", "@coherent"] {
+        let Generated { ptx, hip, .. } = sample(&format!(
+            "{attribute} @group(0) @binding(0) var<storage, read_write> a: vec2f;
+             @compute @workgroup_size(1) fn main() {{ a = a + a.x; }}"
+        ))?;
+        let loads = [ptx.matches("ld.relaxed.gpu"), hip.matches("__hip_atomic_load")];
+        let stores = [ptx.matches("st.relaxed.gpu"), hip.matches("__hip_atomic_store")];
+        if (loads.map(Iterator::count), stores.map(Iterator::count)) != ([3, 3], [2, 2]) {
+            return Err(format!("expected three loads and two stores in\n{ptx}\n{hip}").into());
+        }
+    }
+    Ok(())
+}
+
+fn quotients() -> Result<(), Failed> {
+    let source = "@group(0) @binding(0) var<storage, read_write> a: vec2f;
+        @compute @workgroup_size(1) fn main() { a.x = sqrt(a.x) / a.y; }";
+    for fast_math in [false, true] {
+        let program = Program::new(source, Options { fast_math, ..Options::default() })?;
+        let Generated { ptx, hip, .. } =
+            generate(&program, &Signature::usual(program.parameters()))?;
+        let estimates = [ptx.matches(".approx").count(), hip.matches("__builtin_amdgcn").count()];
+        if estimates != [2 * usize::from(fast_math); 2] {
+            return Err(format!("with fast_math {fast_math}:\n{ptx}\n{hip}").into());
+        }
+    }
+    Ok(())
+}
+
+/// Without the instruction, the compiler writes a loop around a compare-and-swap.
+fn float_atomics() -> Result<(), Failed> {
+    let source = sample(
+        "@group(0) @binding(0) var<storage, read_write> a: array<atomic<f32>>;
+         @compute @workgroup_size(64)
+         fn main(@builtin(local_invocation_index) t: u32) { atomicAdd(&a[t], 1.0); }",
+    )?
+    .hip;
+    // The opcode of `global_atomic_add_f32`, and the bits of an instruction that hold it.
+    for (card, opcode, mask) in [
+        ("gfx90a", 0xdd34_8000, 0xfdfc_c000),
+        ("gfx942", 0xdd34_8000, 0xfdfc_c000),
+        ("gfx1100", 0xdd5a_0000, 0xfdff_0000),
+        ("gfx1201", 0xee15_8000, 0xff3f_c000_u32),
+    ] {
+        let object = anygpu_hip::compile_code_object(&source, card)?;
+        let mut words = object.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+        if !words.any(|word| word & mask == opcode) {
+            return Err(format!("the code for {card} has no global_atomic_add_f32").into());
+        }
+    }
+    Ok(())
+}
+
+fn keys() -> Result<(), Failed> {
+    let key = |unchecked, fast_math| {
+        Program::new(TRIAD, Options { unchecked, fast_math, ..Options::default() })
             .map(|program| anygpu::hal::Program::new(program).cache_key())
     };
-    if key(false)? == key(true)? { Err("the keys are equal".into()) } else { Ok(()) }
+    let [plain, unchecked, fast] = [key(false, false)?, key(true, false)?, key(false, true)?];
+    if plain == unchecked || plain == fast { Err("two keys are equal".into()) } else { Ok(()) }
 }
 
 fn ptxas_accepts(ptxas: &Path, card: &str) -> Result<(), Failed> {
