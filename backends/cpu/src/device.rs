@@ -1,6 +1,7 @@
 //! One device. All its state is in its queues and its memory.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anygpu_hal::{self as hal, ErrorKind, MemoryKind, Region};
@@ -9,6 +10,7 @@ use crate::code::Code;
 use crate::launch::Launch;
 use crate::memory::{self, Memory, Span};
 use crate::queue::{Command, Fence, Queue};
+use crate::{host, pool, scratch};
 
 /// An upload up to this size is copied into a busy queue. A larger one waits for it instead.
 const MOST_QUEUED_BYTES: usize = 64 << 10;
@@ -94,9 +96,14 @@ unsafe impl hal::Device for CpuDevice {
         code: &hal::Code,
         launch: &hal::Launch<'_>,
     ) -> hal::Result<()> {
-        let command = Command::Launch(Launch::new(code.get()?, launch)?);
+        let (queue, code) = (queue.get::<Queue>()?, code.get::<Arc<Code>>()?);
+        queue.prepare(code.stack_bytes())?;
+        if launch.groups != [1; 3] {
+            pool::prepare(code.stack_bytes());
+        }
+        let command = Command::Launch(Launch::new(code, launch)?);
         // SAFETY: the caller's promises are the command's.
-        unsafe { queue.get::<Queue>()?.push(command) };
+        unsafe { queue.push(command) };
         Ok(())
     }
 
@@ -198,6 +205,11 @@ unsafe impl hal::Device for CpuDevice {
 
     unsafe fn adopt(&self, address: *mut c_void, bytes: u64) -> hal::Result<hal::Memory> {
         Ok(hal::Memory::new(Memory::adopt(Span { start: address.cast(), len: bytes as usize })))
+    }
+
+    fn trim(&self) {
+        scratch::free_all();
+        host::trim_heap();
     }
 
     fn free_bytes(&self) -> Option<u64> {

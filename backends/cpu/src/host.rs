@@ -66,8 +66,36 @@ cfg_if::cfg_if! {
                 unsafe { libc::madvise(start.wrapping_add(skipped).cast(), whole, libc::MADV_HUGEPAGE) };
             }
         }
+
+        /// Gives the pages of an allocation back to the system, since the allocator may keep them.
+        ///
+        /// # Safety
+        ///
+        /// The bytes are the caller's, and it has no more use for what they hold.
+        pub(crate) unsafe fn discard(start: *mut u8, len: usize) {
+            /// A multiple of every page size.
+            const STEP: usize = 64 << 10;
+            let skipped = start.align_offset(STEP);
+            let whole = len.saturating_sub(skipped) / STEP * STEP;
+            if whole > 0 {
+                // SAFETY: the pages are within the allocation, and a refusal does no harm.
+                unsafe { libc::madvise(start.wrapping_add(skipped).cast(), whole, libc::MADV_DONTNEED) };
+            }
+        }
     } else {
         /// Only Linux takes this advice.
         pub(crate) fn prefer_huge_pages(_start: *mut u8, _len: usize) {}
+
+        /// Other systems' allocators give large allocations back themselves.
+        pub(crate) unsafe fn discard(_start: *mut u8, _len: usize) {}
     }
+}
+
+/// glibc keeps the free pages between live allocations until it is asked.
+pub(crate) fn trim_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0)
+    };
 }

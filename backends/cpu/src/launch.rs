@@ -1,25 +1,16 @@
 //! A launch with its arguments bound, and running it.
 
-use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anygpu_hal::{self as hal, Argument, ErrorKind};
 
 use crate::abi::{Binding, Row};
 use crate::code::Code;
 use crate::memory::{Block, Span};
-use crate::pool;
-
-/// A launch expected to take less than this is not worth waking other threads for.
-const SHORT_NANOSECONDS: u64 = 30_000;
-
-thread_local! {
-    /// Kept between launches, so that a warm one allocates none.
-    static SCRATCH: Cell<Option<Block>> = const { Cell::new(None) };
-}
+use crate::{pool, scratch};
 
 pub(crate) struct Launch {
     code: Arc<Code>,
@@ -78,15 +69,17 @@ impl Launch {
     /// # Safety
     ///
     /// The arguments' memory must be alive, and no other work may write it or read what this does.
+    /// The thread must have room for its [frame](pool::Work::stack_bytes).
     pub(crate) unsafe fn run(self) {
         let count: u64 = self.groups.into_iter().map(u64::from).product();
         let (launch, started) = (Arc::new(self), Instant::now());
         let last_cost = &launch.code.nanoseconds_per_group;
-        if count == 1 || last_cost.load(Relaxed).saturating_mul(count) < SHORT_NANOSECONDS {
+        if count == 1 {
             let mut all = Some(0..count);
             pool::Work::run(&*launch, &mut || all.take());
         } else {
-            pool::share(Arc::clone(&launch) as Arc<dyn pool::Work>, count);
+            let expected = Duration::from_nanos(last_cost.load(Relaxed).saturating_mul(count));
+            pool::share(Arc::clone(&launch) as Arc<dyn pool::Work>, count, expected);
         }
         last_cost.store((started.elapsed().as_nanos() as u64).div_ceil(count), Relaxed);
     }
@@ -116,15 +109,15 @@ impl Launch {
 }
 
 impl pool::Work for Launch {
+    fn stack_bytes(&self) -> usize {
+        self.code.stack_bytes()
+    }
+
     fn run(&self, next: &mut dyn FnMut() -> Option<Range<u64>>) {
-        let needed = self.code.scratch_bytes();
-        // A thread that waits from a destructor may have lost its locals already.
-        let kept =
-            SCRATCH.try_with(Cell::take).ok().flatten().filter(|it| it.len() as u64 >= needed);
-        match kept.map_or_else(|| Block::zeroed(needed), Ok) {
-            Ok(scratch) => {
-                self.run_with(&scratch, next);
-                let _ = SCRATCH.try_with(|kept| kept.set(Some(scratch)));
+        match scratch::take(self.code.scratch_bytes()) {
+            Ok(block) => {
+                self.run_with(&block, next);
+                scratch::keep(block);
             }
             Err(_) => self.run_with(&self.code.spare_scratch.lock(), next),
         }

@@ -19,5 +19,7 @@ mod memory;
 mod plan;
 mod pool;
 mod queue;
+mod scratch;
+mod stack;
 
 pub use backend::CpuBackend;

@@ -64,8 +64,11 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        // SAFETY: it was allocated with this layout.
-        unsafe { alloc::dealloc(self.start(), self.layout) };
+        // SAFETY: the bytes are not used again, and were allocated with this layout.
+        unsafe {
+            host::discard(self.start(), self.len());
+            alloc::dealloc(self.start(), self.layout);
+        }
         HELD.fetch_sub(self.len() as u64, Relaxed);
     }
 }

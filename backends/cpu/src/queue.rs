@@ -1,8 +1,9 @@
 //! Commands that run in order, on a thread of the queue's own or on one that waits for them.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::Instant;
 
 use anygpu_hal::{self as hal, ErrorKind};
@@ -10,6 +11,8 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::launch::Launch;
 use crate::memory::Span;
+use crate::pool::Work;
+use crate::stack;
 
 pub(crate) enum Command {
     Fill(Span, [u8; 4]),
@@ -31,9 +34,13 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    fn stack_bytes(&self) -> usize {
+        if let Self::Launch(launch) = self { launch.stack_bytes() } else { 0 }
+    }
+
     /// # Safety
     ///
-    /// As for [`Queue::push`].
+    /// As for [`Queue::push`], and the thread has room for it.
     unsafe fn run(self) {
         // SAFETY: the memory is live, and this command alone is using what it writes.
         unsafe {
@@ -47,7 +54,7 @@ impl Command {
                     }
                 }
                 Self::Launch(launch) => launch.run(),
-                Self::Wait(fence) => fence.wait(),
+                Self::Wait(fence) => fence.block(),
                 Self::Stamp(time) => _ = time.set(Instant::now()),
             }
         }
@@ -70,12 +77,17 @@ struct Shared {
     has_work: Condvar,
     /// Wakes threads that wait for a fence.
     progressed: Condvar,
+    /// The room of the queue's newest thread. An older one leaves.
+    room: AtomicUsize,
 }
 
 impl Shared {
-    /// Runs the next command, unless there is none or one is running. Says whether it did.
-    fn step(&self, state: &mut MutexGuard<'_, State>) -> bool {
-        let Some(command) = (!state.running).then(|| state.waiting.pop_front()).flatten() else {
+    /// Runs the next command, unless there is none, one is running, or it needs more than this
+    /// thread's `room`. Says whether it did.
+    fn step(&self, state: &mut MutexGuard<'_, State>, room: usize) -> bool {
+        let is_free = !state.running;
+        let Some(command) = state.waiting.pop_front_if(|it| is_free && it.stack_bytes() <= room)
+        else {
             return false;
         };
         state.running = true;
@@ -87,37 +99,51 @@ impl Shared {
         true
     }
 
-    fn serve(&self) {
+    fn serve(&self, room: usize) {
         let mut state = self.state.lock();
-        while !state.closed {
-            if !self.step(&mut state) {
+        while !state.closed && self.room.load(Ordering::Relaxed) <= room {
+            if !self.step(&mut state, room) {
                 self.has_work.wait(&mut state);
             }
         }
+        // The call that woke this thread may have been meant for its successor.
+        self.has_work.notify_all();
     }
 }
 
 pub(crate) struct Queue {
     shared: Arc<Shared>,
-    thread: Option<JoinHandle<()>>,
+    threads: Mutex<Vec<JoinHandle<()>>>,
 }
 
 impl Queue {
     pub(crate) fn new() -> hal::Result<Self> {
-        let shared = Arc::<Shared>::default();
-        let for_thread = Arc::clone(&shared);
-        let thread = (thread::Builder::new().name("anygpu-cpu-queue".into()))
-            .spawn(move || for_thread.serve())
-            .map_err(|cause| {
-                hal::Error::new(ErrorKind::Other, format!("cannot start a thread: {cause}"))
-            })?;
-        Ok(Self { shared, thread: Some(thread) })
+        let queue = Self { shared: Arc::default(), threads: Mutex::default() };
+        queue.prepare(stack::USUAL_ROOM).map(|()| queue)
+    }
+
+    /// Has a thread with room for commands that need `stack_bytes`.
+    pub(crate) fn prepare(&self, stack_bytes: usize) -> hal::Result<()> {
+        if stack_bytes <= self.shared.room.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        let (mut threads, room) = (self.threads.lock(), stack::room_for(stack_bytes));
+        if room > self.shared.room.load(Ordering::Acquire) {
+            let shared = Arc::clone(&self.shared);
+            let thread = stack::spawn("anygpu-cpu-queue", room, move || shared.serve(room));
+            threads.push(thread.map_err(|cause| {
+                hal::Error::new(ErrorKind::OutOfMemory, format!("cannot start a thread: {cause}"))
+            })?);
+            self.shared.room.store(room, Ordering::Release);
+        }
+        Ok(())
     }
 
     /// # Safety
     ///
     /// The command's memory must stay alive until it has run, and be as the method of
-    /// [`hal::Device`] with the same name requires.
+    /// [`hal::Device`] with the same name requires. A launch runs only on a queue that is
+    /// [prepared](Self::prepare) for it.
     pub(crate) unsafe fn push(&self, command: Command) {
         let mut state = self.shared.state.lock();
         state.waiting.push_back(command);
@@ -150,9 +176,9 @@ impl Queue {
 impl Drop for Queue {
     fn drop(&mut self) {
         self.shared.state.lock().closed = true;
-        self.shared.has_work.notify_one();
-        // The thread runs nothing that panics, so there is nothing to report.
-        let _ = self.thread.take().map(JoinHandle::join);
+        self.shared.has_work.notify_all();
+        // The threads run nothing that panics, so there is nothing to report.
+        self.threads.get_mut().drain(..).for_each(|thread| _ = thread.join());
     }
 }
 
@@ -177,12 +203,24 @@ impl Fence {
     pub(crate) fn wait(&self) {
         let mut state = self.shared.state.lock();
         while state.finished < self.after {
-            if !self.shared.step(&mut state) {
+            if !self.shared.step(&mut state, stack::CALLERS_ROOM) {
+                self.hand_over(&state);
                 self.shared.progressed.wait(&mut state);
             }
         }
-        if !state.waiting.is_empty() {
+        self.hand_over(&state);
+    }
+
+    /// Wakes the queue's thread, which may have gone to sleep while this one ran a command.
+    fn hand_over(&self, state: &State) {
+        if !state.running && !state.waiting.is_empty() {
             self.shared.has_work.notify_one();
         }
+    }
+
+    /// Runs nothing here. A chain of queues that each wait for the next would nest without bound.
+    fn block(&self) {
+        let mut state = self.shared.state.lock();
+        self.shared.progressed.wait_while(&mut state, |state| state.finished < self.after);
     }
 }

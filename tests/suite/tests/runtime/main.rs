@@ -6,6 +6,7 @@ mod checker;
 mod child;
 mod cpu_code;
 mod cpu_records;
+mod cpu_threads;
 mod discovery;
 mod dlpack;
 mod failure;
