@@ -1,12 +1,11 @@
 //! `anygpu compile`
 
-use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
 
 use anygpu_compiler::{Program, on_large_stack};
 use anygpu_vendor::Signature;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::kernel::KernelOptions;
 use crate::output;
@@ -57,8 +56,7 @@ pub(crate) fn main(options: &Options) -> Result<()> {
     if options.output.as_os_str() == "-" {
         return output::text(|out: &mut dyn Write| out.write_all(&code));
     }
-    fs::write(&options.output, code)
-        .with_context(|| format!("cannot write {}", options.output.display()))
+    output::file::write(&options.output, |file| file.write_all(&code))
 }
 
 fn check_fit(program: &Program, target: &Target) -> Result<()> {

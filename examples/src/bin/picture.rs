@@ -1,11 +1,13 @@
 //! Draws a Julia set: `picture [FILE.png]`. It shows a two-dimensional grid, and a struct that Rust
 //! takes from the WGSL.
 
+#[path = "../../../crates/anygpu-cli/src/output/file.rs"]
+mod file;
+
 use std::env;
-use std::fs::File;
 
 use anygpu::{Device, Grid};
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 #[anygpu::wgsl("julia.wgsl")]
 mod julia {}
@@ -20,12 +22,14 @@ fn main() -> Result<()> {
     julia::draw(&device, Grid::threads_2d(WIDTH as usize, HEIGHT as usize), &mut pixels, view)?;
 
     let path = env::args().nth(1).unwrap_or_else(|| "julia.png".to_owned());
-    let file = File::create(&path).with_context(|| format!("cannot write {path}"))?;
-    let mut encoder = png::Encoder::new(file, WIDTH, HEIGHT);
-    encoder.set_color(png::ColorType::Rgba);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(bytemuck::cast_slice(&pixels.to_vec()?))?;
-    writer.finish()?;
+    let pixels = pixels.to_vec()?;
+    file::write(path.as_ref(), |file| {
+        let mut encoder = png::Encoder::new(file, WIDTH, HEIGHT);
+        encoder.set_color(png::ColorType::Rgba);
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(bytemuck::cast_slice(&pixels))?;
+        Ok(writer.finish()?)
+    })?;
     println!("Drew {path} on {}", device.id());
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! The k-means program, for one process or a [`Team`] of them.
 
 mod csv;
+#[path = "../../../crates/anygpu-cli/src/output/file.rs"]
+mod file;
 mod lloyd;
 mod points;
 mod seeding;
@@ -109,7 +111,7 @@ fn run(options: &Options, team: &dyn Team) -> Result<()> {
     say(format_args!("cluster sizes: {:?}", found.sizes));
     if let Some(path) = &options.labels {
         let lines: String = found.labels.iter().map(|label| format!("{label}\n")).collect();
-        fs::write(path, lines).with_context(|| format!("cannot write {}", path.display()))?;
+        file::write(path, |file| file.write_all(lines.as_bytes()))?;
     }
     Ok(())
 }

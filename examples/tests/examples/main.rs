@@ -18,6 +18,8 @@ fn main() -> ExitCode {
         trial("native", small::native),
         trial("overlap", small::overlap),
         trial("picture", small::picture),
+        #[cfg(unix)]
+        trial("a_full_disk_spares_the_old_output", small::on_a_full_disk),
         trial("race", small::race),
         trial("cudarc::says_when_there_is_no_card", cudarc_with_no_card),
         #[cfg(target_os = "linux")]

@@ -52,3 +52,20 @@ pub(crate) fn picture() {
     let turned = (width + 1..pixels.len()).filter(|it| it % width > 0);
     assert!(turned.into_iter().all(|at| pixels[at] == pixels[pixels.len() + width - at]));
 }
+
+#[cfg(unix)]
+pub(crate) fn on_a_full_disk() {
+    let examples =
+        [&[env!("CARGO_BIN_EXE_picture")][..], &[env!("CARGO_BIN_EXE_kmeans"), "--labels"]];
+    for example in examples {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("output");
+        std::fs::write(&file, "old").unwrap();
+        // No file can grow past 512 bytes.
+        let mut shell = Command::new("sh");
+        shell.args(["-c", r#"trap "" XFSZ; ulimit -f 1; exec "$0" "$@""#]).args(example).arg(&file);
+        let output = shell.env("ANYGPU_DEVICE", "cpu:0").output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write"), "{output:?}");
+        assert_eq!(std::fs::read(file).unwrap(), b"old");
+    }
+}

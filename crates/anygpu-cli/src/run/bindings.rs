@@ -64,6 +64,10 @@ impl Value {
         if matches!(parameter.kind(), ParameterKind::Read | ParameterKind::ReadWrite) {
             let len = isize::try_from(size).ok().context("it has more bytes than any memory")?;
             let mut buffer = device.zeros(len.cast_unsigned())?;
+            if pieces.clone().all(|(range, _)| range.len() < buffer.len()) {
+                // The library would leave these zeros to the first launch, which is timed.
+                buffer.fill(0)?;
+            }
             for (range, bytes) in pieces {
                 buffer.slice_mut(range)?.copy_from_slice(bytes)?;
             }
@@ -73,5 +77,26 @@ impl Value {
             pieces.for_each(|(range, bytes)| data[range].copy_from_slice(bytes));
             Ok(Self::Plain(data))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use anygpu::testing::TestDevice;
+    use anygpu::{Grid, Operation};
+
+    use super::*;
+    use crate::run::input::read_all;
+
+    #[test]
+    fn a_launch_finds_no_zeros_left_to_write() {
+        let source = "@group(0) @binding(0) var<storage, read_write> a: array<u32>;
+                      @compute @workgroup_size(1) fn main() { a[0] += 1; }";
+        let (gpu, kernel) = (TestDevice::new().unwrap(), Kernel::wgsl(source).unwrap());
+        let inputs = read_all(&kernel, &[("a".into(), "zeros:100".into())]).unwrap();
+        let mut bindings = Bindings::new(gpu.device(), &kernel, &inputs).unwrap();
+        let fills = gpu.count(Operation::Fill);
+        gpu.device().launch(&kernel, Grid::groups(1), &mut bindings.arguments()).unwrap();
+        assert_eq!(gpu.count(Operation::Fill), fills);
     }
 }

@@ -14,7 +14,7 @@ use std::time::Instant;
 use anygpu::{Args, Device, Grid, Kernel};
 use anyhow::{Context, Result};
 
-use crate::output;
+use crate::output::{self, file::Draft};
 use bindings::Bindings;
 pub(crate) use options::Options;
 use place::Place;
@@ -35,12 +35,15 @@ pub(crate) fn main(options: &Options) -> Result<()> {
     let printed = printed_places(&kernel, &options.prints)?;
     let mut bindings = Bindings::new(&device, &kernel, &inputs)?;
     drop(inputs);
-    // So that no launch is timed together with the uploads.
+    // So that no launch is timed together with the uploads and the zeroing.
     device.synchronize()?;
 
     let grid = options.grid();
     let first_seconds = launch(&device, &kernel, grid, &mut bindings.arguments())?;
-    saves.into_iter().try_for_each(|save| save.write(&bindings))?;
+    // No file is replaced until all can be, since they may be the inputs of one run.
+    let drafts: Vec<_> =
+        saves.into_iter().map(|save| save.draft(&bindings)).collect::<Result<_>>()?;
+    drafts.into_iter().try_for_each(Draft::commit)?;
     let values = printed.into_iter().map(|place| bindings.read(&place).map(|bytes| (place, bytes)));
     let values = values.collect::<Result<_>>()?;
 

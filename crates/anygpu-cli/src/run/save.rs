@@ -1,9 +1,9 @@
 //! `--save`
 
-use std::fs::{self, File};
+use std::io::Write;
 
 use anygpu::Kernel;
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::bindings::Bindings;
 use super::input::Input;
@@ -11,6 +11,7 @@ use super::options::DataFile;
 use super::packing::{Instance, sole_scalar};
 use super::place::Place;
 use crate::npy::Array;
+use crate::output::file::Draft;
 
 pub(super) struct Save<'a> {
     place: Place<'a>,
@@ -35,18 +36,17 @@ impl<'a> Save<'a> {
         Ok(Self { shape: input.and_then(|input| input.contents.shape.clone()), place, file })
     }
 
-    pub(super) fn write(self, bindings: &Bindings<'_>) -> Result<()> {
+    pub(super) fn draft(self, bindings: &Bindings<'_>) -> Result<Draft> {
         let bytes = bindings.read(&self.place)?;
-        let written = match self.file {
-            DataFile::Bin(path) => fs::write(path, bytes),
+        match self.file {
+            DataFile::Bin(path) => Draft::new(path, |file| file.write_all(&bytes)),
             DataFile::Npy(path) => {
                 let instance = Instance::of_bytes(self.place.ty, bytes.len() as u64)?;
                 let scalar = sole_scalar(self.place.ty)?;
                 let shape = self.shape.unwrap_or_else(|| instance.shape());
                 let array = Array { scalar, shape, data: instance.unpad(bytes, scalar) };
-                File::create(path).and_then(|file| array.write(file))
+                Draft::new(path, |file| array.write(file))
             }
-        };
-        written.with_context(|| format!("cannot write {}", self.file.path().display()))
+        }
     }
 }

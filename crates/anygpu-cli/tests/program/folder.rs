@@ -27,6 +27,11 @@ impl Folder {
         Self::with_kernel(&format!("{structs}\n{declaration}"), &format!("_ = &a; {body}"))
     }
 
+    #[cfg(unix)]
+    pub(crate) fn path(&self) -> &std::path::Path {
+        self.0.path()
+    }
+
     pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::write(self.0.path().join(name), contents).unwrap();
     }

@@ -4,6 +4,8 @@
 mod arguments;
 mod bench;
 mod compile;
+#[cfg(unix)]
+mod files;
 mod folder;
 mod listing;
 mod npy;

@@ -1,5 +1,7 @@
 //! The standard streams, without the panic of `println!` on a closed pipe.
 
+pub(crate) mod file;
+
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
