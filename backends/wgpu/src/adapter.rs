@@ -5,7 +5,6 @@ use wgpu::{Adapter, AdapterInfo, DeviceType, Features};
 
 use crate::clock;
 use crate::memory::WORD;
-use crate::rewrite::SubgroupBarrier;
 
 /// Bindings in one launch, which bounds the size of the hidden header.
 const MOST_BINDINGS: u32 = 1000;
@@ -17,7 +16,7 @@ const FEATURES: [(Feature, Features); 6] = [
     (Feature::I64, Features::SHADER_INT64),
     (Feature::F32Atomics, Features::SHADER_FLOAT32_ATOMIC),
     (Feature::I64Atomics, Features::SHADER_INT64.union(Features::SHADER_INT64_ATOMIC_ALL_OPS)),
-    (Feature::Subgroups, Features::SUBGROUP.union(Features::SUBGROUP_BARRIER)),
+    (Feature::Subgroups, Features::SUBGROUP),
 ];
 
 pub(crate) fn describe(adapter: &Adapter) -> DeviceInfo {
@@ -49,17 +48,8 @@ pub(crate) fn pci_address(info: &AdapterInfo) -> Option<PciAddress> {
 /// The features to open `adapter` with.
 pub(crate) fn wanted_features(adapter: &Adapter) -> Features {
     let attributes = Features::MEMORY_DECORATION_COHERENT | Features::MEMORY_DECORATION_VOLATILE;
-    FEATURES.into_iter().fold(attributes | clock::FEATURES, |all, (_, needs)| all | needs)
-        & adapter.features()
-}
-
-/// lavapipe holds the whole workgroup at any barrier, and abandons the subgroups that are still
-/// waiting when another ends. Its subgroups are single vectors, whose lanes are always in step.
-pub(crate) fn subgroup_barrier(adapter: &Adapter) -> SubgroupBarrier {
-    match adapter.get_info().driver.as_str() {
-        "llvmpipe" => SubgroupBarrier::MemoryOnly,
-        _ => SubgroupBarrier::Whole,
-    }
+    let optional = attributes | clock::FEATURES | Features::SUBGROUP_BARRIER;
+    FEATURES.into_iter().fold(optional, |all, (_, needs)| all | needs) & adapter.features()
 }
 
 /// No binding size is kept back for alignment: a view that would not fit with it is staged.

@@ -8,6 +8,7 @@ use wgpu::{Adapter, AdapterInfo, Backends, DeviceType};
 use crate::adapter;
 use crate::context::ready;
 use crate::device::Device;
+use crate::profile::Profile;
 
 /// Every Vulkan, Metal and DX12 adapter.
 #[derive(Debug, Default)]
@@ -43,7 +44,7 @@ unsafe impl hal::Backend for WgpuBackend {
     fn open(&self, ordinal: u32) -> Result<Box<dyn hal::Device>> {
         let adapter = (self.adapters().get(ordinal as usize))
             .ok_or_else(|| Error::new(ErrorKind::Other, "there is no such adapter"))?;
-        Ok(Box::new(Device::open(adapter)?))
+        Ok(Box::new(Device::open(adapter, &Profile::of(adapter))?))
     }
 
     fn details(&self) -> Vec<(String, String)> {

@@ -4,13 +4,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::task::{self, Poll, Waker};
+use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use anygpu_hal::{Error, ErrorKind, Result};
 use parking_lot::Mutex;
-use wgpu::ErrorFilter;
+use rustc_hash::FxHashMap;
 
-use crate::adapter;
+use crate::profile::{Profile, Sizes};
+use crate::receipt::Receipts;
 use crate::rewrite::SubgroupBarrier;
 
 /// Names a batch of work that has been submitted. Later ones have greater numbers.
@@ -22,7 +24,10 @@ pub(crate) struct Context {
     pub(crate) queue: wgpu::Queue,
     pub(crate) limits: wgpu::Limits,
     pub(crate) subgroup_barrier: SubgroupBarrier,
+    pub(crate) sizes: Sizes,
+    pub(crate) receipts: Receipts,
     loss: Arc<Loss>,
+    catches: Arc<Catches>,
     /// Held while a queued download writes the host's memory, which a reported loss lets go of.
     host_write: Mutex<()>,
 }
@@ -37,13 +42,16 @@ impl Loss {
     }
 }
 
+/// The threads that are in [`Context::catch`], each with its first error. wgpu reports an error on
+/// the thread that caused it. Its own error scopes keep an entry for every thread that ever had one.
+type Catches = Mutex<FxHashMap<ThreadId, Option<Error>>>;
+
 impl Context {
-    pub(crate) fn open(adapter: &wgpu::Adapter) -> Result<Self> {
-        let limits = adapter.limits();
+    pub(crate) fn open(adapter: &wgpu::Adapter, profile: &Profile) -> Result<Self> {
         let request = adapter.request_device(&wgpu::DeviceDescriptor {
             label: Some("anygpu"),
-            required_features: adapter::wanted_features(adapter),
-            required_limits: limits.clone(),
+            required_features: profile.features,
+            required_limits: profile.limits.clone(),
             // The default takes memory in blocks of 128 MiB and more, and keeps one.
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
@@ -54,14 +62,29 @@ impl Context {
 
         // An error outside `catch` comes from work that was reported as queued, and a whole batch
         // goes with it. Only losing the device keeps that from reading back as success.
-        let loss = Arc::new(Loss::default());
-        let (on_error, on_loss) = (Arc::clone(&loss), Arc::clone(&loss));
-        device.on_uncaptured_error(Arc::new(move |cause| _ = on_error.note(cause)));
+        let (loss, catches) = (Arc::<Loss>::default(), Arc::<Catches>::default());
+        let (on_error, on_loss, catching) =
+            (Arc::clone(&loss), Arc::clone(&loss), Arc::clone(&catches));
+        device.on_uncaptured_error(Arc::new(move |cause| {
+            match catching.lock().get_mut(&thread::current().id()) {
+                Some(first) => _ = first.get_or_insert_with(|| refusal(&cause)),
+                None => _ = on_error.note(cause),
+            }
+        }));
         device.set_device_lost_callback(move |reason, message| {
             on_loss.note(format!("the driver gave up the device ({reason:?}) {message}"));
         });
-        let subgroup_barrier = adapter::subgroup_barrier(adapter);
-        Ok(Self { device, queue, limits, subgroup_barrier, loss, host_write: Mutex::new(()) })
+        Ok(Self {
+            device,
+            queue,
+            limits: profile.limits.clone(),
+            subgroup_barrier: profile.subgroup_barrier(),
+            sizes: profile.sizes,
+            receipts: Receipts::default(),
+            loss,
+            catches,
+            host_write: Mutex::new(()),
+        })
     }
 
     /// Any binding may start at a multiple of this many bytes.
@@ -93,24 +116,14 @@ impl Context {
 
     /// Creates something, and turns what wgpu says about that into an error that is not fatal.
     pub(crate) fn catch<T>(&self, create: impl FnOnce(&wgpu::Device) -> T) -> Result<T> {
-        let internal = self.device.push_error_scope(ErrorFilter::Internal);
-        let validation = self.device.push_error_scope(ErrorFilter::Validation);
-        let memory = self.device.push_error_scope(ErrorFilter::OutOfMemory);
+        let thread = thread::current().id();
+        self.catches.lock().insert(thread, None);
         // naga's writers panic on some valid modules, and wgpu's locks do not poison.
         let created = catch_unwind(AssertUnwindSafe(|| create(&self.device)));
-        let caught = [memory, validation, internal].map(|scope| ready(scope.pop()).flatten());
+        let caught = self.catches.lock().remove(&thread).flatten();
         self.check()?;
-        match caught.into_iter().flatten().next() {
-            None => {
-                created.map_err(|_| Error::new(ErrorKind::Unsupported, "wgpu or naga panicked"))
-            }
-            Some(wgpu::Error::OutOfMemory { .. }) => {
-                Err(Error::new(ErrorKind::OutOfMemory, "the driver has no room"))
-            }
-            Some(refusal) => {
-                Err(Error::new(ErrorKind::Unsupported, one_line(&refusal.to_string())))
-            }
-        }
+        caught.map_or(Ok(()), Err)?;
+        created.map_err(|_| Error::new(ErrorKind::Unsupported, "wgpu or naga panicked"))
     }
 
     /// Starts `commands`. It goes through wgpu-core, whose `poll` takes only its own indices.
@@ -142,6 +155,11 @@ impl Context {
             Err(cause) if matches!(cause.to_poll_error(), Some(wgpu::PollError::Timeout)) => false,
             Err(cause) => return Err(self.lose(cause)),
         };
+        self.check()?;
+        if done {
+            self.receipts.verify(Submission(index), |cause| self.lose(cause))?;
+        }
+        // Another thread may have found a receipt to be wrong.
         self.check().map(|()| done)
     }
 }
@@ -151,6 +169,15 @@ pub(crate) fn ready<T>(future: impl Future<Output = T>) -> Option<T> {
     match pin!(future).poll(&mut task::Context::from_waker(Waker::noop())) {
         Poll::Ready(value) => Some(value),
         Poll::Pending => None,
+    }
+}
+
+fn refusal(cause: &wgpu::Error) -> Error {
+    match cause {
+        wgpu::Error::OutOfMemory { .. } => {
+            Error::new(ErrorKind::OutOfMemory, "the driver has no room")
+        }
+        other => Error::new(ErrorKind::Unsupported, one_line(&other.to_string())),
     }
 }
 

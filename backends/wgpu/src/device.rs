@@ -10,8 +10,10 @@ use crate::clock::Clock;
 use crate::code::Code;
 use crate::context::{Context, Submission};
 use crate::download::{Deliveries, Readback};
+use crate::heap::Heap;
 use crate::launch::{Argument, Groups};
-use crate::memory::{Memory, Purpose, Span};
+use crate::memory::Span;
+use crate::profile::Profile;
 use crate::queue::Queue;
 use crate::staging::Staging;
 use crate::starter::Starter;
@@ -24,6 +26,7 @@ pub(crate) struct Device {
     /// Locked after `queue`, where both are.
     pub(crate) deliveries: Mutex<Deliveries>,
     pub(crate) staging: Staging,
+    pub(crate) heap: Heap,
     pub(crate) clock: OnceLock<Clock>,
     pub(crate) kernels: transfer::Kernels,
     is_software: bool,
@@ -44,12 +47,13 @@ impl Fence {
 }
 
 impl Device {
-    pub(crate) fn open(adapter: &wgpu::Adapter) -> Result<Self> {
-        let context = Arc::new(Context::open(adapter)?);
+    pub(crate) fn open(adapter: &wgpu::Adapter, profile: &Profile) -> Result<Self> {
+        let context = Arc::new(Context::open(adapter, profile)?);
         Ok(Self {
-            queue: Starter::new(Queue::new(Arc::clone(&context))?)?,
+            queue: Starter::new(Queue::new(Arc::clone(&context), profile.needs_receipts)?)?,
             deliveries: Mutex::default(),
             staging: Staging::default(),
+            heap: Heap::default(),
             clock: OnceLock::new(),
             context,
             kernels: transfer::Kernels::default(),
@@ -77,12 +81,13 @@ impl Device {
 //    on that buffer running.
 // 2. The queue is behind a lock, and wgpu has no current device.
 // 3. `Context` turns every error of queued work into a loss, and checks for one after each wait.
+//    Where an aborted batch gives no error, its receipt shows it.
 // 4. `Context` replaces wgpu's panicking error handler and its `poll`.
 unsafe impl hal::Device for Device {
     fn allocate(&self, allocation: &hal::Allocation) -> Result<hal::Memory> {
         match allocation.kind {
             hal::MemoryKind::Device => {
-                Memory::new(&self.context, allocation.bytes, Purpose::Kernels).map(hal::Memory::new)
+                self.heap.allocate(&self.context, allocation.bytes).map(hal::Memory::new)
             }
             other => Err(unsupported(format!("{other:?} memory"))),
         }
@@ -176,6 +181,10 @@ unsafe impl hal::Device for Device {
     unsafe fn queue_wait(&self, _: &hal::Queue, _: &hal::Fence) -> Result<()> {
         // The fence is on the one queue already.
         self.context.check()
+    }
+
+    fn trim(&self) {
+        self.staging.clear();
     }
 
     fn defect(&self) -> Option<String> {

@@ -9,10 +9,8 @@ use crate::context::Submission;
 use crate::device::Device;
 use crate::memory::{Memory, Span};
 use crate::queue::Queue;
-use crate::staging::{Mapping, PIECE_BYTES, unmapped};
+use crate::staging::{Mapping, capacity_for, unmapped};
 
-/// Queued downloads hold no more staging than this. A further one waits for the oldest.
-pub(crate) const STAGING_BYTES: u64 = 32 << 20;
 /// What a staging buffer counts as at least, which bounds their number too.
 const LEAST_STAGING_BYTES: u64 = 32 << 10;
 
@@ -68,12 +66,12 @@ impl Device {
             let target = &mut target[(piece.offset - source.offset) as usize..][..readback.len];
             self.complete(readback.submission)?;
             readback.read(|mapped| target.copy_from_slice(mapped))?;
-            self.staging.recycle_download(readback.staging);
+            self.staging.recycle_download(&self.context, readback.staging);
             Ok(())
         };
         // The device copies each piece while the host reads the one before.
         let mut earlier = None;
-        for piece in source.chunks(PIECE_BYTES) {
+        for piece in source.word_chunks(self.context.sizes.piece_bytes) {
             let readback = self.start_readback(&mut self.queue.lock(), piece)?;
             earlier.replace((piece, readback)).map_or(Ok(()), &mut finish)?;
         }
@@ -89,7 +87,7 @@ impl Device {
     ///
     /// As for [`anygpu_hal::Device::queue_download`].
     pub(crate) unsafe fn download_later(&self, target: *mut u8, source: Span<'_>) -> Result<()> {
-        let queued = source.chunks(PIECE_BYTES).try_for_each(|chunk| {
+        let queued = source.word_chunks(self.context.sizes.piece_bytes).try_for_each(|chunk| {
             let target = target.wrapping_add((chunk.offset - source.offset) as usize);
             self.queue_chunk(Target(target), chunk)
         });
@@ -123,7 +121,7 @@ impl Device {
                 self.context.unless_lost(copy)
             };
             readback.read(write).map_err(|cause| self.context.lose(cause))??;
-            self.staging.recycle_download(readback.staging);
+            self.staging.recycle_download(&self.context, readback.staging);
         }
         drop(deliveries);
         // Another thread's delivery may have failed.
@@ -131,7 +129,7 @@ impl Device {
     }
 
     fn queue_chunk(&self, target: Target, source: Span<'_>) -> Result<()> {
-        let bytes = source.covering_words().len;
+        let bytes = capacity_for(source.covering_words().len).max(LEAST_STAGING_BYTES);
         let mut queue = self.queue.lock();
         while let Some(oldest) = self.in_the_way_of(bytes) {
             self.complete(oldest)?;
@@ -147,6 +145,7 @@ impl Device {
     fn in_the_way_of(&self, bytes: u64) -> Option<Submission> {
         let deliveries = self.deliveries.lock();
         let (oldest, _) = deliveries.waiting.front()?;
-        (deliveries.staging_bytes + bytes > STAGING_BYTES).then_some(oldest.submission)
+        (deliveries.staging_bytes + bytes > self.context.sizes.download_bytes())
+            .then_some(oldest.submission)
     }
 }

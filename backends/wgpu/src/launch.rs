@@ -1,6 +1,6 @@
 //! Binding a kernel's arguments, wherever they lie.
 
-use anygpu_hal::Result;
+use anygpu_hal::{Error, ErrorKind, Result};
 
 use crate::Few;
 use crate::code::Code;
@@ -99,6 +99,11 @@ impl Device {
         let mut written = staged.iter().filter(|(_, slot, ..)| slot.kind == SlotKind::ReadWrite);
         written
             .try_for_each(|(.., view, copy)| self.copy_bytes(queue, *view, copy.span(0, view.len)))
+            // The kernel is queued, and a lack of memory would have the caller launch it again.
+            .map_err(|cause| match cause.kind() {
+                ErrorKind::OutOfMemory => Error::new(ErrorKind::Other, cause.to_string()),
+                _ => cause,
+            })
     }
 
     /// How to bind `view` in place, if that can be done.

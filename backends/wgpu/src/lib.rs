@@ -9,15 +9,19 @@
 
 mod adapter;
 mod backend;
+mod batch;
 mod clock;
 mod code;
 mod context;
 mod device;
 mod download;
+mod heap;
 mod launch;
 mod memory;
 mod probe;
+mod profile;
 mod queue;
+mod receipt;
 mod rewrite;
 mod rows;
 mod staging;

@@ -6,6 +6,7 @@ use anygpu_hal::{Region, Result};
 use wgpu::BufferUsages;
 
 use crate::context::Context;
+use crate::heap::Block;
 
 /// wgpu copies and binds in multiples of this many bytes.
 pub(crate) const WORD: u64 = wgpu::COPY_BUFFER_ALIGNMENT;
@@ -43,7 +44,11 @@ impl Memory {
             },
             mapped_at_creation: purpose == Purpose::Upload,
         };
-        let buffer = context.catch(|device| device.create_buffer(&descriptor))?;
+        let buffer = context.catch(|device| {
+            // Dropping a buffer scans all that were made through the same handle to the device.
+            let own_handle = device.as_core().map(wgpu::Device::from_core);
+            own_handle.as_ref().unwrap_or(device).create_buffer(&descriptor)
+        })?;
         Ok(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), buffer })
     }
 
@@ -62,7 +67,7 @@ pub(crate) struct Span<'a> {
 
 impl<'a> Span<'a> {
     pub(crate) fn of(region: Region<'a>) -> Result<Self> {
-        Ok(Self { memory: region.memory.get()?, offset: region.offset, len: region.len })
+        Ok(region.memory.get::<Block>()?.span(region.offset, region.len))
     }
 
     pub(crate) fn shares_memory(self, other: Span<'_>) -> bool {
@@ -90,6 +95,12 @@ impl<'a> Span<'a> {
     /// Consecutive pieces of `bytes` each, but for the last.
     pub(crate) fn chunks(self, bytes: u64) -> impl Iterator<Item = Self> {
         (0..self.len.div_ceil(bytes)).map(move |index| self.part(index * bytes, bytes))
+    }
+
+    /// Consecutive pieces, none of which touches more than `bytes` of whole words.
+    pub(crate) fn word_chunks(self, bytes: u64) -> impl Iterator<Item = Self> {
+        let first = self.part(0, bytes - self.skew());
+        [first].into_iter().chain(self.part(first.len, u64::MAX).chunks(bytes))
     }
 
     fn part(self, start: u64, most: u64) -> Self {

@@ -1,25 +1,22 @@
 //! Gathering commands into batches, since a submission costs as much as dozens of launches.
 
 use std::collections::VecDeque;
-use std::collections::hash_map::Entry;
 use std::mem;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anygpu_hal::Result;
-use rustc_hash::FxHashMap;
 
 use crate::Few;
+use crate::batch::Batch;
 use crate::code::Pipeline;
 use crate::context::{Context, Submission};
 use crate::memory::{Memory, Purpose, Span, WORD};
+use crate::receipt::{SIGNATURES_AT_ONCE, Signer};
+use crate::rewrite::{Header, Reads, header_bytes};
 
 /// Plain data in one batch.
 const DATA_BYTES: u64 = 1 << 20;
-/// More scratch memory than this is not taken until earlier work has let go of some.
-const SCRATCH_BYTES: u64 = 64 << 20;
-/// A batch with this many invocations, or words to move, is worth a submission of its own.
-const WORTHWHILE_WORK: u64 = 1 << 20;
 /// After this long without a submission the device may be idle, so any batch is worth one.
 pub(crate) const IDLE_AFTER: Duration = Duration::from_millis(2);
 
@@ -46,6 +43,8 @@ pub(crate) struct Queue {
     /// Where in `data` the last dispatch had each of its plain bindings. The next may have the same.
     last_offsets: Few<u64>,
     batch: Option<Batch>,
+    /// Only where batches need receipts.
+    signer: Option<Signer>,
     latest: Submission,
     submitted_at: Instant,
     /// Scratch memory taken since the latest submission.
@@ -54,29 +53,13 @@ pub(crate) struct Queue {
     held_scratch: VecDeque<(Submission, u64)>,
 }
 
-/// Commands that are not yet submitted.
-struct Batch {
-    /// Consecutive dispatches share a pass. It is dropped before its encoder.
-    pass: Option<Pass>,
-    encoder: wgpu::CommandEncoder,
-    /// Kept no longer than the batch, since a bind group keeps its buffers alive.
-    bind_groups: FxHashMap<BindGroupKey, wgpu::BindGroup>,
-    work: u64,
-}
-
-struct Pass {
-    raw: wgpu::ComputePass<'static>,
-    /// What is set now, with its dynamic offsets.
-    bound: Option<(BindGroupKey, Few<u32>)>,
-}
-
-/// A pipeline's id, and each binding's memory id, offset and length.
-type BindGroupKey = (u64, Few<[u64; 3]>);
-
 impl Queue {
-    pub(crate) fn new(context: Arc<Context>) -> Result<Self> {
+    pub(crate) fn new(context: Arc<Context>, needs_receipts: bool) -> Result<Self> {
+        // Signatures are added without a look at the limit. Each takes two bindings at most.
+        let headroom = 2 * u64::from(SIGNATURES_AT_ONCE) * context.binding_alignment().max(64);
         Ok(Self {
-            data_buffer: Memory::new(&context, DATA_BYTES, Purpose::Kernels)?,
+            data_buffer: Memory::new(&context, DATA_BYTES + headroom, Purpose::Kernels)?,
+            signer: needs_receipts.then(|| Signer::new(&context)).transpose()?,
             context,
             data: Vec::new(),
             written: Vec::new(),
@@ -91,7 +74,7 @@ impl Queue {
 
     /// Zeroes whole words.
     pub(crate) fn clear(&mut self, target: Span<'_>) {
-        self.encoder_for(target).clear_buffer(
+        self.outside_pass().encoder_for(target).clear_buffer(
             &target.memory.buffer,
             target.offset,
             Some(target.len),
@@ -100,23 +83,25 @@ impl Queue {
 
     /// Copies whole words from one buffer to another.
     pub(crate) fn copy(&mut self, target: Span<'_>, source: Span<'_>) {
-        let (from, to) = (&source.memory.buffer, &target.memory.buffer);
-        let encoder = self.encoder_for(target);
-        encoder.copy_buffer_to_buffer(from, source.offset, to, target.offset, target.len);
+        self.outside_pass().copy(target, source);
     }
 
     /// Overwrites a few whole words with `bytes`, which travel as plain data.
     pub(crate) fn write(&mut self, target: Span<'_>, bytes: &[u8]) -> Result<()> {
-        self.reserve_data(target.len)?;
+        self.make_room(target.len)?;
+        self.encode_write(target, bytes);
+        Ok(())
+    }
+
+    fn encode_write(&mut self, target: Span<'_>, bytes: &[u8]) {
         let offset = append(&mut self.data, bytes, target.len, self.context.binding_alignment());
         let data_buffer = self.data_buffer.clone();
         self.copy(target, data_buffer.span(offset, target.len));
-        Ok(())
     }
 
     /// Writes the device's time, once earlier work is done, to `target` by way of `query`.
     pub(crate) fn stamp(&mut self, target: Span<'_>, query: &wgpu::QuerySet) {
-        let encoder = self.encoder_for(target);
+        let encoder = self.outside_pass().encoder_for(target);
         encoder.write_timestamp(query, 0);
         encoder.resolve_query_set(query, 0..1, &target.memory.buffer, target.offset);
     }
@@ -133,8 +118,20 @@ impl Queue {
             Binding::Memory(_) => 0,
             Binding::Data { len, .. } => len.next_multiple_of(alignment),
         });
-        self.reserve_data(data_bytes.sum())?;
+        self.make_room(data_bytes.sum())?;
+        if self.batch.as_ref().is_some_and(|batch| !batch.is_in_pass()) {
+            self.sign_copies();
+        }
+        self.encode_dispatch(pipeline, bindings, groups)
+    }
 
+    fn encode_dispatch(
+        &mut self,
+        pipeline: &Pipeline,
+        bindings: &[Binding<'_>],
+        groups: [u32; 3],
+    ) -> Result<()> {
+        let alignment = self.context.binding_alignment();
         // With a dynamic offset, launches that differ only in plain data share a bind group.
         let (mut spans, mut dynamic_offsets) = (Few::new(), Few::new());
         self.last_offsets.resize(bindings.len(), 0);
@@ -156,22 +153,18 @@ impl Queue {
         }
 
         let batch = self.batch.get_or_insert_with(|| Batch::new(&self.context));
-        let [x, y, z] = groups;
-        batch.bind(&self.context, pipeline, &spans, dynamic_offsets)?.dispatch_workgroups(x, y, z);
-        let invocations =
-            groups.map(u64::from).into_iter().fold(pipeline.invocations, u64::saturating_mul);
-        batch.work = batch.work.saturating_add(invocations);
-        Ok(())
+        batch.dispatch(&self.context, pipeline, (&spans, dynamic_offsets), groups)
     }
 
     /// Memory for the commands that follow. wgpu frees it once they are done and it is dropped.
     pub(crate) fn scratch(&mut self, bytes: u64, purpose: Purpose) -> Result<Memory> {
-        if self.new_scratch + bytes > SCRATCH_BYTES / 2 {
+        let most = self.context.sizes.scratch_bytes();
+        if self.new_scratch + bytes > most / 2 {
             self.submit()?;
         }
         let mut held: u64 = self.held_scratch.iter().map(|(_, bytes)| bytes).sum();
         while let Some(&(submission, freed)) = self.held_scratch.front() {
-            if held + self.new_scratch + bytes > SCRATCH_BYTES {
+            if held + self.new_scratch + bytes > most {
                 self.context.wait(submission)?;
             } else if !self.context.is_done(submission)? {
                 break;
@@ -190,7 +183,8 @@ impl Queue {
 
     /// Starts the open batch, unless it is small and more work is likely to join it.
     pub(crate) fn submit_if_due(&mut self) -> Result<()> {
-        let is_worthwhile = self.batch.as_ref().is_some_and(|batch| batch.work >= WORTHWHILE_WORK);
+        let enough = self.context.sizes.worthwhile_work;
+        let is_worthwhile = self.batch.as_ref().is_some_and(|batch| batch.work() >= enough);
         if is_worthwhile || self.submitted_at.elapsed() >= IDLE_AFTER {
             self.submit()?;
         }
@@ -199,15 +193,19 @@ impl Queue {
 
     /// Starts the open batch. All work so far is done when the result is.
     pub(crate) fn submit(&mut self) -> Result<Submission> {
-        let Some(Batch { pass, encoder, .. }) = self.batch.take() else { return Ok(self.latest) };
-        drop(pass);
+        let receipt = self.add_receipt();
+        let Some(batch) = self.batch.take() else { return Ok(self.latest) };
+        let receipt = receipt.map_err(|cause| self.context.lose(cause))?;
         // A write costs about as much as a submission, and a loop often has nothing new to write.
         if !self.written.starts_with(&self.data) {
             self.context.queue.write_buffer(&self.data_buffer.buffer, 0, &self.data);
             mem::swap(&mut self.written, &mut self.data);
         }
         self.data.clear();
-        self.latest = self.context.submit(encoder.finish())?;
+        self.latest = self.context.submit(batch.finish())?;
+        if let Some((signer, receipt)) = self.signer.as_mut().zip(receipt) {
+            signer.expect(&self.context.receipts, self.latest, receipt);
+        }
         self.submitted_at = Instant::now();
         if self.new_scratch > 0 {
             self.held_scratch.push_back((self.latest, mem::take(&mut self.new_scratch)));
@@ -215,55 +213,63 @@ impl Queue {
         Ok(self.latest)
     }
 
-    fn reserve_data(&mut self, bytes: u64) -> Result<()> {
-        if self.data.len() as u64 + bytes > DATA_BYTES {
+    /// Submits the open batch, unless it can take a command with `bytes` of plain data.
+    fn make_room(&mut self, bytes: u64) -> Result<()> {
+        let has_no_slots = self.signer.as_ref().is_some_and(Signer::is_full);
+        if has_no_slots || self.data.len() as u64 + bytes > DATA_BYTES {
             self.submit()?;
         }
         Ok(())
     }
 
-    /// The encoder, outside any pass, for a command that writes `target`.
-    fn encoder_for(&mut self, target: Span<'_>) -> &mut wgpu::CommandEncoder {
-        let batch = self.batch.get_or_insert_with(|| Batch::new(&self.context));
-        batch.pass = None;
-        batch.work = batch.work.saturating_add(target.len / WORD);
-        &mut batch.encoder
-    }
-}
-
-impl Batch {
-    fn new(context: &Context) -> Self {
-        let encoder = context.device.create_command_encoder(&Default::default());
-        Self { pass: None, encoder, bind_groups: FxHashMap::default(), work: 0 }
-    }
-
-    /// A pass in which these are set. Only what has changed is set again.
-    fn bind(
-        &mut self,
-        context: &Context,
-        pipeline: &Pipeline,
-        spans: &[Span<'_>],
-        dynamic_offsets: Few<u32>,
-    ) -> Result<&mut wgpu::ComputePass<'static>> {
-        let pass = self.pass.get_or_insert_with(|| Pass {
-            raw: self.encoder.begin_compute_pass(&Default::default()).forget_lifetime(),
-            bound: None,
-        });
-        let places = spans.iter().map(|span| [span.memory.id, span.offset, span.len]).collect();
-        let wanted = ((pipeline.id, places), dynamic_offsets);
-        if pass.bound.as_ref() != Some(&wanted) {
-            let (key, dynamic_offsets) = &wanted;
-            let bind_group = match self.bind_groups.entry(key.clone()) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(unknown) => unknown.insert(pipeline.bind(context, spans)?),
-            };
-            if pass.bound.as_ref().is_none_or(|((id, _), _)| *id != pipeline.id) {
-                pass.raw.set_pipeline(&pipeline.raw);
-            }
-            pass.raw.set_bind_group(0, &*bind_group, dynamic_offsets);
-            pass.bound = Some(wanted);
+    /// The open batch, for a command that ends any pass.
+    fn outside_pass(&mut self) -> &mut Batch {
+        if self.batch.as_ref().is_some_and(Batch::is_in_pass)
+            && let Err(cause) = self.sign_pass()
+        {
+            self.context.lose(cause);
         }
-        Ok(&mut pass.raw)
+        self.batch.get_or_insert_with(|| Batch::new(&self.context))
+    }
+
+    fn sign_pass(&mut self) -> Result<()> {
+        let Some(mut signer) = self.signer.take() else { return Ok(()) };
+        let (signature, header) = (signer.next(), Header::new([0; 3], [1; 3]));
+        let bindings = [
+            Binding::Data { bytes: header.bytes(), len: header_bytes(&signer.code.slots) },
+            Binding::Memory(signer.slots()),
+            Binding::Data { bytes: bytemuck::bytes_of(&signature), len: 2 * WORD },
+        ];
+        let pipeline = signer.code.pipeline(&self.context, Reads::AsDeclared);
+        let signed = pipeline.and_then(|it| self.encode_dispatch(it, &bindings, [1; 3]));
+        self.signer = Some(signer);
+        signed
+    }
+
+    /// Signs the copies since the last pass, which it ends if need be.
+    fn sign_copies(&mut self) {
+        let Some(signer) = &mut self.signer else { return };
+        let ([serial, slot], slots) = (signer.next(), signer.slots().memory.clone());
+        self.encode_write(slots.span(u64::from(slot) * WORD, WORD), &serial.to_le_bytes());
+    }
+
+    /// Ends the open batch with a copy of its signatures, if it needs one, and gives that.
+    fn add_receipt(&mut self) -> Result<Option<Memory>> {
+        let Some((signer, _)) = self.signer.as_ref().zip(self.batch.as_ref()) else {
+            return Ok(None);
+        };
+        let (slots, len) = (signer.slots().memory.clone(), signer.slots().len);
+        let receipt = self.context.receipts.blank(&self.context)?;
+        // Its own segment is signed too, so that no receipt is empty.
+        self.sign_copies();
+        self.copy(receipt.span(0, len), slots.span(0, len));
+        Ok(Some(receipt))
+    }
+
+    /// Loses the commands so far, as a driver that aborts them does.
+    #[cfg(test)]
+    pub(crate) fn abort_encoded(&mut self) {
+        self.batch = Some(Batch::new(&self.context));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Staging buffers that large transfers use again and again, since a fresh one must be allocated,
+//! Staging buffers that transfers use again and again, since a fresh one must be allocated,
 //! zeroed and paged in, which takes longer than the copy.
 
 use std::collections::VecDeque;
@@ -11,10 +11,17 @@ use crate::context::{Context, Submission};
 use crate::memory::{Memory, Purpose, Span};
 use crate::queue::Queue;
 
-/// A large transfer goes in pieces of this size, and only buffers of this size are kept.
-pub(crate) const PIECE_BYTES: u64 = 4 << 20;
-/// In each direction: one for the host, one for the device, and one in case either is late.
-pub(crate) const MOST_KEPT: usize = 3;
+/// No staging buffer is smaller, so that small downloads all share one.
+const LEAST_BYTES: u64 = 4 << 10;
+/// Keeping a buffer for uploads takes a submission, which costs more than a smaller one.
+const LEAST_KEPT_UPLOAD_BYTES: u64 = 256 << 10;
+/// In each direction.
+const MOST_KEPT: usize = 16;
+
+/// The size of the staging buffer for a piece of `bytes`.
+pub(crate) fn capacity_for(bytes: u64) -> u64 {
+    bytes.next_power_of_two().max(LEAST_BYTES)
+}
 
 /// A request to map a buffer. It is answered by whichever wait or query first sees its work done.
 pub(crate) struct Mapping(Arc<OnceLock<Result<(), wgpu::BufferAsyncError>>>);
@@ -35,9 +42,36 @@ impl Mapping {
 
 #[derive(Default)]
 pub(crate) struct Staging {
-    /// Oldest first. It is locked only while the queue is.
-    uploads: Mutex<VecDeque<(Submission, Mapping, Memory)>>,
-    downloads: Mutex<Vec<Memory>>,
+    uploads: Mutex<Kept<(Submission, Mapping)>>,
+    downloads: Mutex<Kept<()>>,
+}
+
+/// Spare buffers, oldest first, each with what is known of it.
+struct Kept<T>(VecDeque<(Memory, T)>);
+
+impl<T> Default for Kept<T> {
+    fn default() -> Self {
+        Self(VecDeque::new())
+    }
+}
+
+impl<T> Kept<T> {
+    fn oldest_of(&self, capacity: u64) -> Option<usize> {
+        self.0.iter().position(|(memory, _)| memory.buffer.size() == capacity)
+    }
+
+    /// Whether there is room for a buffer of `capacity`, once those of other sizes have given way.
+    fn make_room(&mut self, context: &Context, capacity: u64) -> bool {
+        loop {
+            let mut sizes = self.0.iter().map(|(memory, _)| memory.buffer.size());
+            let bytes = capacity + sizes.clone().sum::<u64>();
+            if self.0.len() < MOST_KEPT && bytes <= context.sizes.kept_bytes() {
+                return true;
+            }
+            let Some(other) = sizes.position(|size| size != capacity) else { return false };
+            self.0.remove(other);
+        }
+    }
 }
 
 impl Staging {
@@ -49,46 +83,49 @@ impl Staging {
         target: Span<'_>,
         bytes: &[u8],
     ) -> Result<()> {
-        let is_piece = target.len == PIECE_BYTES;
-        let spare = if is_piece { self.spare_upload(context)? } else { None };
-        let staging = spare.map_or_else(|| queue.scratch(target.len, Purpose::Upload), Ok)?;
-        staging.buffer.get_mapped_range_mut(..).map_err(unmapped)?.copy_from_slice(bytes);
+        let capacity = capacity_for(target.len);
+        let spare = self.spare_upload(context, capacity)?;
+        let staging = spare.map_or_else(|| queue.scratch(capacity, Purpose::Upload), Ok)?;
+        staging.buffer.get_mapped_range_mut(..target.len).map_err(unmapped)?.copy_from_slice(bytes);
         staging.buffer.unmap();
         queue.copy(target, staging.span(0, target.len));
 
         let mut uploads = self.uploads.lock();
-        if is_piece && uploads.len() < MOST_KEPT {
-            let submission = queue.submit()?;
-            uploads.push_back((
-                submission,
-                Mapping::request(&staging, wgpu::MapMode::Write),
-                staging,
-            ));
+        if capacity >= LEAST_KEPT_UPLOAD_BYTES && uploads.make_room(context, capacity) {
+            let last_use = (queue.submit()?, Mapping::request(&staging, wgpu::MapMode::Write));
+            uploads.0.push_back((staging, last_use));
         }
         Ok(())
     }
 
     /// A mapped buffer, if one is free without a wait for the device.
-    fn spare_upload(&self, context: &Context) -> Result<Option<Memory>> {
+    fn spare_upload(&self, context: &Context, capacity: u64) -> Result<Option<Memory>> {
         let mut uploads = self.uploads.lock();
-        let is_free =
-            uploads.front().map_or(Ok(false), |(last_use, ..)| context.is_done(*last_use))?;
-        let spare = uploads.pop_front_if(|_| is_free);
-        spare.map(|(_, mapping, memory)| mapping.wait().map(|()| memory)).transpose()
+        let Some(oldest) = uploads.oldest_of(capacity) else { return Ok(None) };
+        let (_, (last_use, _)) = uploads.0[oldest];
+        let spare = context.is_done(last_use)?.then(|| uploads.0.remove(oldest)).flatten();
+        spare.map(|(memory, (_, mapping))| mapping.wait().map(|()| memory)).transpose()
     }
 
     pub(crate) fn for_download(&self, context: &Context, bytes: u64) -> Result<Memory> {
-        let spare = (bytes == PIECE_BYTES).then(|| self.downloads.lock().pop()).flatten();
-        spare.map_or_else(|| Memory::new(context, bytes, Purpose::Download), Ok)
+        let (mut downloads, capacity) = (self.downloads.lock(), capacity_for(bytes));
+        let spare = downloads.oldest_of(capacity).and_then(|oldest| downloads.0.remove(oldest));
+        drop(downloads);
+        spare.map_or_else(|| Memory::new(context, capacity, Purpose::Download), |(it, ())| Ok(it))
     }
 
     /// Takes back a mapped buffer that has been read.
-    pub(crate) fn recycle_download(&self, memory: Memory) {
+    pub(crate) fn recycle_download(&self, context: &Context, memory: Memory) {
         let mut downloads = self.downloads.lock();
-        if memory.buffer.size() == PIECE_BYTES && downloads.len() < MOST_KEPT {
+        if downloads.make_room(context, memory.buffer.size()) {
             memory.buffer.unmap();
-            downloads.push(memory);
+            downloads.0.push_back((memory, ()));
         }
+    }
+
+    pub(crate) fn clear(&self) {
+        self.uploads.lock().0.clear();
+        self.downloads.lock().0.clear();
     }
 }
 

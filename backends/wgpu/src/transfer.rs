@@ -12,7 +12,6 @@ use crate::device::Device;
 use crate::launch::{Argument, Groups};
 use crate::memory::{Span, WORD};
 use crate::queue::Queue;
-use crate::staging::PIECE_BYTES;
 
 /// Bytes in one dispatch: well within any adapter's bindings and grids.
 pub(crate) const CHUNK_BYTES: u64 = 8 << 20;
@@ -75,9 +74,9 @@ impl Device {
         let [head, words, tail] = target.split_at_words();
         let (head_bytes, rest) = source.split_at(head.len as usize);
         let (word_bytes, tail_bytes) = rest.split_at(words.len as usize);
+        let piece = self.context.sizes.piece_bytes;
         // Chunk by chunk, so that other threads get their turn.
-        for (chunk, bytes) in words.chunks(PIECE_BYTES).zip(word_bytes.chunks(PIECE_BYTES as usize))
-        {
+        for (chunk, bytes) in words.chunks(piece).zip(word_bytes.chunks(piece as usize)) {
             self.enqueue(|queue| match chunk.len {
                 ..=SMALL_UPLOAD_BYTES => queue.write(chunk, bytes),
                 _ => self.staging.upload((&self.context, queue), chunk, bytes),

@@ -4,9 +4,13 @@
 //! |---|---|
 //! | `launches` | What the process holds over many launches and allocations that never wait. |
 //! | `large` | A buffer past 4 GiB. |
+//! | `many` | How the time grows with the buffers that are freed, and the tasks on one event. |
 //! | `copy=DEVICE` | The host memory that a copy to that device takes. |
 
 use std::error::Error;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Wake, Waker};
 use std::time::Instant;
 use std::{env, fs};
 
@@ -17,6 +21,8 @@ type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 const LAUNCHES: u32 = 1_000_000;
 const LARGE_BYTES: u64 = 5 << 30;
 const COPY_WORDS: usize = 1 << 28;
+
+const COUNTS: [usize; 2] = [4000, 40_000];
 
 const ADD_INDEX: &str = "
     @group(0) @binding(0) var<storage, read_write> data: array<u32>;
@@ -29,13 +35,14 @@ fn main() -> Outcome {
     println!("{}: {}", device.id(), device.info().name);
     let mut chosen: Vec<_> = env::args().skip(1).filter(|it| it != "--bench").collect();
     if chosen.is_empty() {
-        chosen = vec!["launches".into(), "large".into()];
+        chosen = vec!["launches".into(), "large".into(), "many".into()];
     }
     chosen.iter().try_for_each(|name| match (name.as_str(), name.strip_prefix("copy=")) {
         ("launches", _) => many_launches(&device, &kernel),
         ("large", _) => large_buffer(&device, &kernel),
+        ("many", _) => many_buffers(&device).and_then(|()| many_tasks(&device)),
         (_, Some(target)) => large_copy(&device, &Device::open(target.parse()?)?),
-        _ => Err(format!("`{name}` is not `launches`, `large` or `copy=DEVICE`").into()),
+        _ => Err(format!("`{name}` is not `launches`, `large`, `many` or `copy=DEVICE`").into()),
     })
 }
 
@@ -68,6 +75,39 @@ fn large_buffer(device: &Device, kernel: &Kernel) -> Outcome {
     device.launch(kernel, Grid::threads(len), (&mut data, 7u32))?;
     check_words(&data, |index| index + 7)?;
     println!("5 GiB zeroed, updated, read back and checked in {:.1?}", started.elapsed());
+    Ok(())
+}
+
+/// The second size is too large to share a wgpu buffer.
+fn many_buffers(device: &Device) -> Outcome {
+    for (bytes, count) in [256, 68 << 10].into_iter().flat_map(|it| COUNTS.map(|count| (it, count)))
+    {
+        drop((0..count).map(|_| device.zeros::<u8>(bytes)).collect::<Result<Vec<_>, _>>()?);
+        let started = Instant::now();
+        device.trim()?;
+        println!("{count:>6} buffers of {bytes} bytes freed in {:.1?}", started.elapsed());
+    }
+    Ok(())
+}
+
+fn many_tasks(device: &Device) -> Outcome {
+    struct Task;
+    #[expect(clippy::manual_noop_waker, reason = "each task needs a waker of its own")]
+    impl Wake for Task {
+        fn wake(self: Arc<Self>) {}
+    }
+    let mut data = device.zeros::<u32>(1 << 26)?;
+    for count in COUNTS {
+        let wakers: Vec<Waker> = (0..count).map(|_| Arc::new(Task).into()).collect();
+        (0..100).try_for_each(|_| data.fill(0))?;
+        let (mut event, started) = (device.default_stream().record()?, Instant::now());
+        let poll = |waker: &&Waker| {
+            Pin::new(&mut event).poll(&mut Context::from_waker(waker)).is_pending()
+        };
+        let asleep = wakers.iter().filter(poll).count();
+        println!("{asleep:>6} tasks fell asleep on one event in {:.1?}", started.elapsed());
+        event.wait()?;
+    }
     Ok(())
 }
 

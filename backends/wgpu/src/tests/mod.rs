@@ -1,5 +1,8 @@
 //! What the cross-backend matrix cannot see or cause: wgpu's failures, and its use of memory.
 
+mod other_adapters;
+mod scale;
+
 use std::thread;
 
 use anygpu_hal::{self as hal, ErrorKind, Region, Result, Rows};
@@ -7,18 +10,24 @@ use anygpu_hal::{self as hal, ErrorKind, Region, Result, Rows};
 use crate::WgpuBackend;
 use crate::code::Code;
 use crate::device::Device;
-use crate::download::STAGING_BYTES;
 use crate::launch::{Argument, Groups};
-use crate::memory::{Memory, Purpose};
-use crate::staging::{MOST_KEPT, PIECE_BYTES};
+use crate::memory::{Memory, Purpose, Span};
+use crate::profile::Profile;
 
 /// Runs `test` on a device of its own on each adapter.
 fn on_each_adapter(test: impl Fn(&Device) -> Result<()>) {
+    on_each_adapter_as(|_| (), test);
+}
+
+/// As [`on_each_adapter`], with the profile of another.
+fn on_each_adapter_as(adjust: impl Fn(&mut Profile), test: impl Fn(&Device) -> Result<()>) {
     static BACKEND: WgpuBackend = WgpuBackend::new();
     let required = std::env::var("ANYGPU_REQUIRE").is_ok_and(|names| names.contains("wgpu"));
     assert!(!required || !BACKEND.adapters().is_empty(), "ANYGPU_REQUIRE names wgpu");
     for adapter in BACKEND.adapters() {
-        Device::open(adapter).and_then(|device| test(&device)).expect("the device works");
+        let mut profile = Profile::of(adapter);
+        adjust(&mut profile);
+        Device::open(adapter, &profile).and_then(|device| test(&device)).expect("the device works");
     }
 }
 
@@ -97,8 +106,10 @@ fn finished_work_holds_no_memory_but_spare_staging() {
         assert_eq!(read_word(device, &memory)?, (0..5000).sum());
         assert!(before.is_none() || allocated() > before);
         drop(memory);
-        let kept = before.map(|before| before + MOST_KEPT as u64 * PIECE_BYTES);
+        let kept = before.map(|before| before + 2 * device.context.sizes.kept_bytes());
         assert!(allocated() <= kept, "{:?} bytes, and {before:?} before", allocated());
+        hal::Device::trim(device);
+        assert!(allocated() <= before, "{:?} bytes, and {before:?} before", allocated());
         Ok(())
     });
 }
@@ -107,6 +118,16 @@ fn holding(device: &Device, bytes: &[u8]) -> Result<Memory> {
     let memory = Memory::new(&device.context, bytes.len() as u64, Purpose::Kernels)?;
     device.upload_bytes(memory.span(0, bytes.len() as u64), bytes)?;
     Ok(memory)
+}
+
+/// A kernel that takes an array to write and one to read, and adds their first elements.
+fn adder(device: &Device) -> Result<Code> {
+    Code::from_wgsl(
+        &device.context,
+        "@group(0) @binding(0) var<storage, read_write> total: array<u32>;
+         @group(0) @binding(1) var<storage> amount: array<u32>;
+         @compute @workgroup_size(1) fn main() { total[0] += amount[0]; }",
+    )
 }
 
 fn pattern(len: u64) -> Vec<u8> {
@@ -131,12 +152,13 @@ fn a_small_batch_starts_without_a_further_call() {
 #[test]
 fn queued_downloads_hold_bounded_staging() {
     on_each_adapter(|device| {
-        let len = STAGING_BYTES + (9 << 20);
+        let most = device.context.sizes.download_bytes();
+        let len = most + (9 << 20);
         let bytes = pattern(len + 1);
         let (memory, mut seen) = (holding(device, &bytes)?, vec![0; len as usize]);
         // SAFETY: `seen` is left alone until a download has shown that the work is done.
         unsafe { device.download_later(seen.as_mut_ptr(), memory.span(1, len))? };
-        assert!((1..=STAGING_BYTES).contains(&device.deliveries.lock().staging_bytes));
+        assert!((1..=most).contains(&device.deliveries.lock().staging_bytes));
         read_word(device, &memory)?;
         assert_eq!(device.deliveries.lock().staging_bytes, 0);
         assert!(seen == bytes[1..]);
@@ -167,7 +189,10 @@ fn rows_of_any_alignment_leave_their_gaps_alone() {
             let (pitch, source_pitch, start) = (len + gap, len + 2, (len + gap / 2) % 4);
             let source_start = start + count * pitch;
             let mut expected = pattern(source_start + count * source_pitch);
-            let memory = hal::Memory::new(holding(device, &expected)?);
+            let whole = expected.len() as u64;
+            let memory = hal::Memory::new(device.heap.allocate(&device.context, whole)?);
+            let all = Span::of(Region { memory: &memory, offset: 0, len: whole })?;
+            device.upload_bytes(all, &expected)?;
             let row = |offset| Region { memory: &memory, offset, len };
             let rows = Rows::new((row(start), pitch), (row(source_start), source_pitch), count);
             device.enqueue(|queue| device.copy_strided(queue, &rows))?;
@@ -176,10 +201,7 @@ fn rows_of_any_alignment_leave_their_gaps_alone() {
                 expected.copy_within(from..from + len as usize, to.offset as usize);
             }
             let mut seen = vec![0; expected.len()];
-            device.download_bytes(
-                &mut seen,
-                memory.get::<Memory>()?.span(0, expected.len() as u64),
-            )?;
+            device.download_bytes(&mut seen, all)?;
             assert!(seen == expected, "{count} rows of {len} bytes, {gap} apart");
         }
         Ok(())
