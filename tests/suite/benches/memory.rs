@@ -92,7 +92,6 @@ fn many_buffers(device: &Device) -> Outcome {
 
 fn many_tasks(device: &Device) -> Outcome {
     struct Task;
-    #[expect(clippy::manual_noop_waker, reason = "each task needs a waker of its own")]
     impl Wake for Task {
         fn wake(self: Arc<Self>) {}
     }

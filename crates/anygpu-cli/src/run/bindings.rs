@@ -15,7 +15,7 @@ pub(super) struct Bindings<'k> {
 }
 
 enum Value {
-    Storage(Buffer<u8>),
+    Storage(Box<Buffer<u8>>),
     Plain(Vec<u8>),
 }
 
@@ -33,7 +33,7 @@ impl<'k> Bindings<'k> {
     pub(super) fn arguments(&mut self) -> Args<'_> {
         let pairs = self.parameters.iter().zip(&mut self.values);
         pairs.fold(Args::new(), |arguments, (parameter, value)| match value {
-            Value::Storage(buffer) => arguments.named(parameter.name(), Untyped(buffer)),
+            Value::Storage(buffer) => arguments.named(parameter.name(), Untyped(buffer.as_mut())),
             Value::Plain(bytes) => arguments.named(parameter.name(), Untyped(&bytes[..])),
         })
     }
@@ -71,7 +71,7 @@ impl Value {
             for (range, bytes) in pieces {
                 buffer.slice_mut(range)?.copy_from_slice(bytes)?;
             }
-            Ok(Self::Storage(buffer))
+            Ok(Self::Storage(Box::new(buffer)))
         } else {
             let mut data = host_zeros(size)?;
             pieces.for_each(|(range, bytes)| data[range].copy_from_slice(bytes));
@@ -96,7 +96,7 @@ mod tests {
         let inputs = read_all(&kernel, &[("a".into(), "zeros:100".into())]).unwrap();
         let mut bindings = Bindings::new(gpu.device(), &kernel, &inputs).unwrap();
         let fills = gpu.count(Operation::Fill);
-        gpu.device().launch(&kernel, Grid::groups(1), &mut bindings.arguments()).unwrap();
+        gpu.device().launch(&kernel, Grid::groups(1), bindings.arguments()).unwrap();
         assert_eq!(gpu.count(Operation::Fill), fills);
     }
 }

@@ -65,10 +65,10 @@ impl Device {
     }
 
     fn compile(&self, kernel: &Kernel) -> Result<Code> {
-        let _span =
+        let span =
             tracing::debug_span!("compile", device = %self.id(), kernel = kernel.name()).entered();
         launch::check_fit(self, kernel)?;
-        match kernel.versions() {
+        let code = match kernel.versions() {
             Versions::Wgsl(wgsl) => self.compile_wgsl(kernel, wgsl),
             Versions::Native(native, wgsl) => match (self.compile_native(kernel, native), wgsl) {
                 (Err(Error::NoVersion { cause, .. }), Some(wgsl)) => {
@@ -77,7 +77,10 @@ impl Device {
                 }
                 (outcome, _) => outcome,
             },
-        }
+        };
+        // A value that is being returned would leak if the subscriber panicked here.
+        drop(span);
+        code
     }
 
     fn compile_wgsl(&self, kernel: &Kernel, wgsl: &hal::Program) -> Result<Code> {

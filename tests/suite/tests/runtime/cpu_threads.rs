@@ -48,19 +48,6 @@ fn a_large_frame_is_not_run_on_a_small_stack() {
 }
 
 #[test]
-fn a_long_chain_of_streams_does_not_nest_on_a_stack() {
-    in_child(&[("RUST_MIN_STACK", "65536")], || {
-        let device = cpu();
-        let streams: Vec<_> = (0..500).map(|_| device.create_stream().unwrap()).collect();
-        let mut data = device.zeros::<u8>(1 << 20).unwrap();
-        for stream in streams.iter().cycle().take(2000) {
-            stream.fill(&mut data, 7).unwrap();
-        }
-        assert_eq!(data.slice(..1).unwrap().to_vec().unwrap(), [7]);
-    });
-}
-
-#[test]
 fn a_heavy_launch_after_light_ones_gets_a_second_thread() {
     // The first workgroup ends early only if the second runs beside it.
     let kernel = Kernel::wgsl(

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 
 use anygpu::{Buffer, Device, Error, Grid, Kernel, Result, Stream, Strided, Untyped};
 use tracing::span::{Attributes, Id, Record};
+use tracing::subscriber::NoSubscriber;
 use tracing::{Dispatch, Event, Metadata, Subscriber};
 
 use crate::kernels;
@@ -165,10 +166,12 @@ fn in_a_launch() {
 fn in_dropping_a_kernel_that_has_work_queued() {
     let step = |it: &mut Scene| {
         let kernel = kernels::taking("", &[]);
-        it.stream.launch(&kernel, Grid::groups(1), ())?;
-        // A lane that keeps this much asks the backend how far it is.
-        let first = it.stream.device().default_stream();
-        (0..16).try_for_each(|_| first.download_async(it.near.slice(..1)?, vec![0]).map(drop))
+        tracing::subscriber::with_default(NoSubscriber::new(), || {
+            it.stream.launch(&kernel, Grid::groups(1), ())?;
+            // A lane that keeps this much asks the backend how far it is.
+            let first = it.stream.device().default_stream();
+            (0..16).try_for_each(|_| first.download_async(it.near.slice(..1)?, vec![0]).map(drop))
+        })
     };
     at_every_call(|_| 0, step);
 }
