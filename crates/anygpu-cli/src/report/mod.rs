@@ -110,7 +110,7 @@ impl Report<'_> {
         let mut text = Vec::new();
         self.write_summary(&mut text)?;
         self.jobs.iter().try_for_each(|job| job.write_details(&mut text))?;
-        Ok(std::fs::write(&self.options.output, text)?)
+        output::file::write(&self.options.output, |file| file.write_all(&text))
     }
 
     fn write_summary(&self, out: &mut dyn Write) -> io::Result<()> {
