@@ -173,11 +173,13 @@ def main() -> None:
     parser.add_argument("anygpu", type=Path, help="the anygpu program")
     parser.add_argument("library", type=Path, help="the path of libnvrtc or libhiprtc")
     parser.add_argument("--unchecked", action="store_true", help="as the native code is")
+    parser.add_argument("--fast-math", action="store_true", help="as the native code is")
     arguments = parser.parse_args()
     vendor = Cuda() if arguments.vendor == "cuda" else Hip()
     if isinstance(vendor, Hip):
         os.environ["ANYGPU_HIPRTC_LIBRARY"] = str(arguments.library)
     options = ["--target", vendor.target, *["--unchecked"] * arguments.unchecked]
+    options += ["--fast-math"] * arguments.fast_math
 
     ratios, stack_bytes = {}, 0
     print(f"{'':16}{'native':>8}{'anygpu':>8}{'ratio':>7}{'registers':>12}{'stack':>7}")

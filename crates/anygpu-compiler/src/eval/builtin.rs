@@ -48,31 +48,31 @@ fn of_floats(function: MathFunction, [first, second, third, _]: [Number; 4]) -> 
         Round => a.round_ties_even(),
         Trunc => a.trunc(),
         Fract => a - a.floor(),
-        Sin => a.sin(),
-        Cos => a.cos(),
-        Tan => a.tan(),
-        Asin => a.asin(),
-        Acos => a.acos(),
-        Atan => a.atan(),
-        Atan2 => a.atan2(b),
-        Sinh => a.sinh(),
-        Cosh => a.cosh(),
-        Tanh => a.tanh(),
-        Asinh => a.asinh(),
-        Acosh => a.acosh(),
-        Atanh => a.atanh(),
+        Sin => libm::sin(a),
+        Cos => libm::cos(a),
+        Tan => libm::tan(a),
+        Asin => libm::asin(a),
+        Acos => libm::acos(a),
+        Atan => libm::atan(a),
+        Atan2 => libm::atan2(a, b),
+        Sinh => libm::sinh(a),
+        Cosh => libm::cosh(a),
+        Tanh => libm::tanh(a),
+        Asinh => libm::asinh(a),
+        Acosh => libm::acosh(a),
+        Atanh => libm::atanh(a),
         Radians => a.to_radians(),
         Degrees => a.to_degrees(),
-        Exp => a.exp(),
-        Exp2 => a.exp2(),
-        Log => a.ln(),
-        Log2 => a.log2(),
-        Pow => a.powf(b),
+        Exp => libm::exp(a),
+        Exp2 => libm::exp2(a),
+        Log => libm::log(a),
+        Log2 => libm::log2(a),
+        Pow => libm::pow(a, b),
         Sqrt => a.sqrt(),
         InverseSqrt => a.sqrt().recip(),
         Ldexp => scale(a, second.integer()),
-        Fma if first.scalar == Scalar::F32 => (a as f32).mul_add(b as f32, c as f32).into(),
-        Fma => a.mul_add(b, c),
+        Fma if first.scalar == Scalar::F32 => libm::fmaf(a as f32, b as f32, c as f32).into(),
+        Fma => libm::fma(a, b, c),
         Mix => a * (1.0 - c) + b * c,
         Step => (a <= b).into(),
         SmoothStep => {
@@ -121,21 +121,13 @@ fn split(function: MathFunction, number: Number) -> (u64, u64) {
     if function == Modf {
         return (round(value.fract()), round(value.trunc()));
     }
-    let biased = |it: f64| i128::from(it.abs().to_bits() >> 52);
-    let exponent = match value {
-        _ if value.is_normal() => biased(value) - 1022,
-        _ if value.is_subnormal() => biased(scale(value, 64)) - 1022 - 64,
-        _ => 0,
-    };
-    (round(scale(value, -exponent)), Number::from_integer(Scalar::I32, exponent).bits)
+    let (fraction, exponent) = libm::frexp(value);
+    (round(fraction), Number::from_integer(Scalar::I32, exponent.into()).bits)
 }
 
-/// `value` times 2 to the `exponent`, in steps that each fit an `f64`.
+/// `value` times 2 to the `exponent`.
 pub(crate) fn scale(value: f64, exponent: i128) -> f64 {
-    let exponent = exponent.clamp(-3000, 3000) as i32;
-    let power = |step: i32| f64::from_bits(((step + 1023) as u64) << 52);
-    let third = power(exponent / 3);
-    value * power(exponent % 3) * third * third * third
+    libm::ldexp(value, exponent.clamp(i32::MIN.into(), i32::MAX.into()) as i32)
 }
 
 /// NaN gives 0, as `min(max(value, 0), 1)` does.

@@ -1,7 +1,7 @@
 //! WGSL's operators and builtins, computed on the host: for constants, and for the checker.
 //!
-//! Floats are computed in `f64` by the standard library, and rounded once. Integers are computed in
-//! `i128`, and wrapped.
+//! Floats are computed in `f64` and rounded once, by `libm` so that every host gives the same.
+//! Integers are computed in `i128`, and wrapped.
 
 mod builtin;
 mod geometry;

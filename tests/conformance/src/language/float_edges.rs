@@ -119,12 +119,13 @@ fn angles(device: &Device) -> Checked {
     table(device, &rows, &pairs(&sides, &sides), 1e-3)
 }
 
+/// Some C libraries get these wrong, so the host's is not asked.
 fn large_angles(device: &Device) -> Checked {
     let angles: Vec<_> = (0..1020).map(|step| [(-1.0891_f32).powi(step) * PI, 0.0]).collect();
     let rows: [Row; 3] = [
-        ("sin(a)", |a, _| a.sin()),
-        ("cos(a)", |a, _| a.cos()),
-        ("sin(atan(tan(a)) * 2.0)", |a, _| (2.0 * f64::from(a)).sin() as f32),
+        ("sin(a)", |a, _| libm::sinf(a)),
+        ("cos(a)", |a, _| libm::cosf(a)),
+        ("sin(atan(tan(a)) * 2.0)", |a, _| libm::sin(2.0 * f64::from(a)) as f32),
     ];
     table(device, &rows, &angles, 3e-3)
 }

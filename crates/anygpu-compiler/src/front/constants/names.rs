@@ -125,11 +125,19 @@ pub(super) fn new_name(name: &str) -> String {
     [name, if print::uses(name) { SUFFIX } else { "" }].concat()
 }
 
-/// Takes the suffix off the names that users see: those of entry points and of resources.
+/// Takes the suffix off the names that users see: those of entry points, resources and structs.
 pub(in crate::front) fn restore_names(module: &mut naga::Module) {
     let variables = module.global_variables.iter_mut().filter_map(|(_, it)| it.name.as_mut());
     for name in variables.chain(module.entry_points.iter_mut().map(|it| &mut it.name)) {
         name.truncate(name.trim_end_matches(SUFFIX).len());
+    }
+    let renamed = module.types.iter().filter_map(|(handle, ty)| {
+        let name = ty.name.as_deref()?.strip_suffix(SUFFIX)?.to_owned();
+        let is_struct = matches!(ty.inner, naga::TypeInner::Struct { .. });
+        is_struct.then(|| (handle, naga::Type { name: Some(name), inner: ty.inner.clone() }))
+    });
+    for (handle, ty) in renamed.collect::<Vec<_>>() {
+        module.types.replace(handle, ty);
     }
 }
 
