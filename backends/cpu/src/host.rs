@@ -73,10 +73,10 @@ cfg_if::cfg_if! {
         ///
         /// The bytes are the caller's, and it has no more use for what they hold.
         pub(crate) unsafe fn discard(start: *mut u8, len: usize) {
-            /// A multiple of every page size.
-            const STEP: usize = 64 << 10;
-            let skipped = start.align_offset(STEP);
-            let whole = len.saturating_sub(skipped) / STEP * STEP;
+            // SAFETY: `sysconf` only reads.
+            let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) }.cast_unsigned() as usize;
+            let skipped = start.align_offset(page);
+            let whole = len.saturating_sub(skipped) / page * page;
             if whole > 0 {
                 // SAFETY: the pages are within the allocation, and a refusal does no harm.
                 unsafe { libc::madvise(start.wrapping_add(skipped).cast(), whole, libc::MADV_DONTNEED) };

@@ -103,8 +103,8 @@ fn trim_gives_buffers_and_scratch_back_to_the_system() {
             let filled = |_| device.upload(&vec![1u32; len]).unwrap();
             let mut buffers: Vec<_> = (0..(8 << 20) / len).map(filled).collect();
             device.launch(&kernel, Grid::groups(1), (&mut buffers[0],)).unwrap();
-            // An allocation above them keeps the heap from shrinking by itself.
-            pins.push(vec![1u8; 10_000]);
+            // The last of the smallest keeps the heap from shrinking by itself.
+            pins.extend(buffers.pop().filter(|_| len == 1 << 10));
         }
         device.synchronize().unwrap();
         assert!(resident_mebibytes() > before + 100);
