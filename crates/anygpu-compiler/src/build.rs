@@ -95,6 +95,11 @@ impl<'a> Builder<'a> {
         Self { module, locals, expressions, block, span, scalar_counts }
     }
 
+    /// Starts another function of the same module, which must be finished before this goes on.
+    pub(crate) fn another(&mut self, locals: Arena<LocalVariable>) -> Builder<'_> {
+        Builder::new(self.module, self.scalar_counts, locals)
+    }
+
     /// Adds a statement.
     pub fn push(&mut self, statement: Statement) {
         self.block.push(statement, self.span);

@@ -119,6 +119,18 @@ fn the_code_for_a_copy_does_not_grow_with_its_size() {
 }
 
 #[test]
+fn a_large_value_is_not_copied_to_be_passed_or_partly_read() {
+    let declarations = "struct Big { list: array<u32, 500>, x: u32, y: u32 } var<workgroup> w: Big;
+        @group(0) @binding(1) var<storage, read_write> all: array<Big>;
+        fn pick(big: Big, i: u32) -> u32 { return big.list[i]; }
+        fn relay(big: Big) -> u32 { return pick(big, big.x); }";
+    let body =
+        "let big = all[t]; all[t].x = relay(all[t]) + relay(w); all[t].y = big.x + big.list[3];";
+    let ir = ir_of(&kernel(declarations, body)).unwrap();
+    assert!(!ir.contains("private"), "{ir}");
+}
+
+#[test]
 fn copies_that_are_not_needed_together_share_memory() {
     let declaration = "@group(0) @binding(1) var<storage, read_write> a: array<array<u32, 10000>>;";
     straddles(3, 4, "local memory", |n| {

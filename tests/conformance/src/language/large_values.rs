@@ -9,6 +9,7 @@ cases! { Case:
     copies_keep_to_their_view,
     a_value_outlives_a_write,
     calls_and_constructors,
+    arguments_from_every_kind_of_memory,
     workgroup_memory,
     volatile_storage,
 }
@@ -100,6 +101,32 @@ fn calls_and_constructors(device: &Device) -> Checked {
         }
         rows[2] = std::array::from_fn(|at| (at * at).max(1) as u32);
         rows[3] = rows[4];
+    })
+}
+
+fn arguments_from_every_kind_of_memory(device: &Device) -> Checked {
+    let declarations = "var<workgroup> near: array<Row, 2>; var<private> own: array<Row, 2>;
+        fn ends(a: Row, b: Row) -> u32 { return a[0] - b[LEN - 1u]; }
+        fn relay(a: Row, b: Row) -> u32 { return ends(b, a); }
+        fn spoil(row: Row, t: u32) -> u32 { rows[t][5] = 0u; return row[5]; }
+        fn wait(row: Row, t: u32) -> u32 {
+            workgroupBarrier();
+            near[t][7] = 0u;
+            workgroupBarrier();
+            return row[7];
+        }";
+    let body = "near[t] = rows[t];
+        own[t] = rows[2u + t];
+        var local = array(Row(), rows[t]);
+        workgroupBarrier();
+        let first = relay(near[t], own[t]) + relay(local[1], rows[2u + t]);
+        rows[4u + t][0] = first + spoil(rows[t], t) + wait(near[1u - t], t);";
+    changes(device, declarations, body, |rows| {
+        for t in 0..2 {
+            let first = rows[2 + t][0].wrapping_sub(rows[t][LEN - 1]).wrapping_mul(2);
+            rows[4 + t][0] = first.wrapping_add(rows[t][5]).wrapping_add(rows[1 - t][7]);
+            rows[t][5] = 0;
+        }
     })
 }
 

@@ -7,6 +7,7 @@ use naga::valid::{GlobalUse, ModuleInfo};
 use naga::{AddressSpace, Block, Expression, Function, Handle, Module, Statement};
 use rustc_hash::FxHashMap;
 
+use super::Shared;
 use crate::front::walk::{blocks, operands, root};
 
 pub(super) type Time = usize;
@@ -17,6 +18,11 @@ pub(super) struct Lifetimes<'a> {
     function: &'a Function,
     /// By expression: when it is made, and when it is last needed.
     spans: Vec<(Time, Time)>,
+    /// By expression: its members and its elements at constant indices.
+    parts: Vec<Vec<(u32, Handle<Expression>)>>,
+    /// By expression: whether it has any other use than those.
+    is_needed_whole: Vec<bool>,
+    has_barrier: &'a [bool],
     /// In order of time.
     writes: FxHashMap<Variable, Vec<Time>>,
     /// When each open loop began, and the values from before it that it uses.
@@ -35,12 +41,30 @@ enum Variable {
 }
 
 impl<'a> Lifetimes<'a> {
-    pub(super) fn new(module: &'a Module, info: &'a ModuleInfo, function: &'a Function) -> Self {
-        let spans = vec![(0, 0); function.expressions.len()];
-        let (writes, loops) = (FxHashMap::default(), Vec::new());
-        let mut lifetimes = Self { module, info, function, spans, writes, loops, now: 0 };
+    pub(super) fn new(shared: &Shared<'a>, function: &'a Function) -> Self {
+        let count = function.expressions.len();
+        let mut lifetimes = Self {
+            module: shared.source,
+            info: shared.info,
+            function,
+            spans: vec![(0, 0); count],
+            parts: vec![Vec::new(); count],
+            is_needed_whole: vec![false; count],
+            has_barrier: shared.has_barrier,
+            writes: FxHashMap::default(),
+            loops: Vec::new(),
+            now: 0,
+        };
         lifetimes.block(&function.body);
         lifetimes
+    }
+
+    /// The parts of `value` at constant indices, if it has no other use.
+    pub(super) fn only_parts(
+        &self,
+        value: Handle<Expression>,
+    ) -> Option<Vec<(u32, Handle<Expression>)>> {
+        (!self.is_needed_whole[value.index()]).then(|| self.parts[value.index()].clone())
     }
 
     /// Keeps `whole` for as long as its `part`, which is read from the same memory.
@@ -53,13 +77,14 @@ impl<'a> Lifetimes<'a> {
         self.spans[value.index()].1
     }
 
-    /// Whether what `pointer` points into may change while `value` is needed.
-    pub(super) fn is_written_during(
+    /// Whether what `pointer` points into may change after `start`, and while `value` is needed.
+    pub(super) fn is_written(
         &self,
-        value: Handle<Expression>,
         pointer: Handle<Expression>,
+        start: Time,
+        value: Handle<Expression>,
     ) -> bool {
-        let (start, end) = self.spans[value.index()];
+        let end = self.end(value);
         let is_shared =
             self.function.originating_global(pointer).is_some_and(|global| {
                 match self.module.global_variables[global].space {
@@ -102,9 +127,13 @@ impl<'a> Lifetimes<'a> {
             Statement::Emit(ref range) => {
                 for value in range.clone() {
                     self.define(value);
-                    operands(&self.function.expressions[value])
-                        .into_iter()
-                        .for_each(|it| self.need(it));
+                    match self.function.expressions[value] {
+                        Expression::AccessIndex { base, index } => {
+                            self.keep(base);
+                            self.parts[base.index()].push((index, value));
+                        }
+                        ref other => operands(other).into_iter().for_each(|it| self.need(it)),
+                    }
                 }
             }
             Statement::Store { pointer, value } => {
@@ -125,7 +154,10 @@ impl<'a> Lifetimes<'a> {
                         self.write(Some(Variable::Global(global.index())), self.now);
                     }
                 }
-                self.write(Some(Variable::Shared), self.now);
+                self.write(
+                    self.has_barrier[function.index()].then_some(Variable::Shared),
+                    self.now,
+                );
                 result.into_iter().for_each(|result| self.define(result));
             }
             Statement::WorkGroupUniformLoad { result, .. } => {
@@ -144,6 +176,11 @@ impl<'a> Lifetimes<'a> {
     }
 
     fn need(&mut self, value: Handle<Expression>) {
+        self.is_needed_whole[value.index()] = true;
+        self.keep(value);
+    }
+
+    fn keep(&mut self, value: Handle<Expression>) {
         let (start, end) = &mut self.spans[value.index()];
         *end = self.now;
         if let Some((_, used)) = self.loops.iter_mut().find(|(begun, _)| begun > start) {

@@ -4,24 +4,41 @@
 //! compile time for each. Here a value that is loaded stays where it is, unless that memory changes
 //! while the value is needed. A function takes one by pointer, and returns one through a pointer.
 
+mod call;
 mod function;
 mod lifetimes;
+mod value;
 
+use naga::proc::any_statement;
 use naga::valid::ModuleInfo;
-use naga::{Module, Span};
+use naga::{AddressSpace, Arena, Function, Handle, Module, Statement};
+use rustc_hash::FxHashMap;
 
+use super::repair;
 use super::walk::functions;
-use crate::CompileErrorKind;
 use crate::build::{Builder, ScalarCounts};
 use crate::error::Diagnostic;
-use crate::limits::INLINED_LOCAL_BYTES;
+
+type Rewritten<T> = Result<T, Diagnostic>;
+
+/// What the functions of a module share while they are rewritten.
+struct Shared<'s> {
+    source: &'s Module,
+    info: &'s ModuleInfo,
+    /// By function: whether it or a callee has a barrier.
+    has_barrier: &'s [bool],
+    /// A function is copied for each list of address spaces that its large arguments are in.
+    variants: FxHashMap<(Handle<Function>, Vec<AddressSpace>), Handle<Function>>,
+    /// Of the copies that an invocation keeps.
+    local_bytes: u64,
+}
 
 /// The module that does what `source` does, or `None` if that has no large value.
-pub(super) fn rewrite(source: &Module, info: &ModuleInfo) -> Result<Option<Module>, Diagnostic> {
+pub(super) fn rewrite(source: &Module, info: &ModuleInfo) -> Rewritten<Option<Module>> {
     let mut counts = ScalarCounts::default();
-    let helpers = source.functions.iter().map(|(handle, _)| &info[handle]);
-    let infos: Vec<_> = helpers.chain([info.get_entry_point(0)]).collect();
-    let has_large = functions(source).zip(&infos).any(|(function, info)| {
+    let infos = source.functions.iter().map(|(handle, _)| &info[handle]);
+    let entry_point = (&source.entry_points[0].function, info.get_entry_point(0));
+    let has_large = functions(source).zip(infos.chain([entry_point.1])).any(|(function, info)| {
         let mut types = function.expressions.iter().filter_map(|(it, _)| info[it].ty.handle());
         types.any(|ty| counts.is_large(source, ty))
     });
@@ -29,27 +46,27 @@ pub(super) fn rewrite(source: &Module, info: &ModuleInfo) -> Result<Option<Modul
         return Ok(None);
     }
 
-    let (mut module, mut bytes) = (source.clone(), 0);
-    let mut rewritten = Vec::new();
-    for (old, own_info) in functions(source).zip(infos) {
-        let lifetimes = lifetimes::Lifetimes::new(source, info, old);
-        let new = Builder::new(&mut module, &mut counts, old.local_variables.clone());
-        rewritten.push(function::rewrite(source, (old, own_info), lifetimes, new, &mut bytes)?);
-    }
-    let helpers = module.functions.iter_mut().map(|(_, function)| function);
-    let all = helpers.chain(module.entry_points.iter_mut().map(|it| &mut it.function));
-    all.zip(rewritten).for_each(|(function, new)| *function = new);
-    Ok(Some(module))
+    let mut module = Module { functions: Arena::new(), ..source.clone() };
+    let (has_barrier, variants) = (&find_barriers(source), FxHashMap::default());
+    let mut shared = Shared { source, info, has_barrier, variants, local_bytes: 0 };
+    let new = Builder::new(&mut module, &mut counts, entry_point.0.local_variables.clone());
+    module.entry_points[0].function = function::rewrite(&mut shared, entry_point, &[], new)?;
+    // naga has no pointer parameters into the other spaces.
+    let mut spaces = shared.variants.keys().flat_map(|(_, spaces)| spaces);
+    let is_valid = spaces.all(|it| matches!(it, AddressSpace::Function | AddressSpace::Private));
+    if is_valid { Ok(module) } else { repair::apply(module) }.map(Some)
 }
 
-/// Adds a copy of `size` bytes to the `total` that an invocation needs.
-fn reserve(total: &mut u64, size: u32, span: Span) -> Result<(), Diagnostic> {
-    *total += u64::from(size);
-    if *total <= INLINED_LOCAL_BYTES {
-        return Ok(());
+fn find_barriers(module: &Module) -> Vec<bool> {
+    let mut found: Vec<bool> = Vec::with_capacity(module.functions.len());
+    for (_, function) in module.functions.iter() {
+        found.push(any_statement(&function.body, &mut |statement| match *statement {
+            Statement::Call { function, .. } => found[function.index()],
+            Statement::ControlBarrier(_)
+            | Statement::MemoryBarrier(_)
+            | Statement::WorkGroupUniformLoad { .. } => true,
+            _ => false,
+        }));
     }
-    let message = format!(
-        "copies of large values need {total} bytes of local memory; the limit is {INLINED_LOCAL_BYTES}"
-    );
-    Err(Diagnostic::new(CompileErrorKind::Limit, message).at(span, ""))
+    found
 }
