@@ -1,6 +1,6 @@
 //! One subject's cases, and what has come of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
@@ -19,6 +19,8 @@ pub(super) struct Job {
     suspects: Vec<usize>,
     /// What that was, until one of them does it alone.
     unexplained: Option<String>,
+    /// Pending cases that were running when a turn ended.
+    cut_off: BTreeSet<usize>,
     verdicts: BTreeMap<usize, Verdict>,
     /// Failures that are no one case's.
     mishaps: Vec<String>,
@@ -37,6 +39,7 @@ impl Job {
             names,
             suspects: Vec::new(),
             unexplained: None,
+            cut_off: BTreeSet::new(),
             verdicts: BTreeMap::new(),
             mishaps: Vec::new(),
             is_abandoned: false,
@@ -71,7 +74,10 @@ impl Job {
         match (end, &running[..]) {
             (End::Done, _) => {}
             // One of them may hang, and must not use up every turn.
-            (End::OutOfTime, _) => self.pending.sort_by_key(|case| running.contains(case)),
+            (End::OutOfTime, _) => {
+                self.pending.sort_by_key(|case| running.contains(case));
+                self.cut_off.extend(running);
+            }
             (End::Trouble(reason), []) if has_started => {
                 self.mishaps.push(format!("between cases: {reason}"));
             }
@@ -97,6 +103,7 @@ impl Job {
     fn conclude(&mut self, case: usize, verdict: Verdict) {
         self.pending.retain(|&other| other != case);
         self.suspects.retain(|&other| other != case);
+        self.cut_off.remove(&case);
         self.verdicts.insert(case, verdict);
     }
 
@@ -112,6 +119,13 @@ impl Job {
             return Vec::new();
         };
         (0..count.parse().unwrap_or(0)).map(|ordinal| kind.device(ordinal)).collect()
+    }
+
+    /// Whether it has taken any case of a device to its end.
+    pub(super) fn has_tested(&self) -> bool {
+        let has_run = |verdict: &Verdict| !matches!(verdict, Verdict::Skipped(_));
+        !matches!(self.subject, Subject::Count(_) | Subject::Doctor)
+            && self.verdicts.values().any(has_run)
     }
 
     pub(super) fn failures(&self) -> usize {
@@ -131,12 +145,13 @@ impl Job {
         let count = |is: fn(&&Verdict) -> bool| self.verdicts.values().filter(is).count();
         writeln!(
             out,
-            "{}: {} passed, {} failed, {} skipped, {} not reached",
+            "{}: {} passed, {} failed, {} skipped, {} cut off, {} not reached",
             self.subject,
             count(|it| matches!(it, Verdict::Passed(_))),
             self.failures(),
             count(|it| matches!(it, Verdict::Skipped(_))),
-            self.pending.len(),
+            self.cut_off.len(),
+            self.pending.len() - self.cut_off.len(),
         )
     }
 
@@ -148,8 +163,12 @@ impl Job {
         });
         let mishaps = self.mishaps.iter().chain(&self.unexplained);
         let mut text: String = verdicts.chain(mishaps.map(|it| format!("FAILED {it}\n"))).collect();
-        if !self.pending.is_empty() {
-            text += &format!("not reached: {}\n", self.names_of(&self.pending));
+        let (cut_off, unreached): (Vec<_>, Vec<_>) =
+            self.pending.iter().partition(|case| self.cut_off.contains(case));
+        for (title, cases) in [("cut off while running", cut_off), ("not reached", unreached)] {
+            if !cases.is_empty() {
+                text += &format!("{title}: {}\n", self.names_of(&cases));
+            }
         }
         if self.is_worth_showing() && !text.is_empty() {
             write!(out, "\n## {}\n\n{text}", self.subject)?;

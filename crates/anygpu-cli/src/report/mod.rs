@@ -70,6 +70,7 @@ pub(crate) fn main(options: &Options) -> Result<()> {
     let failed: usize = report.jobs.iter().map(Job::failures).sum();
     ensure!(failed == 0, "{failed} case(s) failed");
     ensure!(!devices.is_empty(), "there is no device to test: the report says why");
+    ensure!(report.jobs.iter().any(Job::has_tested), "no case ran on any device");
     Ok(())
 }
 

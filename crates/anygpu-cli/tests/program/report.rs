@@ -17,8 +17,9 @@ fn assert_says(report: &str, phrases: &[&str]) {
 fn every_device_and_pair_is_covered() {
     let folder = Folder::new();
     folder.anygpu("report --only ::odd_bytes --case-limit 400").text();
-    let clean = ["cpu:0", "cpu:1", "cpu:1 to cpu:0"]
-        .map(|subject| format!("selftest {subject}: 1 passed, 0 failed, 0 skipped, 0 not reached"));
+    let clean = ["cpu:0", "cpu:1", "cpu:1 to cpu:0"].map(|subject| {
+        format!("selftest {subject}: 1 passed, 0 failed, 0 skipped, 0 cut off, 0 not reached")
+    });
     assert_says(&report_in(&folder), &clean.each_ref().map(String::as_str));
     assert_says(&report_in(&folder), &["## doctor", "cpu: 2 devices"]);
 }
@@ -26,8 +27,15 @@ fn every_device_and_pair_is_covered() {
 #[test]
 fn what_time_does_not_allow_is_listed() {
     let folder = Folder::new();
-    folder.anygpu("report --device cpu:0 --time-limit 0").text();
+    assert_eq!(folder.anygpu("report --device cpu:0 --time-limit 0").0.status.code(), Some(1));
     assert_says(&report_in(&folder), &["not reached: copies, launches", "memory::odd_bytes"]);
+}
+
+#[test]
+fn a_report_of_no_case_is_a_failure() {
+    let output = Folder::new().anygpu("report --device cuda:7 --only nomatch").0;
+    assert_eq!(output.status.code(), Some(1));
+    assert_says(&String::from_utf8_lossy(&output.stderr), &["no case ran"]);
 }
 
 #[test]
@@ -61,7 +69,8 @@ mod simulated {
     fn a_case_that_crashes_or_loses_the_device_costs_only_itself() {
         for (fate, phrase) in [("crash", "cuEventElapsedTime crashes"), ("700", "code 700")] {
             let report = report_with(&format!("cuEventElapsedTime@1={fate}"), CASES);
-            let selftest = "selftest cuda:0: 2 passed, 1 failed, 0 skipped, 0 not reached";
+            let selftest =
+                "selftest cuda:0: 2 passed, 1 failed, 0 skipped, 0 cut off, 0 not reached";
             let bench = "bench cuda:0: 1 passed, 0 failed";
             assert_says(&report, &[selftest, bench, "FAILED streams::elapsed_time", phrase]);
         }
@@ -74,6 +83,13 @@ mod simulated {
             &report_with("cuEventElapsedTime@1=hang", options),
             &["FAILED", "hung for 5 s"],
         );
+    }
+
+    #[test]
+    fn a_case_that_outlasts_the_time_limit_is_named() {
+        let options = "--device cuda:0 --only streams::elapsed_time --time-limit 15";
+        let report = report_with("cuEventElapsedTime@1=hang", options);
+        assert_says(&report, &["1 cut off, 0 not", "cut off while running: streams::elapsed_time"]);
     }
 
     #[test]
