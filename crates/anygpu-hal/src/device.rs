@@ -231,7 +231,9 @@ pub unsafe trait Device: Any + Send + Sync {
     }
 
     /// A queue over a stream of this device that foreign code owns. `owner` keeps the stream
-    /// valid, and is dropped with the queue.
+    /// valid, and is dropped once the queue and its fences are gone.
+    ///
+    /// Only a method that is given the queue may use the stream, which a drop or a trim must not.
     unsafe fn adopt_queue(
         &self,
         _raw: *mut c_void,

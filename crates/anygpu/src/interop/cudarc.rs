@@ -3,19 +3,25 @@
 //! cudarc leaves its context current, even as it drops things. So every call of it here is made
 //! with the device entered, which puts back what was there.
 
+use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use bytemuck::Pod;
 use cudarc::driver::{
     CudaContext, CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtrMut, DriverError,
 };
+use parking_lot::Mutex;
 
 use super::Loan;
 use crate::{Buffer, Device, DeviceKind, Error, Operation, Result, Stream, View, ViewMut, hal};
 
 /// `CU_STREAM_PER_THREAD`, which is another stream on each thread.
 const PER_THREAD_STREAM: usize = 2;
+
+/// The context that is in use for each card. cudarc orders only the streams of one `CudaContext`
+/// against each other, though all stand for the same primary context.
+static CONTEXTS: Mutex<BTreeMap<usize, Weak<CudaContext>>> = Mutex::new(BTreeMap::new());
 
 impl Device {
     /// The device of a cudarc context, which must be its card's primary one, as that of
@@ -25,16 +31,32 @@ impl Device {
         device.require_context(Operation::Open, context).map(|()| device)
     }
 
-    /// This CUDA device's context, for cudarc.
+    /// As [`from_cudarc`](Self::from_cudarc), and offers the context to later conversions.
+    fn sharing(context: &Arc<CudaContext>) -> Result<Self> {
+        let device = Self::from_cudarc(context)?;
+        let mut contexts = CONTEXTS.lock();
+        let known = contexts.entry(context.ordinal()).or_default();
+        if known.strong_count() == 0 {
+            *known = Arc::downgrade(context);
+        }
+        Ok(device)
+    }
+
+    /// This CUDA device's context, for cudarc. It is the same one for as long as that lives.
     pub fn to_cudarc(&self) -> Result<Arc<CudaContext>> {
         // cudarc would panic on a host with no driver.
         if self.id().kind() != DeviceKind::CUDA {
             return Err(self.refusal(Operation::Lend, "cudarc needs a CUDA device"));
         }
         let _guard = self.enter()?;
-        let context = CudaContext::new(self.id().ordinal() as usize);
-        let context = context.map_err(|error| self.failure(Operation::Lend, error))?;
-        self.require_context(Operation::Lend, &context).map(|()| context)
+        let (mut contexts, ordinal) = (CONTEXTS.lock(), self.id().ordinal() as usize);
+        if let Some(known) = contexts.get(&ordinal).and_then(Weak::upgrade) {
+            return Ok(known);
+        }
+        let context = CudaContext::new(ordinal).map_err(|it| self.failure(Operation::Lend, it))?;
+        self.require_context(Operation::Lend, &context)?;
+        contexts.insert(ordinal, Arc::downgrade(&context));
+        Ok(context)
     }
 
     fn require_context(&self, operation: Operation, context: &CudaContext) -> Result<()> {
@@ -56,9 +78,10 @@ impl Device {
 }
 
 impl Stream {
-    /// A stream that queues its work on a cudarc stream, and keeps that alive.
+    /// A stream that queues its work on a cudarc stream, and keeps that alive. Once it and its
+    /// clones are dropped, anygpu makes no more calls on the cudarc stream.
     pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self> {
-        let (device, raw) = (Device::from_cudarc(stream.context())?, stream.cu_stream());
+        let (device, raw) = (Device::sharing(stream.context())?, stream.cu_stream());
         if raw.addr() == PER_THREAD_STREAM {
             return Err(device.refusal(Operation::Adopt, "a stream must suit every thread"));
         }
@@ -86,7 +109,8 @@ impl Stream {
     /// Lends a buffer or view to cudarc for reading, without a copy or a wait on the host.
     ///
     /// What `work` queues on `theirs`, which may be this same stream, takes its place in the
-    /// buffer's order as a launch on this stream would.
+    /// buffer's order as a launch on this stream would. Other streams of the same `CudaContext` are
+    /// ordered by cudarc, as for its own slices. Those of another `CudaContext` are not.
     pub fn with_cudarc_view<'a, T: Pod, R>(
         &'a self,
         view: impl Into<View<'a, T>>,
@@ -128,11 +152,13 @@ impl Stream {
         device.require_context(Operation::Lend, theirs.context())?;
         // SAFETY: the stream is of that context, and outlives this call.
         let ours = unsafe { theirs.context().wrap_borrowed_stream(loan.raw_stream().cast()) };
+        // cudarc is about to make events, and panics if it cannot, as after a fault.
+        theirs.context().new_event(None).map_err(|error| device.failure(Operation::Lend, error))?;
         order(theirs, &ours).map_err(|error| device.failure(Operation::Lend, error))?;
         // SAFETY: the elements are initialised, and `Lent` keeps cudarc from freeing them.
         let slice = unsafe { theirs.upgrade_device_ptr(start.addr() as u64, len) };
         let mut lent = Lent { slice: ManuallyDrop::new(slice), ours: &ours, device };
-        // To cudarc this is a write, so its other streams wait as `theirs` does.
+        // To cudarc this is a write, so its context's other streams wait as `theirs` does.
         drop(lent.slice.device_ptr_mut(theirs));
         Ok(work(&mut lent.slice))
     }
@@ -143,10 +169,10 @@ impl<T: Pod + Send> Buffer<T> {
     /// on it, and is freed by cudarc.
     pub fn from_cudarc(mut slice: CudaSlice<T>) -> Result<Self> {
         let (theirs, len) = (Arc::clone(slice.stream()), slice.len());
-        let device = Device::from_cudarc(theirs.context())?;
+        let device = Device::sharing(theirs.context())?;
         let stream = device.default_stream();
         let guard = device.enter()?;
-        // After this, the slice's stream follows its uses on any other.
+        // After this, the slice's stream follows its uses on others of that context.
         let (start, _) = slice.device_ptr_mut(&theirs);
         let owner = Entered { value: Some(slice), device: device.clone() };
         // SAFETY: the owner keeps the elements, nothing else can reach them, and the loan below
@@ -180,7 +206,7 @@ impl<T> Drop for Lent<'_, T> {
         // SAFETY: `self` is being dropped, so the field is not used again.
         let slice = unsafe { ManuallyDrop::take(&mut self.slice) };
         let theirs = Arc::clone(slice.stream());
-        // After this, the slice's stream follows its uses on any other.
+        // After this, the slice's stream follows its uses on others of that context.
         slice.leak();
         if order(self.ours, &theirs).is_err() {
             // If this fails too the device is lost, and its next use says so.

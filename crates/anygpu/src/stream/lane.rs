@@ -210,16 +210,21 @@ impl Lane {
     #[must_use]
     pub(crate) fn settle(&self, ticket: Ticket) -> bool {
         let attempt = |_| match self.wait_for(ticket) {
-            Err(Error::Lost { .. }) => self.driver().has_stopped() || self.finish_while_lost(),
+            Err(Error::Lost { .. }) => self.driver().has_stopped() || self.wait_while_lost(ticket),
             outcome => outcome.is_ok(),
         };
         ticket <= self.completed() || (0..SETTLE_ATTEMPTS).any(attempt)
     }
 
     /// A device that was lost by another's fault is still running.
-    fn finish_while_lost(&self) -> bool {
-        // SAFETY: see the module's note.
-        let outcome = self.driver().raw().map(|raw| unsafe { raw.finish(&self.queue) });
+    fn wait_while_lost(&self, ticket: Ticket) -> bool {
+        let outcome = self.driver().raw().map(|raw| match self.locate(ticket) {
+            Place::Reached => Ok(()),
+            // SAFETY: see the module's note.
+            Place::Before(_, fence) => unsafe { raw.wait(&fence) },
+            // SAFETY: see the module's note.
+            Place::Unfenced => unsafe { raw.finish(&self.queue) },
+        });
         outcome.is_some_and(|it| it.err().is_none_or(|cause| cause.kind() == hal::ErrorKind::Lost))
     }
 

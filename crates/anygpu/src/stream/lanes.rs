@@ -42,6 +42,24 @@ impl Leased {
     fn is_spare(&self) -> bool {
         !self.is_foreign && self.is_unused()
     }
+
+    /// Whether its queue is foreign code's alone again, to capture on or to destroy. Only its
+    /// fences may then be used, the last of which covers all its work: see [`Handback`].
+    fn is_handed_back(&self) -> bool {
+        self.is_foreign && self.is_unused()
+    }
+}
+
+/// Fences a foreign lane's work. It must be dropped before the lane's last [`Lease`].
+pub(super) struct Handback(pub(super) Arc<Lane>);
+
+impl Drop for Handback {
+    fn drop(&mut self) {
+        if self.0.mark().is_err() {
+            // If this fails too the device is lost, and its next use says so.
+            let _ = self.0.finish();
+        }
+    }
 }
 
 impl Lanes {
@@ -92,7 +110,7 @@ impl Lanes {
     /// A lane over `queue`, which is this device's. It closes earlier such lanes that are over.
     pub(super) fn adopt(&self, queue: hal::Queue) -> Result<(Arc<Lane>, Lease)> {
         let lane = Lane::over(self.first.driver(), Arc::clone(&self.first.premises), queue);
-        let left = |it: &Leased| (it.is_foreign && it.is_unused()).then(|| Arc::clone(&it.lane));
+        let left = |it: &Leased| it.is_handed_back().then(|| Arc::clone(&it.lane));
         let earlier: Vec<_> = self.others.lock().iter().filter_map(left).collect();
         earlier.into_iter().try_for_each(|lane| lane.poll(lane.submitted()).map(drop))?;
         self.close(|it| it.is_foreign);
@@ -108,7 +126,16 @@ impl Lanes {
     /// Waits for them all.
     pub(crate) fn finish(&self) -> Result<()> {
         self.first.driver().check(Operation::Wait)?;
-        self.all().iter().try_for_each(|lane| lane.finish())
+        self.all_with_handed_back().iter().try_for_each(|(lane, is_handed_back)| {
+            if *is_handed_back { lane.wait_for(lane.submitted()) } else { lane.finish() }
+        })
+    }
+
+    /// Each lane, and whether it is [handed back](Leased::is_handed_back).
+    fn all_with_handed_back(&self) -> SmallVec<[(Arc<Lane>, bool); 4]> {
+        let others = self.others.lock();
+        let others = others.iter().map(|it| (Arc::clone(&it.lane), it.is_handed_back()));
+        [(Arc::clone(&self.first), false)].into_iter().chain(others).collect()
     }
 
     /// Closes the lanes that have no stream and no work.
@@ -127,10 +154,12 @@ impl Lanes {
     /// Waits until no work can run. If this says that it could not, they must be leaked.
     #[must_use]
     pub(crate) fn shut_down(&self) -> bool {
-        let lanes = self.all();
+        let lanes = self.all_with_handed_back();
         // The extra ticket covers foreign work, of which a lane may know nothing.
-        let is_still = lanes.iter().all(|lane| lane.settle(lane.count()));
-        lanes.iter().filter(|_| is_still).for_each(|lane| lane.dismiss_thread());
+        let is_still = lanes.iter().all(|(lane, is_handed_back)| {
+            lane.settle(if *is_handed_back { lane.submitted() } else { lane.count() })
+        });
+        lanes.iter().filter(|_| is_still).for_each(|(lane, _)| lane.dismiss_thread());
         is_still
     }
 }

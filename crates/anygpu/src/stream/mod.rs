@@ -20,7 +20,7 @@ use crate::{
 pub use event::Event;
 pub(crate) use lane::{Lane, Point};
 pub(crate) use lanes::Lanes;
-use lanes::Lease;
+use lanes::{Handback, Lease};
 pub(crate) use timeline::Ticket;
 pub use transfer::{HostMemory, Transfer};
 
@@ -53,25 +53,33 @@ pub use transfer::{HostMemory, Transfer};
 #[derive(Clone)]
 pub struct Stream {
     lane: Arc<Lane>,
+    /// Dropped before the lease.
+    _handback: Option<Arc<Handback>>,
     _lease: Option<Lease>,
     device: Device,
 }
 
 impl Stream {
     pub(crate) fn default_of(device: &Device) -> Self {
-        Self { lane: Arc::clone(device.lane()), _lease: None, device: device.clone() }
+        Self {
+            lane: Arc::clone(device.lane()),
+            _handback: None,
+            _lease: None,
+            device: device.clone(),
+        }
     }
 
     pub(crate) fn new(device: &Device) -> Result<Self> {
         let (lane, lease) = device.with_room(|| device.engine().lanes.lease())?;
-        Ok(Self { lane, _lease: Some(lease), device: device.clone() })
+        Ok(Self { lane, _handback: None, _lease: Some(lease), device: device.clone() })
     }
 
     /// A stream over `queue`, which `device`'s backend has made of a foreign one.
     #[allow(dead_code, reason = "only some features take foreign streams")]
     pub(crate) fn over(device: &Device, queue: hal::Queue) -> Result<Self> {
         let (lane, lease) = device.engine().lanes.adopt(queue)?;
-        Ok(Self { lane, _lease: Some(lease), device: device.clone() })
+        let handback = Arc::new(Handback(Arc::clone(&lane)));
+        Ok(Self { lane, _handback: Some(handback), _lease: Some(lease), device: device.clone() })
     }
 
     /// The device that does its work.

@@ -3,6 +3,7 @@
 
 use std::os::unix::fs::symlink;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use anygpu::{Buffer, Device, DeviceKind, Grid, Stream};
 use cudarc::driver::{CudaContext, CudaViewMut};
@@ -20,6 +21,9 @@ pub(crate) fn cases() -> Vec<Case> {
         Case::of(a_slice_becomes_a_buffer_after_its_work_on_any_stream),
         Case::of(a_lent_view_is_ordered_on_both_sides),
         Case::of(a_panic_leaves_a_lent_view_ordered),
+        Case::of(a_dropped_stream_is_left_to_its_owner),
+        Case::of(lending_after_a_fault_is_an_error),
+        Case::of(a_card_has_one_context_object),
         Case::of(what_cannot_be_shared_is_refused),
     ]
 }
@@ -108,6 +112,54 @@ fn a_panic_leaves_a_lent_view_ordered() {
         let lend = || stream.with_cudarc_view_mut(&mut data, &theirs, clear);
         assert!(catch_unwind(AssertUnwindSafe(lend)).is_err());
         assert_eq!(data.to_vec().unwrap(), [0]);
+    });
+}
+
+/// The simulator reports any use of the destroyed stream.
+fn a_dropped_stream_is_left_to_its_owner() {
+    let ends: [fn(&Device); 4] = [
+        |device| device.synchronize().unwrap(),
+        |device| device.trim().unwrap(),
+        |_| (),
+        |device| {
+            Cuda.fail_next("cuStreamSynchronize", 999);
+            device.synchronize().unwrap_err();
+        },
+    ];
+    for end in ends {
+        setup().run(|| {
+            let device = Cuda.open(0);
+            let context = device.to_cudarc().unwrap();
+            let owner = context.new_stream().unwrap();
+            // SAFETY: it is dropped first, and has no slices.
+            let borrowed = unsafe { context.wrap_borrowed_stream(owner.cu_stream()) };
+            let stream = Stream::from_cudarc(&borrowed).unwrap();
+            let [read, _unread] = [7u32, 8].map(|value| stream.upload(&[value]).unwrap());
+            drop((stream, borrowed, owner));
+            assert_eq!(read.to_vec().unwrap(), [7]);
+            end(&device);
+        });
+    }
+}
+
+fn lending_after_a_fault_is_an_error() {
+    setup().run(|| {
+        let theirs = CudaContext::new(0).unwrap().new_stream().unwrap();
+        let stream = Stream::from_cudarc(&theirs).unwrap();
+        let data = stream.upload(&[1u32]).unwrap();
+        Cuda.fail_next("cuStreamSynchronize", 700);
+        theirs.synchronize().unwrap_err();
+        assert_says(stream.with_cudarc_view(&data, &theirs, |_| ()).unwrap_err(), &["700"]);
+    });
+}
+
+fn a_card_has_one_context_object() {
+    setup().run(|| {
+        let [first, again] = [(); 2].map(|()| Cuda.open(0).to_cudarc().unwrap());
+        assert!(Arc::ptr_eq(&first, &again));
+        let theirs = CudaContext::new(1).unwrap();
+        let stream = Stream::from_cudarc(&theirs.default_stream()).unwrap();
+        assert!(Arc::ptr_eq(&stream.device().to_cudarc().unwrap(), &theirs));
     });
 }
 
