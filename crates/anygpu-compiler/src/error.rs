@@ -85,6 +85,12 @@ impl Diagnostic {
         Self { kind, ..self }
     }
 
+    /// The same with `text` left out of its message and labels.
+    pub(crate) fn without(self, text: &str) -> Self {
+        let labels = self.labels.iter().map(|(span, label)| (*span, label.replace(text, "")));
+        Self { message: self.message.replace(text, ""), labels: labels.collect(), ..self }
+    }
+
     pub(crate) fn map_spans(mut self, map: impl Fn(Span) -> Span) -> Self {
         self.labels.iter_mut().for_each(|(span, _)| *span = map(*span));
         self

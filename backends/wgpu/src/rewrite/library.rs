@@ -46,12 +46,14 @@ impl Library {
         copy
     }
 
-    /// The library has no loop or `switch`.
+    /// The library has no `switch`, and no call in a continuing block.
     fn redirect_calls(&mut self, block: &mut Block, module: &mut Module) {
         for statement in block.iter_mut() {
             match statement {
                 Statement::Call { function, .. } => *function = self.import(*function, module),
-                Statement::Block(body) => self.redirect_calls(body, module),
+                Statement::Block(body) | Statement::Loop { body, .. } => {
+                    self.redirect_calls(body, module)
+                }
                 Statement::If { accept, reject, .. } => {
                     self.redirect_calls(accept, module);
                     self.redirect_calls(reject, module);

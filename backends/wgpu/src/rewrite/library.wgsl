@@ -44,6 +44,24 @@ fn max_f64(a: f64, b: f64) -> f64 {
     return select(select(max(a, b), a, is_nan_f32(f32(b))), b, is_nan_f32(f32(a)));
 }
 
+// `a % b`, by long division of the mantissas. An adapter's `fma` need not be exact.
+fn remainder_f32(a: f32, b: f32) -> f32 {
+    let x = magnitude_bits(a);
+    let y = magnitude_bits(b);
+    if x >= 0x7f800000u || y > 0x7f800000u || y < 0x800000u {
+        return bitcast<f32>(0x7fc00000u);
+    }
+    if x < y {
+        return a;
+    }
+    let divisor = (y & 0x7fffffu) | 0x800000u;
+    var rest = ((x & 0x7fffffu) | 0x800000u) % divisor;
+    for (var left = i32(x >> 23u) - i32(y >> 23u); left > 0; left -= 8) {
+        rest = (rest << u32(min(left, 8))) % divisor;
+    }
+    return with_sign_of(f32(rest) * 0x1p-23 * bitcast<f32>(y & 0x7f800000u), a);
+}
+
 fn pow_f32(x: f32, y: f32) -> f32 {
     var magnitude = pow(abs(x), y);
     if x == 0.0 || is_infinite(x) || is_infinite(y) {

@@ -74,7 +74,7 @@ pub(super) fn check(
     Ok(())
 }
 
-/// No two variables share memory, so they all count.
+/// A driver may give each variable memory of its own, so they all count.
 fn check_local_bytes(module: &Module, types: &TypeTable) -> Result<(), Diagnostic> {
     let locals = functions(module).flat_map(|function| {
         let locals = &function.local_variables;

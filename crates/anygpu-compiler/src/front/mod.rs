@@ -101,7 +101,9 @@ impl Parsed {
         });
         match checked {
             Ok((module, needs_repair)) => Ok(Self { module, needs_repair, source_map }),
-            Err(error) => Err(error.map_spans(|span| source_map.original(span))),
+            Err(error) => {
+                Err(error.without(constants::SUFFIX).map_spans(|span| source_map.original(span)))
+            }
         }
     }
 }

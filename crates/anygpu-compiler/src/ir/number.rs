@@ -20,6 +20,7 @@ trait Build {
     fn is_fast(&self) -> bool;
     fn add(&self, ty: Type, op: Op) -> Value;
     fn branch(&self, condition: Value, then: &dyn Fn() -> Value, otherwise: Value) -> Value;
+    fn repeat(&self, first: Value, step: &dyn Fn(Value) -> (Value, Value)) -> Value;
     fn constant(&self, value: Value) -> Option<u64>;
 }
 
@@ -48,6 +49,17 @@ impl Build for Math<'_> {
         builder.begin_otherwise();
         builder.exit(label, vec![otherwise]);
         builder.end().first().copied().unwrap_or(otherwise)
+    }
+
+    fn repeat(&self, first: Value, step: &dyn Fn(Value) -> (Value, Value)) -> Value {
+        let (label, carried) = self.builder.borrow_mut().begin_loop(vec![first]);
+        let (next, is_last) = step(carried[0]);
+        let mut builder = self.builder.borrow_mut();
+        builder.begin_if(is_last);
+        builder.exit(label, vec![next]);
+        builder.end();
+        builder.repeat(vec![next]);
+        builder.end().first().copied().unwrap_or(first)
     }
 
     fn constant(&self, value: Value) -> Option<u64> {
@@ -178,6 +190,19 @@ impl Number<'_> {
                 ..self
             },
         }
+    }
+
+    /// Applies `step` once, and then for as long as its result `needs_more`.
+    pub(crate) fn repeat(
+        self,
+        step: impl Fn(Self) -> Self,
+        needs_more: impl Fn(Self) -> Self,
+    ) -> Self {
+        let turn = |value| {
+            let next = step(Self { value, ..self });
+            (next.value, (!needs_more(next)).value)
+        };
+        Self { value: self.math.repeat(self.value, &turn), ..self }
     }
 
     pub(crate) fn mul_add(self, factor: impl Operand, addend: impl Operand) -> Self {

@@ -67,8 +67,8 @@ struct Lowering<'a> {
     constants: FxHashMap<Handle<Expression>, Datum>,
     /// Constant arrays that are in memory, by identity. Holding each keeps its address its own.
     tables: FxHashMap<*const Datum, (Rc<[Datum]>, MemoryId)>,
-    /// Locals too large to promote, which every call of their function shares.
-    large_locals: FxHashMap<(Callee, usize), MemoryId>,
+    /// By type, the memory of locals too large to promote, once their calls have returned.
+    large_locals: FxHashMap<Handle<naga::Type>, Vec<MemoryId>>,
     /// Memory, by size, that a large value is copied to while it is indexed.
     large_temporaries: FxHashMap<u64, MemoryId>,
 }
@@ -96,8 +96,9 @@ impl<'a> Lowering<'a> {
         let results = vec![None; function.expressions.len()];
         let return_to = self.builder.begin_block();
         let mut frame = Frame { function, info, arguments, locals: Vec::new(), results, return_to };
-        self.declare_locals(callee, &mut frame)?;
+        self.declare_locals(&mut frame)?;
         self.block(&mut frame, &function.body, statement::Targets::default())?;
+        self.release_locals(&frame);
 
         let ty = function.result.as_ref().map(|result| self.layout(result.ty)).transpose()?;
         if let Some(ty) = &ty

@@ -3,6 +3,7 @@
 use naga::{BinaryOperator, Expression, RelationalFunction, ScalarKind, TypeInner, UnaryOperator};
 
 use super::conversion::{bitcast, convert, ir_type_of};
+use super::math::remainder::remainder;
 use super::math::{componentwise, linear, roots};
 use crate::ir::{BinaryOp, Number};
 
@@ -63,7 +64,7 @@ fn binary<'m>(op: BinaryOperator, of: naga::Scalar, a: Number<'m>, b: Number<'m>
         // Only an exact quotient is sure to round to the right half.
         (Divide, Float) if of == naga::Scalar::F16 => a / b,
         (Divide, Float) => roots::quotient(a, b),
-        (Modulo, Float) => a - b * (a / b).trunc(),
+        (Modulo, Float) => remainder(a, b),
         // Dividing by one instead gives what WGSL asks: the dividend, and no remainder.
         (Divide | Modulo, Sint) => {
             let undefined = b.eq(0) | (a.eq(a.literal(a.ty(), a.ty().sign_bit())) & (!b).eq(0));

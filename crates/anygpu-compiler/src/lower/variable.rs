@@ -3,7 +3,7 @@
 use naga::{AddressSpace, Binding, BuiltIn, Expression, GlobalVariable, Handle, Span, TypeInner};
 
 use super::datum::{Datum, Place, ir_type};
-use super::{Callee, Frame, Lowered, Lowering};
+use super::{Frame, Lowered, Lowering};
 use crate::ParameterKind;
 use crate::error::Diagnostic;
 use crate::front::is_volatile;
@@ -57,16 +57,13 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(super) fn declare_locals(&mut self, callee: Callee, frame: &mut Frame<'a>) -> Lowered<()> {
-        for (handle, local) in frame.function.local_variables.iter() {
-            let (ty, key) = (self.layout(local.ty)?, (callee, handle.index()));
-            let memory = self.large_locals.get(&key).copied();
+    pub(super) fn declare_locals(&mut self, frame: &mut Frame<'a>) -> Lowered<()> {
+        for (_, local) in frame.function.local_variables.iter() {
+            let ty = self.layout(local.ty)?;
+            let memory = self.large_locals.get_mut(&local.ty).and_then(Vec::pop);
             let memory = memory.unwrap_or_else(|| {
                 self.add_memory(local.name.as_deref(), Space::Private, ty.size())
             });
-            if ty.size() > MOST_PROMOTED_BYTES.into() {
-                self.large_locals.insert(key, memory);
-            }
             let place = Place { address: Address::of(memory), ty };
             match local.init {
                 Some(init) => self.assign(frame, &place, init)?,
@@ -75,6 +72,14 @@ impl<'a> Lowering<'a> {
             frame.locals.push(place);
         }
         Ok(())
+    }
+
+    pub(super) fn release_locals(&mut self, frame: &Frame<'a>) {
+        for ((_, local), place) in frame.function.local_variables.iter().zip(&frame.locals) {
+            if place.ty.size() > MOST_PROMOTED_BYTES.into() {
+                self.large_locals.entry(local.ty).or_default().push(place.address.memory);
+            }
+        }
     }
 
     pub(super) fn add_memory(&mut self, name: Option<&str>, space: Space, bytes: u64) -> MemoryId {

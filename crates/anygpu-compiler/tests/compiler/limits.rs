@@ -142,6 +142,16 @@ fn copies_that_are_not_needed_together_share_memory() {
 }
 
 #[test]
+fn the_copies_of_different_calls_share_memory() {
+    let make =
+        "fn make(i: u32) -> array<u32, 4096> { var a: array<u32, 4096>; a[i] = i; return a; }";
+    let helpers = lines(10, |i| format!("fn f{i}() {{ out[{i}] = make(out[{i}])[out[0]]; }}"));
+    let ir =
+        ir_of(&kernel(&format!("{make} {helpers}"), &lines(10, |i| format!("f{i}();")))).unwrap();
+    assert_eq!(ir.matches("private, 16384 bytes").count(), 2);
+}
+
+#[test]
 fn a_function_counts_as_what_it_expands_to() {
     straddles(100, 3000, "inlining", |n| {
         let calls = "v = sinh(v);".repeat(n);

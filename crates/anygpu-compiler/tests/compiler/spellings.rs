@@ -98,6 +98,12 @@ fn a_constant_that_has_no_value_is_refused_where_it_fails() {
 }
 
 #[test]
+fn an_error_gives_a_name_as_it_is_declared() {
+    let error = check(&kernel("", "let i64 = 1u; let i64 = 2u;")).unwrap_err().to_string();
+    assert!(error.contains("`i64`") && !error.contains("i64_"), "{error}");
+}
+
+#[test]
 fn no_attribute_is_ignored() {
     for (declaration, culprit) in [
         ("@id(1) const c = 1;", "id("),

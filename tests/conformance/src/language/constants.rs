@@ -111,7 +111,8 @@ fn overrides_in_expressions(device: &Device) -> Checked {
         override unset: u32; override safe = none != 0u && 12u / none > 1u;
         override blend = mix(scale, 4.0, 0.5);
         var<workgroup> tile: array<u32, share * 2u>;
-        @compute @workgroup_size(unset) fn other() { tile[unset] = 1u / none; }";
+        var<workgroup> huge: array<vec4f, share * 400000000u>;
+        @compute @workgroup_size(unset) fn other() { huge[unset].x = f32(1u / none); }";
     let rows = [
         ("vec4(vec2u(), share, 9u).z", 5),
         ("u32(safe)", 0),
@@ -120,7 +121,7 @@ fn overrides_in_expressions(device: &Device) -> Checked {
     ];
     gives(
         device,
-        (declarations, ""),
+        (declarations, "if share > 8u { tile[16] = 1u; }"),
         |it| it.entry_point("main").set("share", 5).set("7", 2),
         &rows,
     )

@@ -11,6 +11,7 @@ cases! { Case:
     quotients_and_roots_are_correctly_rounded,
     nan_and_infinities_compare,
     wide_and_narrow_nans_compare,
+    remainders,
     powers,
     angles,
     large_angles,
@@ -94,6 +95,18 @@ fn wide_and_narrow_nans_compare(device: &Device) -> Checked {
     let mut data = device.upload(&[f32::NAN, 1.0, INFINITY])?;
     device.launch(&kernel, Grid::groups(1), (&mut data,))?;
     same(&data.to_vec()?, &[27.0, 28.0, 28.0])
+}
+
+fn remainders(device: &Device) -> Checked {
+    // A quotient by a divisor that is just above a third rounds up to a whole number.
+    let sizes = [&SPECIAL[..], &[3.0, 1e10, -1e30, 1e-30, 0.1, 1.0 / 3.0, 16_777_215.0]].concat();
+    let mut operands = pairs(&sizes, &sizes);
+    operands.extend(
+        noise::<[f32; 2]>(2, 500).into_iter().filter(|it| it.iter().all(|it| it.is_normal())),
+    );
+    let rows: [Row; 2] =
+        [("a % b", libm::fmodf), ("(a % vec2(3.0, b)).x", |a, _| libm::fmodf(a, 3.0))];
+    table(device, &rows, &operands, 0.0)
 }
 
 fn powers(device: &Device) -> Checked {

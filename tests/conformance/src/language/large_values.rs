@@ -8,6 +8,8 @@ cases! { Case:
     huge_elements_are_copied,
     copies_keep_to_their_view,
     a_value_outlives_a_write,
+    a_member_outlives_a_write,
+    several_returns,
     calls_and_constructors,
     arguments_from_every_kind_of_memory,
     workgroup_memory,
@@ -71,6 +73,35 @@ fn a_value_outlives_a_write(device: &Device) -> Checked {
             rows[4 + t].reverse();
             (rows[t][1], rows[t][0]) = (rows[t][0], 0);
         }
+    })
+}
+
+fn a_member_outlives_a_write(device: &Device) -> Checked {
+    let declarations = "struct Two { a: Row, b: Row } var<private> two: Two;
+        fn other(t: u32) -> Row { return rows[2u + t]; }";
+    let body = "two.a = rows[t];
+        let old = two;
+        for (var i = 0u; i < 3u; i++) {
+            rows[4u + t][i] = old.a[t];
+            two.a[t] = other(t)[i];
+        }";
+    changes(device, declarations, body, |rows| {
+        for t in 0..2 {
+            let first = rows[t][t];
+            rows[4 + t][..3].fill(first);
+        }
+    })
+}
+
+fn several_returns(device: &Device) -> Checked {
+    let declarations =
+        "fn pick(first: bool, a: Row, b: Row) -> Row { if first { return a; } return b; }";
+    let body = "var own = rows[2u + t];
+        rows[4u + t] = pick(t == 0u, rows[t], own);
+        rows[t] = own;";
+    changes(device, declarations, body, |rows| {
+        (rows[4], rows[5]) = (rows[0], rows[3]);
+        rows.copy_within(2..4, 0);
     })
 }
 

@@ -4,8 +4,8 @@ use anygpu_compiler::build::Value;
 use anygpu_hal::Result;
 use naga::common::wgsl::TryToWgsl;
 use naga::{
-    BinaryOperator, Expression, Function, Handle, MathFunction, Scalar, ScalarKind, Statement,
-    Type, TypeInner, UnaryOperator, VectorSize,
+    BinaryOperator, Expression, Function, Handle, Scalar, ScalarKind, Statement, Type, TypeInner,
+    UnaryOperator, VectorSize,
 };
 
 use super::{Old, Rewriter};
@@ -35,6 +35,9 @@ impl Rewriter<'_> {
             } if is_exact && is_float(left) && self.around.quirks.assumes_no_nan => {
                 self.compare(left, op, right)
             }
+            Expression::Binary { op: Modulo, left, right } if is_exact && is_float(left) => {
+                self.replace(old, "remainder", &[left, right])
+            }
             Expression::As { expr, target } => self.convert(expr, target),
             Expression::Compose { ty, ref components } if self.size_of(old).is_some() => {
                 self.vector(ty, components)
@@ -42,10 +45,7 @@ impl Rewriter<'_> {
             Expression::Math { fun, arg, arg1, arg2, arg3 } if is_exact || !is_float(arg) => {
                 let operands: Vec<_> =
                     [Some(arg), arg1, arg2, arg3].into_iter().flatten().collect();
-                match self.replacement(fun, arg) {
-                    Some((function, scalar)) => self.call_for_each(function, scalar, &operands),
-                    None => self.as_it_is(old),
-                }
+                self.replace(old, fun.try_to_wgsl().unwrap_or_default(), &operands)
             }
             _ => self.as_it_is(old),
         }
@@ -110,12 +110,16 @@ impl Rewriter<'_> {
         Ok(self.assemble(self.size_of(old), Scalar::BOOL, truths))
     }
 
+    /// `old` by the library's `function` of its `operands`, if that has one for their type.
+    fn replace(&mut self, old: Old, function: &str, operands: &[Old]) -> Result<Value> {
+        match self.replacement(function, operands[0]) {
+            Some((function, scalar)) => self.call_for_each(old, function, scalar, operands),
+            None => self.as_it_is(old),
+        }
+    }
+
     /// The library's version of `function` for a `first` operand, and the scalar type that it takes.
-    fn replacement(
-        &mut self,
-        function: MathFunction,
-        first: Old,
-    ) -> Option<(Handle<Function>, Scalar)> {
+    fn replacement(&mut self, function: &str, first: Old) -> Option<(Handle<Function>, Scalar)> {
         let stand_ins: &[_] = match self.type_of(first).scalar()? {
             Scalar::F16 | Scalar::F32 => &[Scalar::F32],
             Scalar::I64 => &[Scalar::I64, Scalar::U64],
@@ -124,7 +128,7 @@ impl Rewriter<'_> {
             _ => &[],
         };
         stand_ins.iter().find_map(|&scalar| {
-            let name = format!("{}_{}", function.try_to_wgsl()?, scalar.try_to_wgsl()?);
+            let name = format!("{function}_{}", scalar.try_to_wgsl()?);
             Some((self.library.get(&name, self.new.module)?, scalar))
         })
     }
@@ -132,6 +136,7 @@ impl Rewriter<'_> {
     /// Calls `function` on matching components. Those of the first operand's type go as `scalar`s.
     fn call_for_each(
         &mut self,
+        old: Old,
         function: Handle<Function>,
         scalar: Scalar,
         operands: &[Old],
@@ -140,7 +145,7 @@ impl Rewriter<'_> {
         let parts: Vec<_> =
             operands.iter().map(|&it| self.components(it)).collect::<Result<_>>()?;
         let mut results = Vec::new();
-        for index in 0..parts[0].len() {
+        for index in 0..self.size_of(old).map_or(1, |size| size as usize) {
             let arguments = operands.iter().zip(&parts).map(|(&operand, parts)| {
                 let part = *parts.get(index).unwrap_or(&parts[0]);
                 let is_own = self.type_of(operand).scalar() == Some(own);
@@ -150,7 +155,7 @@ impl Rewriter<'_> {
             let result = self.call_library(function, arguments);
             results.push(self.new.convert(result, own));
         }
-        Ok(self.assemble(self.size_of(operands[0]), own, results))
+        Ok(self.assemble(self.size_of(old), own, results))
     }
 
     fn call_library(&mut self, function: Handle<Function>, arguments: Vec<Value>) -> Value {

@@ -70,6 +70,17 @@ impl<'s> Folder<'_, 's> {
                     operator::binary(op, &it[0], &it[1], fault)
                 })
             }
+            ExpressionKind::Index(operands)
+                if let ExpressionKind::Name(array) = &operands[0].kind
+                    && let Some(Meaning::OverriddenArray(len)) = self.declared(array) =>
+            {
+                // As in `if n > 8u { tile[8] }`. A bitcast keeps naga from refusing the index.
+                let index = self.fold(&operands[1])?.and_then(|it| it.value.as_integer());
+                if index.is_some_and(|index| index >= len.into()) {
+                    self.edits.replace(operands[1].span, format!("bitcast<u32>({len}u)"));
+                }
+                Ok(None)
+            }
             ExpressionKind::Index(operands) => {
                 let Some(known) = self.operands(&**operands)? else { return Ok(None) };
                 apply("[]", known, span, |it, fault| composite::element(&it[0], &it[1], fault))

@@ -29,7 +29,7 @@ use super::syntax::{
 };
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
-pub(super) use names::restore_names;
+pub(super) use names::{SUFFIX, restore_names};
 use types::{Struct, Type};
 use value::Value;
 
@@ -53,6 +53,7 @@ pub(super) fn fold(
         locals: FxHashMap::default(),
         overrides: Overrides::Unknown,
         is_reached: false,
+        overridden_lengths: FxHashSet::default(),
         copied: 0,
         edits: Edits::default(),
     };
@@ -80,6 +81,8 @@ struct Folder<'a, 's> {
     overrides: Overrides,
     /// Whether the entry point uses the current item.
     is_reached: bool,
+    /// The lengths that overrides have given to arrays.
+    overridden_lengths: FxHashSet<u32>,
     /// Elements of arrays and structs that have been copied so far.
     copied: u64,
     edits: Edits,
@@ -100,6 +103,8 @@ enum Overrides {
 enum Meaning {
     Value(Known),
     Type(Type),
+    /// A variable that is an array, to which an override gives this length.
+    OverriddenArray(u32),
     /// Nothing that a constant can use.
     Other,
 }
@@ -181,14 +186,21 @@ impl<'s> Folder<'_, 's> {
     fn declaration(&mut self, declaration: &Declaration<'s>) -> Folded<Meaning> {
         let Declaration { kind, ty, initializer, .. } = declaration;
         self.allow_overrides(false);
-        let ty = ty.as_ref().map(|ty| match kind {
-            DeclarationKind::Var { space: Some("workgroup") } | DeclarationKind::Let => {
-                self.sized_type(ty)
-            }
-            _ => self.type_named(ty),
-        });
+        let is_shared = *kind == DeclarationKind::Var { space: Some("workgroup") };
+        let is_sized = is_shared || *kind == DeclarationKind::Let;
+        let ty =
+            ty.as_ref().map(|ty| if is_sized { self.sized_type(ty) } else { self.type_named(ty) });
         let ty = ty.transpose()?;
-        let Some(initializer) = initializer else { return Ok(Meaning::Other) };
+        let Some(initializer) = initializer else {
+            return Ok(match ty {
+                Some(Some(Type::Array(_, Some(len))))
+                    if is_shared && self.overridden_lengths.contains(&len) =>
+                {
+                    Meaning::OverriddenArray(len)
+                }
+                _ => Meaning::Other,
+            });
+        };
         self.allow_overrides(*kind != DeclarationKind::Const);
         let Some(known) = self.evaluate(initializer)? else { return Ok(Meaning::Other) };
         let known = match (ty, kind) {

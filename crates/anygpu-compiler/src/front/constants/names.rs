@@ -13,7 +13,9 @@ use crate::front::syntax::{Expression, ExpressionKind, Name, Token};
 use crate::limits::TYPE_DEPTH;
 
 /// Ends the name of a declaration that has been [renamed](Folder::rename).
-const SUFFIX: &str = "_as_declared_by_the_kernel";
+pub(in crate::front) const SUFFIX: &str = "_as_declared_by_the_kernel";
+/// More than any device has room for.
+const MAX_WORKGROUP_ELEMENTS: i128 = 1 << 18;
 
 impl<'s> Folder<'_, 's> {
     /// What the user has declared `name` to be, or `None` if it keeps any predeclared meaning.
@@ -99,7 +101,7 @@ impl<'s> Folder<'_, 's> {
         let Some(known) = self.evaluate(len)? else { return Ok(None) };
         let positive = known.value.as_integer().filter(|&len| len > 0 && known.fault.is_none());
         match (known.is_from_override, self.overrides, positive) {
-            (true, Overrides::InTypes, None) => return Ok(None),
+            (true, Overrides::InTypes, None | Some(MAX_WORKGROUP_ELEMENTS..)) => return Ok(None),
             (true, _, None) => {
                 known.valid()?;
                 let message = "an array's length must be above zero";
@@ -107,7 +109,9 @@ impl<'s> Folder<'_, 's> {
             }
             _ => self.write(len, &known)?,
         }
-        Ok(positive.and_then(|len| len.try_into().ok()))
+        let len = positive.and_then(|len| len.try_into().ok());
+        self.overridden_lengths.extend(len.filter(|_| known.is_from_override));
+        Ok(len)
     }
 
     /// naga reports the use of a type that is not enabled, so that use must stay in the text.

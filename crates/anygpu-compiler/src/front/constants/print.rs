@@ -11,7 +11,7 @@ use crate::eval::Number;
 
 /// Whether a value that is printed may use the predeclared `name`.
 pub(super) fn uses(name: &str) -> bool {
-    matches!(name, "array" | "bitcast" | "frexp" | "modf")
+    matches!(name, "array" | "atomic" | "bitcast" | "frexp" | "modf")
         || matches!(Shape::from_prefix(name), Some((_, "")))
         || SCALARS.iter().any(|it| it.1 == name)
 }

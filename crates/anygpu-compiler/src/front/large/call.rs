@@ -5,8 +5,8 @@ use naga::{
     TypeInner,
 };
 
-use super::Rewritten;
 use super::function::{self, Old, Rewriter};
+use super::{Rewritten, Variant};
 use crate::build::{Builder, Source, Value};
 
 /// The parameters and the result of `old`, when its large arguments are in these `spaces`.
@@ -48,7 +48,9 @@ impl Rewriter<'_, '_> {
             arguments.push(pointer);
             spaces.push(self.space_of(pointer));
         }
-        let function = self.variant(callee, spaces)?;
+        let (function, bytes) = self.variant(callee, spaces)?;
+        self.callee_bytes = self.callee_bytes.max(bytes);
+        self.check_bytes()?;
         let returned = self.shared.source.functions[callee].result.as_ref().map(|it| it.ty);
         let Some(ty) = returned.filter(|&ty| self.new.is_large(ty)) else {
             let value = result.map(|_| self.new.declare(Expression::CallResult(function)));
@@ -65,15 +67,16 @@ impl Rewriter<'_, '_> {
         &mut self,
         callee: Handle<Function>,
         spaces: Vec<AddressSpace>,
-    ) -> Rewritten<Handle<Function>> {
+    ) -> Rewritten<Variant> {
         let key = (callee, spaces);
         if let Some(&made) = self.shared.variants.get(&key) {
             return Ok(made);
         }
         let (functions, info) = (&self.shared.source.functions, &self.shared.info[callee]);
         let new = self.new.another(functions[callee].local_variables.clone());
-        let function = function::rewrite(self.shared, (&functions[callee], info), &key.1, new)?;
-        let made = self.new.module.functions.append(function, functions.get_span(callee));
+        let (function, bytes) =
+            function::rewrite(self.shared, (&functions[callee], info), &key.1, new)?;
+        let made = (self.new.module.functions.append(function, functions.get_span(callee)), bytes);
         self.shared.variants.insert(key, made);
         Ok(made)
     }

@@ -32,15 +32,21 @@ pub(super) struct Rewriter<'a, 's> {
     /// The expressions that are built in place, as the first value of a variable.
     pub(super) initializers: FxHashMap<Old, Handle<LocalVariable>>,
     pub(super) now: Time,
+    /// What the temporaries take, and the most that those of any one call do.
+    pub(super) own_bytes: u64,
+    pub(super) callee_bytes: u64,
+    /// The pointer through which a large value is returned, once it is needed.
+    result: Option<Value>,
 }
 
-/// The copy of `old` that takes its large arguments in these `spaces`.
+/// The copy of `old` that takes its large arguments in these `spaces`, and the bytes that its
+/// temporaries and its callees' need at once.
 pub(super) fn rewrite<'a, 's>(
     shared: &'a mut Shared<'s>,
     (old, info): (&'s Function, &'s FunctionInfo),
     spaces: &[AddressSpace],
     mut new: Builder<'a>,
-) -> Rewritten<Function> {
+) -> Rewritten<(Function, u64)> {
     let (parameters, result) = call::signature(old, spaces, &mut new);
     let mut rewriter = Rewriter {
         lifetimes: Lifetimes::new(shared, old),
@@ -53,6 +59,9 @@ pub(super) fn rewrite<'a, 's>(
         temporaries: Vec::new(),
         initializers: FxHashMap::default(),
         now: 0,
+        own_bytes: 0,
+        callee_bytes: 0,
+        result: None,
     };
     rewriter.plan();
     rewriter.statements(&old.body)?;
@@ -67,7 +76,7 @@ pub(super) fn rewrite<'a, 's>(
         let &Source::Value(value) = rewriter.sources.get(old)? else { return None };
         Some((value, name.clone()))
     });
-    Ok(Function {
+    let function = Function {
         name: old.name.clone(),
         arguments: rewriter.parameters,
         result,
@@ -76,7 +85,8 @@ pub(super) fn rewrite<'a, 's>(
         expressions: rewriter.new.expressions,
         body: rewriter.new.block,
         diagnostic_filter_leaf: old.diagnostic_filter_leaf,
-    })
+    };
+    Ok((function, rewriter.own_bytes + rewriter.callee_bytes))
 }
 
 impl Rewriter<'_, '_> {
@@ -152,7 +162,7 @@ impl Rewriter<'_, '_> {
             }
             Statement::Return { value: Some(value) } if self.large_type(value).is_some() => {
                 let last = Expression::FunctionArgument(self.old.arguments.len() as u32);
-                let target = self.new.declare(last);
+                let target = *self.result.get_or_insert_with(|| self.new.declare(last));
                 self.store(target, value)?;
                 Statement::Return { value: None }
             }

@@ -77,14 +77,8 @@ impl<'a> Lifetimes<'a> {
         self.spans[value.index()].1
     }
 
-    /// Whether what `pointer` points into may change after `start`, and while `value` is needed.
-    pub(super) fn is_written(
-        &self,
-        pointer: Handle<Expression>,
-        start: Time,
-        value: Handle<Expression>,
-    ) -> bool {
-        let end = self.end(value);
+    /// Whether what `pointer` points into may change after `start`, and by `end`.
+    pub(super) fn is_written(&self, pointer: Handle<Expression>, start: Time, end: Time) -> bool {
         let is_shared =
             self.function.originating_global(pointer).is_some_and(|global| {
                 match self.module.global_variables[global].space {

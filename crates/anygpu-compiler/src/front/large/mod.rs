@@ -20,6 +20,8 @@ use crate::build::{Builder, ScalarCounts};
 use crate::error::Diagnostic;
 
 type Rewritten<T> = Result<T, Diagnostic>;
+/// The copy of a function, and the bytes that its temporaries need.
+type Variant = (Handle<Function>, u64);
 
 /// What the functions of a module share while they are rewritten.
 struct Shared<'s> {
@@ -28,9 +30,7 @@ struct Shared<'s> {
     /// By function: whether it or a callee has a barrier.
     has_barrier: &'s [bool],
     /// A function is copied for each list of address spaces that its large arguments are in.
-    variants: FxHashMap<(Handle<Function>, Vec<AddressSpace>), Handle<Function>>,
-    /// Of the copies that an invocation keeps.
-    local_bytes: u64,
+    variants: FxHashMap<(Handle<Function>, Vec<AddressSpace>), Variant>,
 }
 
 /// The module that does what `source` does, or `None` if that has no large value.
@@ -48,9 +48,9 @@ pub(super) fn rewrite(source: &Module, info: &ModuleInfo) -> Rewritten<Option<Mo
 
     let mut module = Module { functions: Arena::new(), ..source.clone() };
     let (has_barrier, variants) = (&find_barriers(source), FxHashMap::default());
-    let mut shared = Shared { source, info, has_barrier, variants, local_bytes: 0 };
+    let mut shared = Shared { source, info, has_barrier, variants };
     let new = Builder::new(&mut module, &mut counts, entry_point.0.local_variables.clone());
-    module.entry_points[0].function = function::rewrite(&mut shared, entry_point, &[], new)?;
+    module.entry_points[0].function = function::rewrite(&mut shared, entry_point, &[], new)?.0;
     // naga has no pointer parameters into the other spaces.
     let mut spaces = shared.variants.keys().flat_map(|(_, spaces)| spaces);
     let is_valid = spaces.all(|it| matches!(it, AddressSpace::Function | AddressSpace::Private));

@@ -18,7 +18,7 @@ impl Rewriter<'_, '_> {
             _ if self.sources.contains_key(&old) => return Ok(()),
             (&Expression::Load { pointer }, Some(_)) => {
                 let memory = self.value(pointer)?;
-                return self.load(old, memory, pointer);
+                return self.load(old, memory, pointer, end);
             }
             (Expression::Compose { components, .. }, Some(ty)) if !self.is_table(old) => {
                 let target = match self.initializers.get(&old) {
@@ -44,19 +44,17 @@ impl Rewriter<'_, '_> {
         Ok(())
     }
 
-    /// Has `old` stand for what `memory` holds now. That is all or part of what `pointer` pointed
-    /// at, and no more of it is read than must be before it changes.
-    fn load(&mut self, old: Old, memory: Value, pointer: Old) -> Rewritten<()> {
+    /// Has `old` stand for what `memory` holds now, until `end`. That is all or part of what `pointer`
+    /// pointed at, and no more of it is read than must be before it changes.
+    fn load(&mut self, old: Old, memory: Value, pointer: Old, end: Time) -> Rewritten<()> {
         let source = match (self.large_type(old), self.lifetimes.only_parts(old)) {
             (None, _) => Source::Value(self.new.load(memory)),
-            _ if !self.lifetimes.is_written(pointer, self.now, old) => Source::Memory(memory),
-            (Some(ty), None) => {
-                Source::Memory(self.copy(Source::Memory(memory), ty, self.lifetimes.end(old))?)
-            }
+            _ if !self.lifetimes.is_written(pointer, self.now, end) => Source::Memory(memory),
+            (Some(ty), None) => Source::Memory(self.copy(Source::Memory(memory), ty, end)?),
             (_, Some(parts)) => {
                 return parts.into_iter().try_for_each(|(index, part)| {
                     let memory = self.new.member(memory, index);
-                    self.load(part, memory, pointer)
+                    self.load(part, memory, pointer, end)
                 });
             }
         };
@@ -70,17 +68,24 @@ impl Rewriter<'_, '_> {
             free.2 = until;
             return Ok(free.0);
         }
-        let (source, total) = (self.shared.source, &mut self.shared.local_bytes);
-        *total += u64::from(source.types[ty].inner.try_size(source.to_ctx()).unwrap_or(u32::MAX));
-        if *total > INLINED_LOCAL_BYTES {
-            let message = format!(
-                "copies of large values need {total} bytes of local memory; the limit is {INLINED_LOCAL_BYTES}"
-            );
-            return Err(Diagnostic::new(CompileErrorKind::Limit, message).at(self.new.span, ""));
-        }
+        let source = self.shared.source;
+        self.own_bytes +=
+            u64::from(source.types[ty].inner.try_size(source.to_ctx()).unwrap_or(u32::MAX));
+        self.check_bytes()?;
         let pointer = self.new.temporary(AddressSpace::Function, ty);
         self.temporaries.push((pointer, ty, until));
         Ok(pointer)
+    }
+
+    pub(super) fn check_bytes(&self) -> Rewritten<()> {
+        let total = self.own_bytes + self.callee_bytes;
+        if total <= INLINED_LOCAL_BYTES {
+            return Ok(());
+        }
+        let message = format!(
+            "copies of large values need {total} bytes of local memory; the limit is {INLINED_LOCAL_BYTES}"
+        );
+        Err(Diagnostic::new(CompileErrorKind::Limit, message).at(self.new.span, ""))
     }
 
     /// Where `old` is. One that no `Emit` covers is copied when it is first needed.

@@ -86,7 +86,7 @@ fn logarithm(x: Number<'_>, of_e: f32, of_two: f32) -> Number<'_> {
 }
 
 /// The mantissa bits and the exponent's bias of an `F32` or an `F64`.
-fn format(x: Number<'_>) -> (u32, u32) {
+pub(super) fn format(x: Number<'_>) -> (u32, u32) {
     if x.ty().is_wide() { (52, 1023) } else { (MANTISSA_BITS, BIAS) }
 }
 

@@ -7,6 +7,7 @@ pub(super) mod exponential;
 pub(super) mod half;
 pub(super) mod linear;
 pub(super) mod packing;
+pub(super) mod remainder;
 pub(super) mod roots;
 pub(super) mod trigonometric;
 

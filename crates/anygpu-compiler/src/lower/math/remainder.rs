@@ -1,0 +1,32 @@
+//! The remainder of floats. WGSL's formula loses all of it once the quotient is large.
+
+use super::exponential::format;
+use crate::ir::{BinaryOp, Number, Type};
+
+pub(crate) fn remainder<'m>(a: Number<'m>, b: Number<'m>) -> Number<'m> {
+    if a.is_fast() {
+        return a - b * (a / b).trunc();
+    }
+    let ((mantissa_bits, bias), x, y) = (format(a), a.abs(), b.abs());
+    let exponent = |it: Number<'m>| (it.to_bits() >> mantissa_bits).resize(Type::I32, false);
+    // By how many bits the quotient is too long to be exact. A divisor that much larger takes off
+    // only multiples of `y`.
+    let excess = |x| exponent(x) - exponent(y) - (mantissa_bits - 2);
+    let is_far = |x| {
+        let is_ordinary = exponent(x).lt(2 * bias + 1) & exponent(y).gt(0);
+        is_ordinary & exponent(y).constant(0).binary(BinaryOp::SLt, excess(x))
+    };
+    let shorten = |x| {
+        let scale = excess(x).resize(y.ty().bits_type(), false) << mantissa_bits;
+        near(x, (y.to_bits() + scale).to_float_bitwise())
+    };
+    let x = is_far(x).branch(|| x.repeat(shorten, is_far), x);
+    let sign = a.to_bits() ^ a.abs().to_bits();
+    (x.lt(y).select(x, near(x, y)).to_bits() | sign).to_float_bitwise()
+}
+
+/// For a quotient that is exact as an integer, but for having been rounded up.
+fn near<'m>(x: Number<'m>, y: Number<'m>) -> Number<'m> {
+    let rest = (x / y).trunc().mul_add(-y, x);
+    rest.lt(0.0).select(rest + y, rest).abs()
+}
