@@ -5,7 +5,7 @@ use std::mem::{self, ManuallyDrop};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, LazyLock};
 
-use anygpu_compiler::{Target, ir};
+use anygpu_compiler::{Target, catch_quietly, ir};
 use anygpu_hal::{self as hal, ErrorKind, Parameter};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
@@ -48,13 +48,15 @@ impl Drop for Executable {
 impl Code {
     pub(crate) fn compile(program: &hal::Program) -> hal::Result<Arc<Self>> {
         let widest = backend::widest_vectors().unwrap_or(Width::Portable);
-        Self::compile_at(program, widest).or_else(|cause| {
+        let compile_at =
+            |width| catch_quietly(|| Self::compile_at(program, width)).map_err(failed)?;
+        compile_at(widest).or_else(|cause| {
             // A gap in `avx2` should fail our tests, and should not stop a user.
             if cfg!(debug_assertions) || (widest, cause.kind()) != (Width::Avx2, ErrorKind::Other) {
                 return Err(cause);
             }
             tracing::warn!(%cause, "falling back to 128-bit vectors");
-            Self::compile_at(program, Width::Portable)
+            compile_at(Width::Portable)
         })
     }
 

@@ -34,10 +34,10 @@ impl Options {
         source: &str,
         work: impl FnOnce() -> Result<T, Diagnostic> + Send,
     ) -> Result<T, CompileError> {
-        let caught =
-            || catch_quietly(work).map_err(|text| format!("the compiler panicked: {text}"));
-        (on_large_stack(caught).map_err(|cause| cause.to_string()).flatten())
-            .unwrap_or_else(|message| Err(Diagnostic::new(CompileErrorKind::Internal, message)))
+        on_large_stack(|| without_panic(work))
+            .unwrap_or_else(|cause| {
+                Err(Diagnostic::new(CompileErrorKind::Internal, cause.to_string()))
+            })
             .map_err(|diagnostic| self.render(diagnostic, source))
     }
 
@@ -116,11 +116,13 @@ impl Program {
             }
         };
         let unchecked = self.options.unchecked;
-        (lower::lower(&self.checked, target, &self.options).and_then(verified))
-            .map(|function| passes::run(function, target, unchecked))
-            .and_then(verified)
-            .and_then(within_local_memory)
-            .map_err(|diagnostic| self.render(diagnostic))
+        let lower = || {
+            (lower::lower(&self.checked, target, &self.options).and_then(verified))
+                .map(|function| passes::run(function, target, unchecked))
+                .and_then(verified)
+                .and_then(within_local_memory)
+        };
+        without_panic(lower).map_err(|diagnostic| self.render(diagnostic))
     }
 
     /// For a diagnostic whose spans are the [module](Self::module)'s.
@@ -159,6 +161,12 @@ impl Program {
 
 fn without_mark(source: &str) -> &str {
     source.strip_prefix('\u{feff}').unwrap_or(source)
+}
+
+fn without_panic<T>(work: impl FnOnce() -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
+    catch_quietly(work).unwrap_or_else(|text| {
+        Err(Diagnostic::new(CompileErrorKind::Internal, format!("the compiler panicked: {text}")))
+    })
 }
 
 /// Only optimisation shows which variables and copies stay in memory.
