@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use anygpu_compiler::{Options, catch_quietly, on_large_stack};
+use anygpu_compiler::{Options, on_large_stack};
 use anygpu_hal::{Error, ErrorKind, Program, Result};
 use wgpu::{BufferBindingType, BufferSize};
 
@@ -73,7 +73,7 @@ impl Pipeline {
         let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..Default::default() };
         let (entries, dynamic): (Vec<_>, _) = layout_entries(context, slots, reads).unzip();
 
-        let create = |device: &wgpu::Device| {
+        let (raw, layout) = context.catch(|device| {
             // SAFETY: the only check left out is the bound on loops, and the rewritten module has
             // its own bound on every loop that is not proved to end.
             let module = unsafe {
@@ -104,12 +104,7 @@ impl Pipeline {
                 cache: None,
             });
             (raw, layout)
-        };
-        // naga's writers panic on some valid modules.
-        let (raw, layout) =
-            (context.catch(|device| catch_quietly(|| create(device)))?).map_err(|text| {
-                Error::new(ErrorKind::Unsupported, format!("wgpu cannot compile it: {text}"))
-            })?;
+        })?;
         let invocations = program.workgroup_size().map(u64::from).into_iter().product();
         Ok(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), raw, dynamic, invocations, layout })
     }

@@ -1,12 +1,12 @@
 //! A wgpu device whose failures are values, never panics.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::task::{self, Poll, Waker};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
+use anygpu_compiler::catch_quietly;
 use anygpu_hal::{Error, ErrorKind, Result};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -119,11 +119,13 @@ impl Context {
         let thread = thread::current().id();
         self.catches.lock().insert(thread, None);
         // naga's writers panic on some valid modules, and wgpu's locks do not poison.
-        let created = catch_unwind(AssertUnwindSafe(|| create(&self.device)));
+        let created = catch_quietly(|| create(&self.device));
         let caught = self.catches.lock().remove(&thread).flatten();
         self.check()?;
         caught.map_or(Ok(()), Err)?;
-        created.map_err(|_| Error::new(ErrorKind::Unsupported, "wgpu or naga panicked"))
+        created.map_err(|text| {
+            Error::new(ErrorKind::Unsupported, format!("wgpu or naga panicked: {text}"))
+        })
     }
 
     /// Starts `commands`. It goes through wgpu-core, whose `poll` takes only its own indices.

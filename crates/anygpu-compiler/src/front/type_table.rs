@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use naga::proc::IndexableLength;
-use naga::{Handle, Module, ScalarKind, StructMember, TypeInner, VectorSize};
+use naga::{Handle, Module, ScalarKind, Span, StructMember, TypeInner, VectorSize};
 
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
@@ -21,14 +21,19 @@ pub(super) fn check_depth(module: &Module) -> Result<(), Diagnostic> {
             }
             _ => 0,
         };
-        if depth > TYPE_DEPTH {
-            let message = format!("types are nested past the nesting limit of {TYPE_DEPTH}");
-            let span = module.types.get_span(handle);
-            return Err(Diagnostic::new(CompileErrorKind::Limit, message).at(span, ""));
-        }
+        within_depth(depth, module.types.get_span(handle))?;
         depths.push(depth);
     }
     Ok(())
+}
+
+/// Refuses a type in which `depth` arrays and structs are nested, if that is too many.
+pub(super) fn within_depth(depth: usize, span: Span) -> Result<(), Diagnostic> {
+    if depth <= TYPE_DEPTH {
+        return Ok(());
+    }
+    let message = format!("types are nested past the nesting limit of {TYPE_DEPTH}");
+    Err(Diagnostic::new(CompileErrorKind::Limit, message).at(span, ""))
 }
 
 /// The layout of each type of a module that has one. Pointers have none.

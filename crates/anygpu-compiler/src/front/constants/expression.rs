@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use naga::{BinaryOperator, Span, UnaryOperator};
 
-use super::names::within_depth;
 use super::signature::Signature;
 use super::types::{Shape, Type};
 use super::value::{Data, Fault, Value};
@@ -12,6 +11,7 @@ use super::{Folded, Folder, Known, Meaning, Overrides, builtin, composite, liter
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 use crate::front::syntax::{Expression, ExpressionKind, Name};
+use crate::front::type_table::within_depth;
 use crate::limits::EXPANDED_CONSTANTS;
 
 /// What a constant may call.
@@ -140,7 +140,7 @@ impl<'s> Folder<'_, 's> {
             (Callee::All, _) => builtin::relational(true, given),
             (Callee::Any, _) => builtin::relational(false, given),
         })?;
-        result.iter().try_for_each(|it| within_depth(it.value.ty.clone(), span).map(drop))?;
+        result.iter().try_for_each(|it| within_depth(it.value.ty.depth(), span))?;
         Ok(result)
     }
 

@@ -27,6 +27,7 @@ use super::syntax::{
     Attribute, Declaration, DeclarationKind, Field, Function, Item, ItemKind, Module, Name, Step,
     Token,
 };
+use super::type_table::within_depth;
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 pub(super) use names::{SUFFIX, restore_names};
@@ -251,7 +252,8 @@ impl<'s> Folder<'_, 's> {
             return Ok(Meaning::Other);
         }
         let ty = Type::Struct(Rc::new(Struct::new(names::new_name(name.text), members, greatest)));
-        names::within_depth(ty, name.span).map(Meaning::Type)
+        within_depth(ty.depth(), name.span)?;
+        Ok(Meaning::Type(ty))
     }
 
     fn function(&mut self, function: &Function<'s>) -> Folded<()> {

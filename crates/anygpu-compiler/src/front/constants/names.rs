@@ -10,7 +10,7 @@ use super::{Folded, Folder, Meaning, Overrides, print};
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 use crate::front::syntax::{Expression, ExpressionKind, Name, Token};
-use crate::limits::TYPE_DEPTH;
+use crate::front::type_table::within_depth;
 
 /// Ends the name of a declaration that has been [renamed](Folder::rename).
 pub(in crate::front) const SUFFIX: &str = "_as_declared_by_the_kernel";
@@ -80,7 +80,8 @@ impl<'s> Folder<'_, 's> {
             _ => None,
         };
         let ty = ty.filter(|ty| ty.scalar().is_none_or(|scalar| self.is_enabled(scalar)));
-        ty.map(|ty| within_depth(ty, name.token.span)).transpose()
+        ty.iter().try_for_each(|ty| within_depth(ty.depth(), name.token.span))?;
+        Ok(ty)
     }
 
     pub(super) fn type_in(&mut self, argument: &Expression<'s>) -> Folded<Option<Type>> {
@@ -147,14 +148,6 @@ pub(in crate::front) fn restore_names(module: &mut naga::Module) {
 
 fn numeric(scalar: Scalar, shape: Shape) -> Option<Type> {
     (is_float(scalar) || !shape.is_matrix()).then_some(Type::Numeric(scalar, shape))
-}
-
-pub(super) fn within_depth(ty: Type, span: Span) -> Folded<Type> {
-    if ty.depth() <= TYPE_DEPTH {
-        return Ok(ty);
-    }
-    let message = format!("types are nested past the nesting limit of {TYPE_DEPTH}");
-    Err(Diagnostic::new(CompileErrorKind::Limit, message).at(span, ""))
 }
 
 /// Tells a local from the others, by where it is declared.
