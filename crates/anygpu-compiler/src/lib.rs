@@ -25,6 +25,7 @@ mod stack;
 mod target;
 mod type_table;
 pub mod types;
+mod variant;
 pub mod walk;
 
 pub use error::{CompileError, CompileErrorKind};
@@ -34,3 +35,4 @@ pub use parameter::{Parameter, ParameterKind};
 pub use program::Program;
 pub use stack::{catch_quietly, on_large_stack};
 pub use target::{Isa, Target};
+pub use variant::{Passing, Variant};

@@ -11,7 +11,7 @@ pub struct Parameter {
     pub(crate) ty: Type,
     // These are cached from `ty`, since every launch asks for them.
     size: u64,
-    alignment: u64,
+    pub(crate) alignment: u64,
     array_stride: Option<u64>,
 }
 
@@ -58,7 +58,7 @@ impl Parameter {
         self.size
     }
 
-    /// The alignment of its type, in bytes.
+    /// The alignment of its memory in bytes: that of its type, or less in a variant of the kernel.
     pub fn alignment(&self) -> u64 {
         self.alignment
     }

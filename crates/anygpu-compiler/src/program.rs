@@ -6,8 +6,8 @@ use crate::checked::Checked;
 use crate::error::Diagnostic;
 use crate::limits::MAX_INLINED_LOCAL_BYTES;
 use crate::{
-    CompileError, CompileErrorKind, Features, Options, Parameter, Target, catch_quietly, front, ir,
-    lower, on_large_stack, passes,
+    CompileError, CompileErrorKind, Features, Options, Parameter, Passing, Target, Variant,
+    catch_quietly, front, ir, lower, on_large_stack, passes,
 };
 
 impl Options {
@@ -33,6 +33,7 @@ impl Options {
 pub struct Program {
     source: String,
     options: Options,
+    variant: Variant,
     checked: Checked,
 }
 
@@ -41,7 +42,29 @@ impl Program {
     pub fn new(source: &str, options: Options) -> Result<Self, CompileError> {
         let source = strip_byte_order_mark(source);
         let checked = options.run_front_end(source, || front::check(source, &options))?;
-        Ok(Self { source: source.to_owned(), options, checked })
+        Ok(Self { source: source.to_owned(), options, variant: Variant::default(), checked })
+    }
+
+    /// The same kernel for another kind of launch. It fails if the kernel cannot take that form.
+    pub fn with_variant(&self, variant: Variant) -> Result<Self, CompileError> {
+        let Self { source, options, .. } = self;
+        let mut checked = options.run_front_end(source, || front::check(source, options))?;
+        for (parameter, passing) in checked.parameters.iter_mut().zip(&variant.passing) {
+            match *passing {
+                Passing::AsDeclared => {}
+                Passing::Aligned(alignment) => parameter.alignment = alignment,
+                Passing::SameAs(_) => {
+                    let message = "two parameters cannot be one variable";
+                    return Err(self.render(Diagnostic::new(CompileErrorKind::Invalid, message)));
+                }
+            }
+        }
+        Ok(Self { source: source.clone(), options: options.clone(), variant, checked })
+    }
+
+    /// The kind of launch that it is for.
+    pub fn variant(&self) -> &Variant {
+        &self.variant
     }
 
     /// Checks each compute entry point of `source`. It is an error if there is none.

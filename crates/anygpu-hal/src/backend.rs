@@ -23,6 +23,12 @@ pub unsafe trait Backend: Send + Sync + 'static {
     /// Opens a device that [`discover`](Self::discover) listed.
     fn open(&self, ordinal: u32) -> Result<Box<dyn Device>>;
 
+    /// Whether [`open`](Self::open) gives a working device after an earlier one of that ordinal was
+    /// lost, even while handles to that one remain.
+    fn can_reopen(&self) -> bool {
+        false
+    }
+
     /// Facts for a diagnosis, such as the driver's path and version, as (name, value) pairs.
     ///
     /// It is called after [`discover`](Self::discover), whatever that returned.

@@ -1,6 +1,6 @@
-//! The arguments of a device's methods: allocations, regions, rows and launches.
+//! The arguments of a device's methods: allocations, regions, rows, launches and commands.
 
-use crate::Memory;
+use crate::{Code, Memory};
 
 /// The most [`Argument::Data`] bytes in one launch, with each argument rounded up to 16.
 ///
@@ -119,12 +119,43 @@ pub struct Launch<'a> {
     pub grid: [u32; 3],
     /// Workgroup memory beyond what the kernel declares. It is zero for a WGSL kernel.
     pub shared_bytes: u32,
+    /// For [indirect](crate::Program::is_indirect) code, and only for that: three `u32`s at an
+    /// offset that is a multiple of 4. No `read_write` argument overlaps them.
+    ///
+    /// When the launch's turn comes, it runs the grid that [`indirect_grid`] gives for them,
+    /// whatever the device's limits are. `first_group`, `groups` and `grid` then mean nothing.
+    pub indirect: Option<Region<'a>>,
 }
 
 impl<'a> Launch<'a> {
     /// A launch of all of `grid`.
     #[doc(hidden)]
     pub fn new(grid: [u32; 3], arguments: &'a [Argument<'a>]) -> Self {
-        Self { arguments, first_group: [0; 3], groups: grid, grid, shared_bytes: 0 }
+        Self { arguments, first_group: [0; 3], groups: grid, grid, shared_bytes: 0, indirect: None }
     }
+}
+
+/// The grid of an indirect launch whose memory holds `counts`, or `None` if nothing runs.
+///
+/// Nothing runs for an empty grid, for one with more than 2^32 invocations on an axis, or for one
+/// of 2^32 workgroups or more. So a workgroup's number within the grid fits a `u32`.
+pub fn indirect_grid(counts: [u32; 3], workgroup_size: [u32; 3]) -> Option<[u32; 3]> {
+    let total = counts.into_iter().try_fold(1, u32::checked_mul)?;
+    let fits = |axis: usize| u64::from(counts[axis]) * u64::from(workgroup_size[axis]) <= 1 << 32;
+    (total > 0 && (0..3).all(fits)).then_some(counts)
+}
+
+/// One step of a [graph](crate::Device::build_graph): the arguments of the method of its name.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the fields are the method's arguments")]
+pub enum Command<'a> {
+    /// As [`Device::fill`](crate::Device::fill).
+    Fill { target: Region<'a>, pattern: [u8; 4] },
+    /// As [`Device::copy`](crate::Device::copy).
+    Copy { target: Region<'a>, source: Region<'a> },
+    /// As [`Device::copy_rows`](crate::Device::copy_rows).
+    CopyRows(Rows<'a>),
+    /// As [`Device::launch`](crate::Device::launch).
+    Launch { code: &'a Code, launch: Launch<'a> },
 }

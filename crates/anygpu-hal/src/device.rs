@@ -2,12 +2,13 @@
 
 use std::any::Any;
 use std::ffi::c_void;
+use std::ptr::NonNull;
 use std::slice;
 use std::time::Duration;
 
 use crate::{
-    Allocation, Ambient, Code, Error, Fence, Launch, Memory, NativeCode, NativeProgram, Program,
-    Queue, Region, Result, Rows,
+    Allocation, Ambient, Code, Command, Error, Fence, Graph, Launch, Memory, NativeCode,
+    NativeProgram, Program, Queue, Region, Result, Rows,
 };
 
 /// One open device.
@@ -55,6 +56,19 @@ pub unsafe trait Device: Any + Send + Sync {
     ///
     /// The program is within the device's limits, and needs no feature that it lacks.
     fn compile(&self, program: &Program) -> Result<Code>;
+
+    /// As [`compile`](Self::compile), for a variant of a program that this device has compiled. It
+    /// may differ from the source in three ways:
+    ///
+    /// - It is [indirect](Program::is_indirect).
+    /// - A parameter has less [alignment](crate::Parameter::alignment) than its type, as little as 1.
+    /// - Parameters that are given the same memory have become one.
+    ///
+    /// Where this is [unsupported](crate::ErrorKind::Unsupported), for all variants or for this one,
+    /// the caller reads the grid back or copies the arguments.
+    fn compile_variant(&self, _program: &Program) -> Result<Code> {
+        Err(Error::lacks("variants of kernels"))
+    }
 
     /// Loads the first version of a native program that suits this device, on a thread with a
     /// large stack. The error is [unsupported] exactly where none does.
@@ -173,6 +187,29 @@ pub unsafe trait Device: Any + Send + Sync {
         rows.each().try_for_each(|(target, source)| unsafe { self.copy(queue, target, source) })
     }
 
+    /// Makes a graph of `commands`, of which there is at least one. It queues nothing.
+    ///
+    /// Each is as its own method requires, but their memory and code need be alive only during this
+    /// call and each replay. Where this is [unsupported](crate::ErrorKind::Unsupported), for all
+    /// graphs or for this one, the caller queues the commands one by one.
+    unsafe fn build_graph(&self, _commands: &[Command<'_>]) -> Result<Graph> {
+        Err(Error::lacks("graphs"))
+    }
+
+    /// Queues the commands of `graph`, in order. The graph is not dropped until they are done.
+    ///
+    /// One graph may be on several queues at once, if their work does not conflict. As for a
+    /// [launch](Self::launch), running out of memory says that nothing was queued.
+    unsafe fn replay(&self, _queue: &Queue, _graph: &Graph) -> Result<()> {
+        Err(Error::lacks("graphs"))
+    }
+
+    /// Stops all work, even a kernel that would never end, and returns once none runs. The device
+    /// is then [lost](crate::ErrorKind::Lost), and threads that were waiting for it are told so.
+    fn abort(&self) -> Result<()> {
+        Err(Error::lacks("a way to stop a kernel"))
+    }
+
     /// Lets this device [copy from](Self::copy_from_peer) `peer`, another of the same backend,
     /// without the host. It may be called again. The caller tests the path before it trusts it.
     fn connect(&self, _peer: &dyn Device) -> Result<()> {
@@ -225,6 +262,20 @@ pub unsafe trait Device: Any + Send + Sync {
     /// start anywhere: what other methods say of an offset's alignment then holds of the address.
     unsafe fn adopt(&self, _address: *mut c_void, _bytes: u64) -> Result<Memory> {
         Err(Error::lacks("pointers"))
+    }
+
+    /// Where the host finds `region`, which is not empty, if the two share their memory.
+    ///
+    /// The host may then use those bytes as work on a queue would: once it has waited for the work
+    /// that conflicts, and until it queues more. The address stays valid as long as the memory.
+    unsafe fn host_address(&self, _region: Region<'_>) -> Option<NonNull<u8>> {
+        None
+    }
+
+    /// As [`adopt`](Self::adopt), for ordinary memory of the host's, where kernels can use that at
+    /// full speed. The host may use the bytes again once the handle is dropped.
+    unsafe fn adopt_host(&self, _address: NonNull<u8>, _bytes: u64) -> Result<Memory> {
+        Err(Error::lacks("memory that it shares with the host"))
     }
 
     /// A queue over a stream of this device that foreign code owns. `owner` keeps the stream

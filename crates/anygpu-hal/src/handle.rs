@@ -1,6 +1,8 @@
-//! Opaque handles. Each owns a value of the backend's choosing, and dropping it drops that value.
+//! Opaque handles. Each shares a value of the backend's choosing with its clones, and the last one
+//! to be dropped drops that value.
 
 use std::any::{Any, TypeId};
+use std::sync::Arc;
 use std::{fmt, ptr};
 
 use crate::{Error, ErrorKind, Result};
@@ -8,8 +10,9 @@ use crate::{Error, ErrorKind, Result};
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
+        #[derive(Clone)]
         pub struct $name {
-            value: Box<dyn Any + Send + Sync>,
+            value: Arc<dyn Any + Send + Sync>,
             /// The type of `value`. Asking `value` would take a virtual call for each handle of a
             /// launch.
             ty: TypeId,
@@ -18,7 +21,7 @@ macro_rules! handles {
         impl $name {
             /// Wraps the backend's own value.
             pub fn new(value: impl Any + Send + Sync) -> Self {
-                Self { ty: Any::type_id(&value), value: Box::new(value) }
+                Self { ty: Any::type_id(&value), value: Arc::new(value) }
             }
 
             /// The backend's own value, or an error if another backend made this handle.
@@ -49,6 +52,8 @@ handles! {
     Fence;
     /// A kernel compiled for one device.
     Code;
+    /// A list of commands in a form that one call can queue, such as a CUDA graph.
+    Graph;
 }
 
 #[cold]

@@ -21,10 +21,12 @@ mod program;
 pub use absence::{Absence, AbsenceKind};
 pub use anygpu_compiler::{Feature, Features, OverrideValue, Parameter, ParameterKind};
 pub use backend::Backend;
-pub use descriptor::{Allocation, Argument, Launch, MAX_DATA_BYTES, MemoryKind, Region, Rows};
+pub use descriptor::{
+    Allocation, Argument, Command, Launch, MAX_DATA_BYTES, MemoryKind, Region, Rows, indirect_grid,
+};
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
-pub use handle::{Ambient, Code, Fence, Memory, Queue};
+pub use handle::{Ambient, Code, Fence, Graph, Memory, Queue};
 pub use hazard::Hazard;
 pub use info::{DeviceClass, DeviceInfo, Limits, PciAddress, Vendor};
 pub use native::{Image, NativeCode, NativeProgram};

@@ -55,13 +55,20 @@ impl Program {
         self.0.features()
     }
 
+    /// Whether it is a [variant](crate::Device::compile_variant) for launches whose grid is in
+    /// [memory](crate::Launch::indirect).
+    pub fn is_indirect(&self) -> bool {
+        self.0.variant().is_indirect
+    }
+
     /// Bytes that are equal only for programs that compile alike, in any process.
     pub fn cache_key(&self) -> Vec<u8> {
         let anygpu_compiler::Options { label: _, entry_point: _, overrides, unchecked, fast_math } =
             self.0.options();
         let (version, entry_point) = (env!("CARGO_PKG_VERSION"), self.entry_point());
         format!(
-            "{version}\0{entry_point}\0{overrides:?}\0{unchecked}\0{fast_math}\0{}",
+            "{version}\0{entry_point}\0{overrides:?}\0{unchecked}\0{fast_math}\0{:?}\0{}",
+            self.0.variant(),
             self.wgsl()
         )
         .into_bytes()
