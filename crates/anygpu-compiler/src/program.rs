@@ -6,8 +6,8 @@ use crate::checked::Checked;
 use crate::error::Diagnostic;
 use crate::limits::MAX_INLINED_LOCAL_BYTES;
 use crate::{
-    CompileError, CompileErrorKind, Features, Options, Parameter, Passing, Target, Variant,
-    catch_quietly, front, ir, lower, on_large_stack, passes,
+    CompileError, CompileErrorKind, Features, Options, Parameter, Target, Variant, catch_quietly,
+    front, ir, lower, on_large_stack, passes,
 };
 
 impl Options {
@@ -41,24 +41,15 @@ impl Program {
     /// Parses and checks `source`.
     pub fn new(source: &str, options: Options) -> Result<Self, CompileError> {
         let source = strip_byte_order_mark(source);
-        let checked = options.run_front_end(source, || front::check(source, &options))?;
+        let checked = options.run_front_end(source, || front::check(source, &options, &[]))?;
         Ok(Self { source: source.to_owned(), options, variant: Variant::default(), checked })
     }
 
     /// The same kernel for another kind of launch. It fails if the kernel cannot take that form.
     pub fn with_variant(&self, variant: Variant) -> Result<Self, CompileError> {
         let Self { source, options, .. } = self;
-        let mut checked = options.run_front_end(source, || front::check(source, options))?;
-        for (parameter, passing) in checked.parameters.iter_mut().zip(&variant.passing) {
-            match *passing {
-                Passing::AsDeclared => {}
-                Passing::Aligned(alignment) => parameter.alignment = alignment,
-                Passing::SameAs(_) => {
-                    let message = "two parameters cannot be one variable";
-                    return Err(self.render(Diagnostic::new(CompileErrorKind::Invalid, message)));
-                }
-            }
-        }
+        let check = || front::check(source, options, &variant.passing);
+        let checked = options.run_front_end(source, check)?;
         Ok(Self { source: source.clone(), options: options.clone(), variant, checked })
     }
 

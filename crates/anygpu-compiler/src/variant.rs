@@ -16,6 +16,8 @@ pub enum Passing {
     AsDeclared,
     /// In memory with this alignment, a power of two that is less than its type's.
     Aligned(u64),
-    /// It takes no argument, and is another name for the `read_write` parameter at this position.
+    /// It takes no argument, and is another name for the `read_write` parameter at this position
+    /// among the declared ones. The two must have the same type, and the kernel must still be valid:
+    /// what is read from a `read_write` variable is not uniform.
     SameAs(usize),
 }

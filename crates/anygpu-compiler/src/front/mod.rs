@@ -9,6 +9,7 @@ mod entry_point;
 mod interface;
 mod large;
 mod parse;
+mod passing;
 mod repair;
 mod spelling;
 mod syntax;
@@ -21,15 +22,19 @@ use crate::checked::Checked;
 use crate::edits::SourceMap;
 use crate::error::Diagnostic;
 use crate::type_table::{self, TypeTable};
-use crate::{CompileErrorKind, Options};
+use crate::{CompileErrorKind, Options, Passing};
 
 /// The names of the compute entry points.
 pub(crate) fn entry_points(source: &str) -> Result<Vec<String>, Diagnostic> {
     Ok(entry_point::all(&syntax::parse(source)?).map(|(_, name)| name.to_owned()).collect())
 }
 
-/// Runs the whole front end on `source`.
-pub(crate) fn check(source: &str, options: &Options) -> Result<Checked, Diagnostic> {
+/// Runs the whole front end on `source`, for launches that pass their arguments as `passing` says.
+pub(crate) fn check(
+    source: &str,
+    options: &Options,
+    passing: &[Passing],
+) -> Result<Checked, Diagnostic> {
     let tree = syntax::parse(source)?;
     attributes::check(&tree)?;
     let chosen = entry_point::choose(&tree, options.entry_point.as_deref());
@@ -47,7 +52,7 @@ pub(crate) fn check(source: &str, options: &Options) -> Result<Checked, Diagnost
         read(chosen.as_ref().ok().map(|(position, _)| *position)).map_err(classify)?;
     let needs_repair = info.is_none();
     let has_changed = entry_point::isolate(&mut module, chosen?.1);
-    let checked = check_kernel(module, info.filter(|_| !has_changed), needs_repair)
+    let checked = check_kernel(module, info.filter(|_| !has_changed), needs_repair, passing)
         .map_err(|error| if needs_repair { classify(error) } else { error })
         .map_err(|error| error.map_spans(|span| source_map.original(span)))?;
     Ok(Checked { source_map, ..checked })
@@ -92,13 +97,18 @@ impl Parsed {
 /// Checks a module that has only one entry point. `info` is given if it has been validated as it is.
 fn check_kernel(
     mut module: naga::Module,
-    info: Option<ModuleInfo>,
+    mut info: Option<ModuleInfo>,
     needs_repair: bool,
+    passing: &[Passing],
 ) -> Result<Checked, Diagnostic> {
     let features = usage::features(&module)?;
-    let parameters = interface::parameters(&module)?;
+    let mut parameters = interface::parameters(&module)?;
     if needs_repair {
         module = repair::apply(module)?;
+    }
+    // This comes before the checks, since an input that is also an output is no longer uniform.
+    if passing::apply(passing, &mut parameters, &mut module)? {
+        info = None;
     }
     aliasing::check(&module)?;
     continuing::check(&module)?;

@@ -6,6 +6,7 @@ mod limits;
 mod refusals;
 mod spellings;
 mod uniformity;
+mod variants;
 
 use anygpu_compiler::{CompileError, Options, Program};
 
