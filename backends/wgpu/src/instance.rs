@@ -46,6 +46,10 @@ unsafe impl hal::Backend for WgpuBackend {
         Ok(Box::new(Device::open(adapter, &Config::of(adapter))?))
     }
 
+    fn can_reopen(&self) -> bool {
+        true
+    }
+
     fn details(&self) -> Vec<(String, String)> {
         let names: Vec<_> = apis().iter_names().map(|(name, _)| name.to_lowercase()).collect();
         let variables = ["WGPU_BACKEND", "VK_DRIVER_FILES", "VK_ICD_FILENAMES"]

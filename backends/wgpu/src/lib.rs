@@ -11,6 +11,7 @@
 //! | `command` | Encodes dispatches, fills and copies into batches, and submits them. |
 //! | `device` | Implements [`anygpu_hal::Device`], with transfers to and from the host. |
 //! | `instance` | Finds the adapters, and implements [`anygpu_hal::Backend`]. |
+//! | `interop` | Adopts an application's own device, and shares buffers with it. |
 //!
 //! Nothing here is stable: use the `anygpu` crate.
 #![warn(clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)]
@@ -20,6 +21,7 @@ mod command;
 mod device;
 mod error;
 mod instance;
+pub mod interop;
 mod resource;
 mod rewrite;
 #[cfg(test)]

@@ -1,10 +1,14 @@
 //! What the cross-backend matrix cannot see or cause: wgpu's failures, and its use of memory.
 
+mod indirect;
 mod other_adapters;
+mod placement;
 mod scale;
+mod shared_memory;
 
 use std::thread;
 
+use anygpu_compiler::{Options, Variant};
 use anygpu_hal::{self as hal, ErrorKind, Region, Result, Rows};
 
 use crate::WgpuBackend;
@@ -35,6 +39,17 @@ fn read_word(device: &Device, memory: &Buffer) -> Result<u32> {
     let mut word = [0; 4];
     device.downloader.read(&device.queue, &mut word, memory.slice(0, 4))?;
     Ok(u32::from_le_bytes(word))
+}
+
+fn read_all(device: &Device, memory: &Buffer) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; memory.raw.size() as usize];
+    device.downloader.read(&device.queue, &mut bytes, memory.slice(0, memory.raw.size()))?;
+    Ok(bytes)
+}
+
+fn variant_of(source: &str, variant: Variant) -> hal::Program {
+    let declared = anygpu_compiler::Program::new(source, Options::default()).unwrap();
+    hal::Program::new(declared.with_variant(variant).unwrap())
 }
 
 fn kind<T>(outcome: Result<T>) -> Option<ErrorKind> {
@@ -75,6 +90,42 @@ fn a_lost_device_fails_without_a_panic() {
         assert_eq!(kind(read_word(device, &memory)), Some(ErrorKind::Lost));
         assert_eq!(kind(device.timeline.wait(submission)), Some(ErrorKind::Lost));
         assert_eq!(kind(Buffer::new(device.context(), 4, Usage::Storage)), Some(ErrorKind::Lost));
+        Ok(())
+    });
+}
+
+#[test]
+fn an_adapter_opens_afresh_while_its_lost_device_lives() {
+    on_each_adapter(|lost| {
+        lost.context().device.destroy();
+        assert_eq!(
+            kind(buffer_with(lost, &[1; 4]).and_then(|it| read_word(lost, &it))),
+            Some(ErrorKind::Lost)
+        );
+        let adapter = wgpu::Adapter::from_core(lost.context().core.adapter().clone());
+        let fresh = Device::open(&adapter, &Config::of(&adapter))?;
+        assert_eq!(read_word(&fresh, &buffer_with(&fresh, &[1; 4])?)?, 0x0101_0101);
+        Ok(())
+    });
+}
+
+#[test]
+fn queries_alone_finish_work_and_deliver_downloads() {
+    use hal::Device as _;
+    on_each_adapter(|device| {
+        let (queue, memory) = (device.create_queue()?, device.allocate(&hal::Allocation::new(4))?);
+        let (all, mut seen) = (Region { memory: &memory, offset: 0, len: 4 }, [0; 4]);
+        // SAFETY: the handles are this device's, and `seen` is left alone until the work is done.
+        unsafe {
+            device.fill(&queue, all, [1, 2, 3, 4])?;
+            device.queue_download(&queue, seen.as_mut_ptr(), all)?;
+            device.fill(&queue, all, [0; 4])?;
+            let fence = device.record(&queue)?;
+            while !device.query(&fence)? {
+                thread::yield_now();
+            }
+        }
+        assert_eq!(seen, [1, 2, 3, 4]);
         Ok(())
     });
 }

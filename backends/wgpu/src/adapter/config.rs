@@ -3,7 +3,7 @@
 
 use wgpu::{Adapter, Backend, DeviceType, Features};
 
-use super::info;
+use super::{info, memory};
 use crate::rewrite::{Quirks, SubgroupBarrier};
 
 pub(crate) struct Config {
@@ -13,6 +13,8 @@ pub(crate) struct Config {
     /// Whether batches must prove that they ran. wgpu reports an aborted Metal command buffer as
     /// complete, where other APIs report a lost device.
     pub(crate) needs_markers: bool,
+    /// Whether to put a user's buffers in memory that the host can address.
+    pub(crate) shares_memory: bool,
     api: Backend,
     is_lavapipe: bool,
 }
@@ -29,8 +31,22 @@ impl Config {
                 _ => Tuning::INTEGRATED,
             },
             needs_markers: info.backend == Backend::Metal,
+            shares_memory: info.device_type != DeviceType::DiscreteGpu
+                && memory::is_unified(adapter),
             api: info.backend,
             is_lavapipe: info.driver == "llvmpipe",
+        }
+    }
+
+    /// The settings for a `device` that an application has opened on `adapter`.
+    pub(crate) fn adopting(adapter: &Adapter, device: &wgpu::Device) -> Self {
+        // An application can queue work on a buffer at any time, so the host never has it to itself.
+        let shares_memory = false;
+        Self {
+            features: device.features(),
+            limits: device.limits(),
+            shares_memory,
+            ..Self::of(adapter)
         }
     }
 

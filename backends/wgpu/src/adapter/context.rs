@@ -11,17 +11,22 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::config::{Config, Tuning};
-use crate::error::other;
+use crate::error::{other, unsupported};
 use crate::rewrite::Quirks;
 
 pub(crate) struct Context {
     pub(crate) device: wgpu::Device,
     pub(crate) queue: wgpu::Queue,
+    /// The same device. Its methods return the errors that wgpu's own would panic on.
+    pub(crate) core: Arc<wgpu::wgc::device::Device>,
     pub(crate) limits: wgpu::Limits,
     pub(crate) quirks: Quirks,
     pub(crate) tuning: Tuning,
+    /// Whether the host can address the memory of a user's buffers.
+    pub(crate) shares_memory: bool,
     loss: Arc<Loss>,
-    scopes: Arc<ErrorScopes>,
+    /// `None` on an application's device, whose handlers are its own.
+    scopes: Option<Arc<ErrorScopes>>,
     /// Held while a queued download writes to the host's memory. A caller that is told of a loss
     /// may free that memory, so a loss is reported only under this lock.
     host_write: Mutex<()>,
@@ -52,7 +57,7 @@ impl Context {
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         });
-        let (device, queue) = ready(request)
+        let (device, _queue) = ready(request)
             .ok_or_else(|| other("wgpu did not answer"))?
             .map_err(|cause| other(one_line(&cause.to_string())))?;
 
@@ -71,16 +76,36 @@ impl Context {
         device.set_device_lost_callback(move |reason, message| {
             on_loss.record(format!("the driver gave up the device ({reason:?}) {message}"));
         });
+        Ok(Self { loss, scopes: Some(scopes), ..Self::adopt(&device, config)? })
+    }
+
+    /// Uses an application's device, and changes nothing about it.
+    pub(crate) fn adopt(device: &wgpu::Device, config: &Config) -> Result<Self> {
+        let core = core_of(device)?;
+        let queue = core.get_queue().ok_or_else(|| other("the device's queue has been dropped"))?;
         Ok(Self {
-            device,
-            queue,
+            device: device.clone(),
+            queue: wgpu::Queue::from_core(queue),
+            core,
             limits: config.limits.clone(),
             quirks: config.quirks(),
             tuning: config.tuning,
-            loss,
-            scopes,
+            shares_memory: config.shares_memory,
+            loss: Arc::default(),
+            scopes: None,
             host_write: Mutex::new(()),
         })
+    }
+
+    /// Whether the device is an application's.
+    pub(crate) fn is_adopted(&self) -> bool {
+        self.scopes.is_none()
+    }
+
+    /// A handle to the device, for creating one buffer. When a buffer is dropped, wgpu scans all
+    /// that were created through the same handle.
+    pub(crate) fn buffer_maker(&self) -> wgpu::Device {
+        wgpu::Device::from_core(Arc::clone(&self.core))
     }
 
     /// Any binding may start at a multiple of this many bytes.
@@ -91,6 +116,10 @@ impl Context {
 
     /// Fails if the device is lost.
     pub(crate) fn check(&self) -> Result<()> {
+        // The callback that would say why is the application's.
+        if self.is_adopted() && !self.core.is_valid() {
+            self.loss.record("the application's device was lost or destroyed");
+        }
         self.loss.0.get().map_or(Ok(()), |first| Err(self.report(first)))
     }
 
@@ -113,16 +142,47 @@ impl Context {
     /// Runs `create`, and returns any error that wgpu reports meanwhile, without losing the device.
     pub(crate) fn catch<T>(&self, create: impl FnOnce(&wgpu::Device) -> T) -> Result<T> {
         let thread = thread::current().id();
-        self.scopes.lock().insert(thread, None);
+        if let Some(scopes) = &self.scopes {
+            scopes.lock().insert(thread, None);
+        }
         // naga's writers panic on some valid modules, and wgpu's locks do not poison.
-        let created = catch_quietly(|| create(&self.device));
-        let caught = self.scopes.lock().remove(&thread).flatten();
+        let (created, error) = self.scoped(|| catch_quietly(|| create(&self.device)));
+        let caught = match &self.scopes {
+            Some(scopes) => scopes.lock().remove(&thread).flatten(),
+            None => error.as_ref().map(creation_error),
+        };
         self.check()?;
         caught.map_or(Ok(()), Err)?;
         created.map_err(|text| {
             Error::new(ErrorKind::Unsupported, format!("wgpu or naga panicked: {text}"))
         })
     }
+
+    /// Runs a call that is part of queued work, so that an error loses the device.
+    pub(crate) fn losing_on_error<T>(&self, call: impl FnOnce() -> T) -> Result<T> {
+        let (value, error) = self.scoped(call);
+        error.map_or(Ok(value), |cause| Err(self.lose(cause)))
+    }
+
+    /// Runs `call`. On an application's device it also returns any error that wgpu reports
+    /// meanwhile, and keeps that from the application's handler.
+    pub(crate) fn scoped<T>(&self, call: impl FnOnce() -> T) -> (T, Option<wgpu::Error>) {
+        if !self.is_adopted() {
+            return (call(), None);
+        }
+        // Scopes must end in reverse order, as locals do even in a panic.
+        let invalid = self.device.push_error_scope(wgpu::ErrorFilter::Validation);
+        let internal = self.device.push_error_scope(wgpu::ErrorFilter::Internal);
+        let no_room = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let value = call();
+        // A lack of memory comes first, since it makes later calls invalid.
+        let errors = [no_room, internal, invalid].map(|scope| ready(scope.pop()).flatten());
+        (value, errors.into_iter().flatten().next())
+    }
+}
+
+pub(crate) fn core_of(device: &wgpu::Device) -> Result<Arc<wgpu::wgc::device::Device>> {
+    device.as_core().ok_or_else(|| unsupported("a device that is not native"))
 }
 
 /// The value of one of wgpu's futures. Outside a browser they are complete from the start.

@@ -3,6 +3,8 @@
 use anygpu_hal::{DeviceClass, DeviceInfo, Feature, Limits, PciAddress, Vendor};
 use wgpu::{Adapter, AdapterInfo, DeviceType, Features};
 
+use super::memory;
+
 /// wgpu copies and binds in multiples of this many bytes.
 pub(crate) const WORD: u64 = wgpu::COPY_BUFFER_ALIGNMENT;
 
@@ -24,6 +26,15 @@ const FEATURES: [(Feature, Features); 6] = [
 ];
 
 pub(crate) fn describe(adapter: &Adapter) -> DeviceInfo {
+    describe_as(adapter, adapter.features(), &adapter.limits())
+}
+
+/// Describes a device of `adapter` that has these features and limits.
+pub(crate) fn describe_as(
+    adapter: &Adapter,
+    features: Features,
+    granted: &wgpu::Limits,
+) -> DeviceInfo {
     let raw = adapter.get_info();
     let class = match raw.device_type {
         DeviceType::DiscreteGpu => DeviceClass::Discrete,
@@ -34,9 +45,9 @@ pub(crate) fn describe(adapter: &Adapter) -> DeviceInfo {
     info.vendor = (raw.vendor != 0).then_some(Vendor(raw.vendor));
     info.pci_address = pci_address(&raw);
     info.driver = format!("{:?} {} {}", raw.backend, raw.driver, raw.driver_info).trim().to_owned();
-    info.memory_bytes = memory_bytes(adapter);
-    info.limits = limits(&adapter.limits());
-    let present = FEATURES.into_iter().filter(|(_, needs)| adapter.features().contains(*needs));
+    info.memory_bytes = memory::total_bytes(adapter);
+    info.limits = limits(granted);
+    let present = FEATURES.into_iter().filter(|(_, needs)| features.contains(*needs));
     info.features = present.map(|(feature, _)| feature).collect();
     if info.features.contains(Feature::Subgroups) {
         info.subgroup_sizes = Some(raw.subgroup_min_size..=raw.subgroup_max_size);
@@ -82,23 +93,4 @@ fn limits(raw: &wgpu::Limits) -> Limits {
     limits.max_workgroup_bytes = raw.max_compute_workgroup_storage_size.into();
     limits.max_launch_groups = [raw.max_compute_workgroups_per_dimension; 3];
     limits
-}
-
-/// The size of the device's largest heap. wgpu does not report it, so Vulkan is asked directly.
-#[cfg(any(windows, target_os = "linux"))]
-fn memory_bytes(adapter: &Adapter) -> Option<u64> {
-    const DEVICE_LOCAL: u32 = 1;
-    // SAFETY: the handles are only queried, and `adapter` keeps them alive meanwhile.
-    let memory = unsafe {
-        let vulkan = adapter.as_hal::<wgpu::hal::api::Vulkan>()?;
-        let instance = vulkan.shared_instance().raw_instance();
-        instance.get_physical_device_memory_properties(vulkan.raw_physical_device())
-    };
-    let heaps = memory.memory_heaps_as_slice().iter();
-    heaps.filter(|heap| heap.flags.as_raw() & DEVICE_LOCAL != 0).map(|heap| heap.size).max()
-}
-
-#[cfg(not(any(windows, target_os = "linux")))]
-fn memory_bytes(_: &Adapter) -> Option<u64> {
-    None
 }

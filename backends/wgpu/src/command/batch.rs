@@ -26,6 +26,13 @@ struct Pass {
     bound: Option<(BindGroupKey, SmallVec<[u32; 8]>)>,
 }
 
+/// The number of workgroups on each axis of a dispatch.
+#[derive(Clone, Copy)]
+pub(super) enum Size<'a> {
+    Known([u32; 3]),
+    InMemory(Slice<'a>),
+}
+
 /// A pipeline's id, and each binding's buffer id, offset and length.
 type BindGroupKey = (u64, SmallVec<[[u64; 3]; 8]>);
 
@@ -63,12 +70,20 @@ impl Batch {
         pipeline: &Pipeline,
         slices: &[Slice<'_>],
         dynamic_offsets: SmallVec<[u32; 8]>,
-        groups: [u32; 3],
+        size: Size<'_>,
     ) -> Result<()> {
-        let [x, y, z] = groups;
-        self.bind(context, pipeline, slices, dynamic_offsets)?.dispatch_workgroups(x, y, z);
-        let invocations =
-            groups.map(u64::from).into_iter().fold(pipeline.invocations, u64::saturating_mul);
+        let pass = self.bind(context, pipeline, slices, dynamic_offsets)?;
+        let invocations = match size {
+            Size::Known(groups @ [x, y, z]) => {
+                pass.dispatch_workgroups(x, y, z);
+                groups.map(u64::from).into_iter().fold(pipeline.invocations, u64::saturating_mul)
+            }
+            Size::InMemory(counts) => {
+                pass.dispatch_workgroups_indirect(&counts.buffer.raw, counts.offset);
+                // Its cost is not known. If it is high, the batch is only a little late.
+                pipeline.invocations
+            }
+        };
         self.work = self.work.saturating_add(invocations);
         Ok(())
     }

@@ -2,7 +2,8 @@
 
 use anygpu_hal::{ErrorKind, Result};
 
-use super::bind::{Argument, Groups, binding_len, dispatch, try_dispatch};
+use super::bind::{Argument, Groups, dispatch, try_dispatch};
+use super::placement::binding_len;
 use super::{Blitter, Queue};
 use crate::error::other;
 use crate::resource::{Kernel, Usage};
@@ -14,10 +15,11 @@ pub(crate) fn launch(
     blitter: &Blitter,
     kernel: &Kernel,
     arguments: &[Argument<'_>],
-    groups: Groups,
+    groups: Groups<'_>,
 ) -> Result<()> {
     let mut staged = Vec::new();
-    for (position, view) in try_dispatch(queue, kernel, arguments, groups)? {
+    for position in try_dispatch(queue, kernel, arguments, groups)? {
+        let Argument::Buffer(view) = arguments[position] else { continue };
         let copy = queue.scratch(binding_len(&kernel.slots[position], view.len), Usage::Storage)?;
         blitter.copy(queue, copy.slice(0, view.len), view)?;
         staged.push((position, view, copy));
@@ -26,6 +28,12 @@ pub(crate) fn launch(
         return Ok(());
     }
 
+    kernel.staging_notice.call_once_force(|_| {
+        let parameters = kernel.program.parameters();
+        let names: Vec<_> = staged.iter().map(|it| parameters[it.0].name()).collect();
+        let kernel = kernel.program.entry_point();
+        tracing::warn!(kernel, ?names, "copies these arguments at each launch, to bind them");
+    });
     let mut arguments = arguments.to_vec();
     for (position, view, copy) in &staged {
         arguments[*position] = Argument::Buffer(copy.slice(0, view.len));

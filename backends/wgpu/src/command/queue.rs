@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 use anygpu_hal::Result;
 use smallvec::SmallVec;
 
-use super::batch::Batch;
+use super::batch::{Batch, Size};
 use super::marker::{MAX_MARKERS_AT_ONCE, Markers, SLOTS_BYTES};
 use super::timeline::{Submission, Timeline};
 use crate::adapter::WORD;
-use crate::resource::{Buffer, Pipeline, Slice, Usage};
-use crate::rewrite::{Header, Reads, header_bytes};
+use crate::resource::{Buffer, Form, Pipeline, Slice, Usage};
+use crate::rewrite::{Header, header_bytes};
 
 /// The most plain data in one batch.
 const MAX_DATA_BYTES: u64 = 1 << 20;
@@ -110,12 +110,12 @@ impl Queue {
         encoder.resolve_query_set(query, 0..1, &target.buffer.raw, target.offset);
     }
 
-    /// Runs `pipeline` over `groups`. `bindings` are in the order of its layout.
+    /// Runs `pipeline` with `bindings`, which are in the order of its layout.
     pub(super) fn dispatch(
         &mut self,
         pipeline: &Pipeline,
         bindings: &[Binding<'_>],
-        groups: [u32; 3],
+        size: Size<'_>,
     ) -> Result<()> {
         let alignment = self.timeline.context.binding_alignment();
         let data_bytes = bindings.iter().map(|binding| match binding {
@@ -126,14 +126,14 @@ impl Queue {
         if self.batch.as_ref().is_some_and(|batch| !batch.is_in_pass()) {
             self.mark_copies();
         }
-        self.encode_dispatch(pipeline, bindings, groups)
+        self.encode_dispatch(pipeline, bindings, size)
     }
 
     fn encode_dispatch(
         &mut self,
         pipeline: &Pipeline,
         bindings: &[Binding<'_>],
-        groups: [u32; 3],
+        size: Size<'_>,
     ) -> Result<()> {
         let alignment = self.timeline.context.binding_alignment();
         // With a dynamic offset, launches that differ only in plain data share a bind group.
@@ -157,7 +157,7 @@ impl Queue {
         }
 
         let batch = self.batch.get_or_insert_with(|| Batch::new(&self.timeline.context));
-        batch.dispatch(&self.timeline.context, pipeline, &slices, dynamic_offsets, groups)
+        batch.dispatch(&self.timeline.context, pipeline, &slices, dynamic_offsets, size)
     }
 
     /// A temporary buffer for the commands that follow. wgpu frees it once it is dropped and they
@@ -202,13 +202,17 @@ impl Queue {
         let copy = self.read_back_markers();
         let Some(batch) = self.batch.take() else { return Ok(self.latest) };
         let copy = copy.map_err(|cause| self.timeline.context.lose(cause))?;
-        // A write costs about as much as a submission, and a loop often has nothing new to write.
-        if !self.written.starts_with(&self.data) {
-            self.timeline.context.queue.write_buffer(&self.data_buffer.raw, 0, &self.data);
-            mem::swap(&mut self.written, &mut self.data);
-        }
-        self.data.clear();
-        self.latest = self.timeline.submit(batch.finish())?;
+        let context = &self.timeline.context;
+        let commands = context.losing_on_error(|| {
+            // A write costs about as much as a submission, and a loop often has nothing new to write.
+            if !self.written.starts_with(&self.data) {
+                context.queue.write_buffer(&self.data_buffer.raw, 0, &self.data);
+                mem::swap(&mut self.written, &mut self.data);
+            }
+            self.data.clear();
+            batch.finish()
+        })?;
+        self.latest = self.timeline.submit(commands)?;
         if let Some((markers, copy)) = self.markers.as_mut().zip(copy) {
             self.timeline.expect_markers(self.latest, markers.finish_batch(copy));
         }
@@ -217,6 +221,14 @@ impl Queue {
             self.held_scratch.push_back((self.latest, mem::take(&mut self.new_scratch)));
         }
         Ok(self.latest)
+    }
+
+    /// As [`submit`](Self::submit), and it also covers what an application has queued on its device.
+    pub(crate) fn fence(&mut self) -> Result<Submission> {
+        if self.timeline.context.is_adopted() {
+            self.batch.get_or_insert_with(|| Batch::new(&self.timeline.context));
+        }
+        self.submit()
     }
 
     /// Submits the open batch, unless it can take a command with `bytes` of plain data.
@@ -246,8 +258,9 @@ impl Queue {
             Binding::Buffer(markers.slots()),
             Binding::Data { bytes: bytemuck::bytes_of(&marker), len: 2 * WORD },
         ];
-        let pipeline = markers.kernel.pipeline(&self.timeline.context, Reads::AsDeclared);
-        let marked = pipeline.and_then(|it| self.encode_dispatch(it, &bindings, [1; 3]));
+        let pipeline = markers.kernel.pipeline(&self.timeline.context, &Form::default());
+        let marked =
+            pipeline.and_then(|it| self.encode_dispatch(&it, &bindings, Size::Known([1; 3])));
         self.markers = Some(markers);
         marked
     }

@@ -38,11 +38,17 @@ impl Timeline {
     }
 
     pub(super) fn submit(&self, commands: wgpu::CommandBuffer) -> Result<Submission> {
-        self.context.check()?;
-        let core = self.context.queue.as_core().zip(commands.as_core());
-        let index = core.and_then(|(queue, commands)| queue.submit(&[commands]));
-        self.context.check()?;
-        index.map(Submission).ok_or_else(|| self.context.lose("wgpu refused a batch of work"))
+        let context = &self.context;
+        context.check()?;
+        let core = context.queue.as_core().zip(commands.as_core());
+        // An error beside an index is from a callback of the application's, or is a loss.
+        let (index, error) =
+            context.scoped(|| core.and_then(|(queue, commands)| queue.submit(&[commands])));
+        context.check()?;
+        index.map(Submission).ok_or_else(|| match error {
+            Some(cause) => context.lose(cause),
+            None => context.lose("wgpu refused a batch of work"),
+        })
     }
 
     pub(crate) fn wait(&self, submission: Submission) -> Result<()> {
@@ -57,9 +63,8 @@ impl Timeline {
     fn poll(&self, submission: Submission, timeout: Option<Duration>) -> Result<bool> {
         let context = &self.context;
         context.check()?;
-        let core = context.device.as_core().ok_or_else(|| context.lose("wgpu is not native"))?;
         let wait = wgpu::wgt::PollType::Wait { submission_index: Some(submission.0), timeout };
-        let done = match core.poll(wait) {
+        let done = match context.core.poll(wait) {
             Ok(_) => true,
             Err(cause) if matches!(cause.to_poll_error(), Some(wgpu::PollError::Timeout)) => false,
             Err(cause) => return Err(context.lose(cause)),

@@ -6,6 +6,7 @@ mod staging;
 pub(crate) mod timestamp;
 mod upload;
 
+use std::ptr::NonNull;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -13,10 +14,12 @@ use anygpu_hal::{self as hal, Region, Result};
 use smallvec::SmallVec;
 
 use crate::adapter::{Config, Context};
-use crate::command::{self, Argument, Blitter, Groups, Queue, SharedQueue, Submission, Timeline};
+use crate::command::{
+    self, Argument, Blitter, Groups, Planner, Queue, SharedQueue, Submission, Timeline,
+};
 use crate::error::unsupported;
 use crate::resource::heap::{Heap, slice_of};
-use crate::resource::{Kernel, Slice};
+use crate::resource::{Kernel, Slice, get_or_try_init};
 use download::{Downloader, Readback};
 use timestamp::Timestamps;
 use upload::Uploader;
@@ -27,6 +30,7 @@ pub(crate) struct Device {
     pub(crate) queue: SharedQueue,
     pub(crate) heap: Heap,
     pub(crate) blitter: Blitter,
+    planner: OnceLock<Planner>,
     uploader: Uploader,
     pub(crate) downloader: Downloader,
     pub(crate) timestamps: Timestamps,
@@ -49,22 +53,32 @@ impl Fence {
 
 impl Device {
     pub(crate) fn open(adapter: &wgpu::Adapter, config: &Config) -> Result<Self> {
-        let timeline = Arc::new(Timeline::new(Context::open(adapter, config)?));
+        Self::new(Context::open(adapter, config)?, config)
+    }
+
+    pub(crate) fn new(context: Context, config: &Config) -> Result<Self> {
+        let is_software = context.device.adapter_info().device_type == wgpu::DeviceType::Cpu;
+        let timeline = Arc::new(Timeline::new(context));
         Ok(Self {
             queue: SharedQueue::new(Queue::new(Arc::clone(&timeline), config.needs_markers)?)?,
             heap: Heap::default(),
             blitter: Blitter::default(),
+            planner: OnceLock::new(),
             uploader: Uploader::default(),
             downloader: Downloader::new(Arc::clone(&timeline)),
             timestamps: Timestamps::default(),
             timeline,
-            is_software: adapter.get_info().device_type == wgpu::DeviceType::Cpu,
+            is_software,
             defect: OnceLock::new(),
         })
     }
 
     pub(crate) fn context(&self) -> &Context {
         &self.timeline.context
+    }
+
+    fn planner(&self) -> Result<&Planner> {
+        get_or_try_init(&self.planner, || Planner::new(self.context()))
     }
 
     pub(crate) fn upload_bytes(&self, target: Slice<'_>, source: &[u8]) -> Result<()> {
@@ -90,11 +104,11 @@ impl Device {
 // SAFETY:
 // 1. All work goes through one wgpu queue, in order. Kernels are rewritten to stay inside their
 //    views. A transfer may rewrite the other bytes of a word, but unchanged, and with no other work
-//    on that buffer running.
+//    on that buffer running. The host is lent only whole words.
 // 2. The queue is behind a lock, and wgpu has no current device.
 // 3. `Context` turns every error of queued work into a loss, and `Timeline` checks for one after
 //    each wait. Where an aborted batch gives no error, its markers show it.
-// 4. `Context` replaces wgpu's panicking error handler, and `Timeline` its `poll`.
+// 4. `Context` keeps errors from wgpu's panicking handler, and `Timeline` replaces its `poll`.
 unsafe impl hal::Device for Device {
     fn allocate(&self, allocation: &hal::Allocation) -> Result<hal::Memory> {
         match allocation.kind {
@@ -111,6 +125,13 @@ unsafe impl hal::Device for Device {
 
     fn compile(&self, program: &hal::Program) -> Result<hal::Code> {
         Kernel::new(self.context(), program).map(hal::Code::new)
+    }
+
+    fn compile_variant(&self, program: &hal::Program) -> Result<hal::Code> {
+        if program.is_indirect() {
+            self.planner()?;
+        }
+        self.compile(program)
     }
 
     unsafe fn fill(&self, _: &hal::Queue, target: Region<'_>, pattern: [u8; 4]) -> Result<()> {
@@ -144,14 +165,23 @@ unsafe impl hal::Device for Device {
             _ => Err(unsupported("this kind of argument")),
         });
         let arguments = arguments.collect::<Result<SmallVec<[_; 8]>>>()?;
-        let kernel = code.get()?;
-        let groups = Groups { first: launch.first_group, count: launch.groups, grid: launch.grid };
-        self.queue
-            .enqueue(|queue| command::launch(queue, &self.blitter, kernel, &arguments, groups))
+        let kernel: &Kernel = code.get()?;
+        self.queue.enqueue(|queue| {
+            let hal::Launch { first_group: first, groups: count, grid, indirect, .. } = *launch;
+            let groups = match indirect {
+                Some(counts) => self.planner()?.plan(
+                    queue,
+                    slice_of(counts)?,
+                    kernel.program.workgroup_size(),
+                )?,
+                None => Groups::Known { first, count, grid },
+            };
+            command::launch(queue, &self.blitter, kernel, &arguments, groups)
+        })
     }
 
     unsafe fn record(&self, _: &hal::Queue) -> Result<hal::Fence> {
-        self.queue.lock().submit().map(Fence::Plain).map(hal::Fence::new)
+        self.queue.lock().fence().map(Fence::Plain).map(hal::Fence::new)
     }
 
     unsafe fn query(&self, fence: &hal::Fence) -> Result<bool> {
@@ -197,6 +227,10 @@ unsafe impl hal::Device for Device {
     unsafe fn queue_wait(&self, _: &hal::Queue, _: &hal::Fence) -> Result<()> {
         // The fence is on the one queue already.
         self.context().check()
+    }
+
+    unsafe fn host_address(&self, region: Region<'_>) -> Option<NonNull<u8>> {
+        slice_of(region).ok()?.host_address()
     }
 
     fn trim(&self) {

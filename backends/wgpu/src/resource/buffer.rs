@@ -1,21 +1,24 @@
 //! Buffers, slices of them, and mapping them for the host.
 
 use std::fmt::Display;
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use anygpu_hal::{Error, Result};
 use wgpu::BufferUsages;
 
+use super::unified::{self, HostView};
 use crate::adapter::{Context, WORD};
 use crate::error::other;
 
 /// A buffer of whole words, so that the word around any of its bytes can be bound and copied.
 #[derive(Clone)]
 pub(crate) struct Buffer {
-    /// A unique id, which is cheaper to compare and to keep than the buffer itself.
+    /// A unique id, which is cheaper to keep than the buffer itself.
     pub(crate) id: u64,
     pub(crate) raw: wgpu::Buffer,
+    host_view: Option<HostView>,
 }
 
 /// Who reads and writes a [`Buffer`].
@@ -23,6 +26,10 @@ pub(crate) struct Buffer {
 pub(crate) enum Usage {
     /// Kernels and copies.
     Storage,
+    /// As `Storage`, for a user's data. The host or an application's own passes may use it too.
+    User,
+    /// The plan of an indirect launch.
+    Plan,
     /// Staging for an upload. It starts out mapped.
     Upload,
     Download,
@@ -31,26 +38,34 @@ pub(crate) enum Usage {
 
 impl Buffer {
     pub(crate) fn new(context: &Context, bytes: u64, usage: Usage) -> Result<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let copies = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let storage = BufferUsages::STORAGE | BufferUsages::UNIFORM | copies;
+        let drawing = BufferUsages::VERTEX | BufferUsages::INDEX | BufferUsages::INDIRECT;
         let descriptor = wgpu::BufferDescriptor {
             label: None,
             size: bytes.next_multiple_of(WORD),
             usage: match usage {
-                Usage::Storage => BufferUsages::STORAGE | BufferUsages::UNIFORM | copies,
+                Usage::User if context.is_adopted() => storage | drawing,
+                Usage::Storage | Usage::User => storage,
+                Usage::Plan => storage | BufferUsages::INDIRECT,
                 Usage::Upload => BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC,
                 Usage::Download => BufferUsages::MAP_READ | BufferUsages::COPY_DST,
                 Usage::Timestamp => BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC,
             },
             mapped_at_creation: usage == Usage::Upload,
         };
-        let raw = context.catch(|device| {
-            // When a buffer is dropped, wgpu scans all that were created through the same handle to
-            // the device. So each buffer gets a handle of its own.
-            let own_handle = device.as_core().map(wgpu::Device::from_core);
-            own_handle.as_ref().unwrap_or(device).create_buffer(&descriptor)
-        })?;
-        Ok(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), raw })
+        let is_possible = (1..=context.limits.max_buffer_size).contains(&descriptor.size);
+        if usage == Usage::User && context.shares_memory && is_possible {
+            let (raw, view) = unified::create(context, &descriptor)?;
+            return Ok(Self { host_view: Some(view), ..Self::from_raw(raw) });
+        }
+        context.catch(|_| context.buffer_maker().create_buffer(&descriptor)).map(Self::from_raw)
+    }
+
+    /// Wraps a buffer whose size is whole words.
+    pub(crate) fn from_raw(raw: wgpu::Buffer) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), raw, host_view: None }
     }
 
     pub(crate) fn slice(&self, offset: u64, len: u64) -> Slice<'_> {
@@ -68,7 +83,16 @@ pub(crate) struct Slice<'a> {
 
 impl<'a> Slice<'a> {
     pub(crate) fn shares_buffer(self, other: Slice<'_>) -> bool {
-        self.buffer.id == other.buffer.id
+        // An application may have given us one buffer twice, under two ids.
+        self.buffer.raw == other.buffer.raw
+    }
+
+    /// Where the host finds it, if it may use it while the device works on the bytes around it.
+    /// That takes whole words, since a transfer rewrites all of any word that it touches.
+    pub(crate) fn host_address(self) -> Option<NonNull<u8>> {
+        let start = self.buffer.host_view.as_ref()?.start.as_ptr();
+        let is_whole = self.misalignment() == 0 && self.len.is_multiple_of(WORD);
+        NonNull::new(start.wrapping_add(self.offset as usize)).filter(|_| is_whole)
     }
 
     /// How far into a word it starts, in bytes.

@@ -2,7 +2,8 @@
 //!
 //! A wgpu buffer has an entry in the tables of every batch, and may take 64 KiB however small it
 //! is. But a launch that reads one part of a buffer and writes another needs a second pipeline. So
-//! a program with few buffers shares none.
+//! a program with few buffers shares none. Nor does an application's device, where whoever borrows
+//! a block could reach its neighbours.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -44,16 +45,16 @@ pub(crate) struct Block {
 }
 
 enum Origin {
-    Large,
+    Uncounted,
     Dedicated(Arc<Mutex<State>>),
     Slab { size: u64, heap: Arc<Mutex<State>> },
 }
 
 impl Heap {
     pub(crate) fn allocate(&self, context: &Context, bytes: u64) -> Result<Block> {
-        let create = |bytes| Buffer::new(context, bytes, Usage::Storage);
-        if bytes > MAX_SMALL_BYTES {
-            return Ok(Block { buffer: create(bytes)?, offset: 0, origin: Origin::Large });
+        let create = |bytes| Buffer::new(context, bytes, Usage::User);
+        if bytes > MAX_SMALL_BYTES || context.is_adopted() {
+            return create(bytes).map(Block::whole);
         }
         let (mut state, heap) = (self.0.lock(), Arc::clone(&self.0));
         if state.dedicated < MAX_DEDICATED {
@@ -89,6 +90,10 @@ pub(crate) fn slice_of(region: Region<'_>) -> Result<Slice<'_>> {
 }
 
 impl Block {
+    pub(crate) fn whole(buffer: Buffer) -> Self {
+        Self { buffer, offset: 0, origin: Origin::Uncounted }
+    }
+
     pub(crate) fn slice(&self, offset: u64, len: u64) -> Slice<'_> {
         self.buffer.slice(self.offset + offset, len)
     }
@@ -97,7 +102,7 @@ impl Block {
 impl Drop for Block {
     fn drop(&mut self) {
         match &self.origin {
-            Origin::Large => {}
+            Origin::Uncounted => {}
             Origin::Dedicated(heap) => heap.lock().dedicated -= 1,
             &Origin::Slab { size, ref heap } => {
                 let (mut state, key) = (heap.lock(), (size, self.buffer.id));

@@ -2,7 +2,10 @@
 
 mod buffer;
 pub(crate) mod heap;
+mod kernel;
 mod pipeline;
+mod unified;
 
 pub(crate) use buffer::{Buffer, Mapping, Slice, Usage, map_error};
-pub(crate) use pipeline::{Kernel, Pipeline, get_or_try_init};
+pub(crate) use kernel::{Form, Kernel};
+pub(crate) use pipeline::{Pipeline, get_or_try_init};

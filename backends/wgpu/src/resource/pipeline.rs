@@ -4,55 +4,13 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use anygpu_compiler::{Options, on_large_stack};
 use anygpu_hal::{Program, Result};
 use smallvec::SmallVec;
 use wgpu::{BufferBindingType, BufferSize};
 
 use super::Slice;
 use crate::adapter::Context;
-use crate::error::other;
-use crate::rewrite::{self, Reads, Slot, SlotKind};
-
-/// A kernel, compiled for one device.
-pub(crate) struct Kernel {
-    program: Program,
-    /// Its bindings, which follow the header's.
-    pub(crate) slots: Vec<Slot>,
-    as_declared: Pipeline,
-    /// For launches that read and write views of one buffer. It is compiled on first need.
-    with_writable_reads: OnceLock<Pipeline>,
-}
-
-impl Kernel {
-    /// Compiles `program`. Call it on a large stack.
-    pub(crate) fn new(context: &Context, program: &Program) -> Result<Self> {
-        let slots = rewrite::slots(program.internal());
-        let as_declared = Pipeline::new(context, program, &slots, Reads::AsDeclared)?;
-        Ok(Self {
-            program: program.clone(),
-            slots,
-            as_declared,
-            with_writable_reads: OnceLock::new(),
-        })
-    }
-
-    /// Compiles one of the backend's own kernels.
-    pub(crate) fn from_wgsl(context: &Context, source: &str) -> Result<Self> {
-        let checked = anygpu_compiler::Program::new(source, Options::default()).map_err(other)?;
-        on_large_stack(|| Self::new(context, &Program::new(checked))).map_err(other)?
-    }
-
-    pub(crate) fn pipeline(&self, context: &Context, reads: Reads) -> Result<&Pipeline> {
-        match reads {
-            Reads::AsDeclared => Ok(&self.as_declared),
-            Reads::Writable => get_or_try_init(&self.with_writable_reads, || {
-                on_large_stack(|| Pipeline::new(context, &self.program, &self.slots, reads))
-                    .map_err(other)?
-            }),
-        }
-    }
-}
+use crate::rewrite::{self, PLAN_BYTES, Reads, Slot, SlotKind};
 
 /// One form of a kernel, with everything that it takes in a single bind group.
 pub(crate) struct Pipeline {
@@ -63,17 +21,25 @@ pub(crate) struct Pipeline {
     pub(crate) dynamic: Vec<bool>,
     /// The number of invocations in a workgroup.
     pub(crate) invocations: u64,
+    pub(crate) header_bytes: u64,
     layout: wgpu::BindGroupLayout,
 }
 
 impl Pipeline {
-    fn new(context: &Context, program: &Program, slots: &[Slot], reads: Reads) -> Result<Self> {
+    /// Call it on a large stack.
+    pub(super) fn new(
+        context: &Context,
+        program: &Program,
+        slots: &[Slot],
+        reads: Reads,
+    ) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let label = Some(program.entry_point());
         let module = rewrite::module(program.internal(), slots, reads, context.quirks)?;
         let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
         let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..Default::default() };
-        let (entries, dynamic): (Vec<_>, _) = layout_entries(context, slots, reads).unzip();
+        let (entries, dynamic): (Vec<_>, _) =
+            layout_entries(context, slots, reads, program.is_indirect()).unzip();
 
         let (raw, layout) = context.catch(|device| {
             // SAFETY: the only check left out is the bound on loops, and the rewritten module has
@@ -108,7 +74,9 @@ impl Pipeline {
             (raw, layout)
         })?;
         let invocations = program.workgroup_size().map(u64::from).into_iter().product();
-        Ok(Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), raw, dynamic, invocations, layout })
+        let (id, header_bytes) =
+            (NEXT_ID.fetch_add(1, Ordering::Relaxed), rewrite::header_bytes(slots));
+        Ok(Self { id, raw, dynamic, invocations, header_bytes, layout })
     }
 
     pub(crate) fn bind(&self, context: &Context, slices: &[Slice<'_>]) -> Result<wgpu::BindGroup> {
@@ -125,14 +93,16 @@ impl Pipeline {
     }
 }
 
-/// The header's entry and then each slot's, with whether it takes a dynamic offset.
+/// The entries of the header, each slot and any plan, each with whether it takes a dynamic offset.
 fn layout_entries(
     context: &Context,
     slots: &[Slot],
     reads: Reads,
+    is_indirect: bool,
 ) -> impl Iterator<Item = (wgpu::BindGroupLayoutEntry, bool)> {
     let header = (SlotKind::Uniform, rewrite::header_bytes(slots));
     let bindings = [header].into_iter().chain(slots.iter().map(|slot| (slot.kind, slot.min_bytes)));
+    let bindings = bindings.chain(is_indirect.then_some((SlotKind::Uniform, PLAN_BYTES)));
     let mut dynamic_uniforms = 0..context.limits.max_dynamic_uniform_buffers_per_pipeline_layout;
     let mut dynamic_storage = 0..context.limits.max_dynamic_storage_buffers_per_pipeline_layout;
     (0..).zip(bindings).map(move |(binding, (kind, min_bytes))| {

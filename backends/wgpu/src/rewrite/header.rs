@@ -1,11 +1,18 @@
-//! The hidden uniform that tells a kernel where its dispatch and its views are.
+//! The hidden uniforms that tell a kernel where its dispatch and its views are.
 //!
 //! ```wgsl
 //! struct Header {
 //!     first_group: vec3u,
 //!     grid: vec3u,
-//!     // For each slot with a runtime-sized array: elements to skip, and elements in the view.
+//!     // For each slot that has a runtime-sized array or a flat binding: the elements to skip, or
+//!     // the bytes in a flat binding, and the length of the array.
 //!     view: vec2u,
+//! }
+//!
+//! // Only in an indirect launch, which ignores the header's `first_group` and `grid`.
+//! struct Plan {
+//!     dispatch: vec3u,
+//!     grid: vec3u,
 //! }
 //! ```
 
@@ -18,14 +25,17 @@ use smallvec::SmallVec;
 use super::slots::Slot;
 
 pub(super) const FIRST_GROUP_MEMBER: u32 = 0;
+pub(super) const DISPATCH_MEMBER: u32 = 0;
+/// Of the header, and of the plan.
 pub(super) const GRID_MEMBER: u32 = 1;
 const FIRST_VIEW_MEMBER: u32 = 2;
 const VIEWS_OFFSET: u32 = 32;
 const VIEW_BYTES: u32 = 8;
 const ALIGNMENT: u32 = 16;
+pub(crate) const PLAN_BYTES: u64 = 32;
 
 pub(crate) fn header_bytes(slots: &[Slot]) -> u64 {
-    let views = slots.iter().filter(|slot| slot.array.is_some()).count() as u32;
+    let views = slots.iter().filter(|slot| slot.is_in_header()).count() as u32;
     (VIEWS_OFFSET + views * VIEW_BYTES).next_multiple_of(ALIGNMENT).into()
 }
 
@@ -37,7 +47,7 @@ impl Header {
         Self(SmallVec::from_slice(&[x, y, z, 0, width, height, depth, 0]))
     }
 
-    /// Describes the next slot that has a runtime-sized array.
+    /// Describes the next slot that [is in the header](Slot::is_in_header).
     pub(crate) fn push_view(&mut self, skipped: u32, len: u32) {
         self.0.extend([skipped, len]);
     }
@@ -48,22 +58,23 @@ impl Header {
     }
 }
 
-/// The header as a module sees it.
+/// The header and the plan as a module sees them.
 pub(crate) struct HeaderVariable {
     pub(super) handle: Handle<GlobalVariable>,
-    /// Each variable with a runtime-sized array, and the member that describes its view.
-    pub(super) views: Vec<(Handle<GlobalVariable>, u32)>,
+    pub(super) plan: Option<Handle<GlobalVariable>>,
+    /// Each slot that is in the header, and the member that describes its view.
+    pub(super) views: Vec<(Slot, u32)>,
 }
 
 impl HeaderVariable {
-    pub(super) fn declare(module: &mut Module, slots: &[Slot]) -> Self {
-        let arrays = slots.iter().filter(|slot| slot.array.is_some()).map(|slot| slot.variable);
-        let views: Vec<_> = arrays.zip(FIRST_VIEW_MEMBER..).collect();
+    pub(super) fn declare(module: &mut Module, slots: &[Slot], is_indirect: bool) -> Self {
+        let described = slots.iter().copied().filter(Slot::is_in_header);
+        let views: Vec<_> = described.zip(FIRST_VIEW_MEMBER..).collect();
 
-        let mut declare_type =
-            |name, inner| module.types.insert(Type { name, inner }, Span::UNDEFINED);
-        let [pair, triple] = [VectorSize::Bi, VectorSize::Tri]
-            .map(|size| declare_type(None, Scalar::U32.to_inner_vector(size)));
+        let [pair, triple] = [VectorSize::Bi, VectorSize::Tri].map(|size| {
+            let inner = Scalar::U32.to_inner_vector(size);
+            module.types.insert(Type { name: None, inner }, Span::UNDEFINED)
+        });
         let member = |name: &str, ty, offset| StructMember {
             name: Some(name.to_owned()),
             ty,
@@ -73,16 +84,31 @@ impl HeaderVariable {
         let mut members = vec![member("first_group", triple, 0), member("grid", triple, 16)];
         let offsets = (0..views.len() as u32).map(|index| VIEWS_OFFSET + index * VIEW_BYTES);
         members.extend(offsets.map(|offset| member("view", pair, offset)));
-        let span = header_bytes(slots) as u32;
-
-        let variable = GlobalVariable {
-            name: Some("anygpu_header".to_owned()),
-            space: AddressSpace::Uniform,
-            binding: Some(naga::ResourceBinding { group: 0, binding: 0 }),
-            ty: declare_type(Some("AnygpuHeader".to_owned()), TypeInner::Struct { members, span }),
-            init: None,
-            memory_decorations: naga::MemoryDecorations::empty(),
-        };
-        Self { handle: module.global_variables.append(variable, Span::UNDEFINED), views }
+        let handle = declare_uniform(module, "Header", 0, members, header_bytes(slots));
+        let plan = is_indirect.then(|| {
+            let members = vec![member("dispatch", triple, 0), member("grid", triple, 16)];
+            declare_uniform(module, "Plan", slots.len() as u32 + 1, members, PLAN_BYTES)
+        });
+        Self { handle, plan, views }
     }
+}
+
+fn declare_uniform(
+    module: &mut Module,
+    name: &str,
+    binding: u32,
+    members: Vec<StructMember>,
+    bytes: u64,
+) -> Handle<GlobalVariable> {
+    let inner = TypeInner::Struct { members, span: bytes as u32 };
+    let ty = Type { name: Some(format!("Anygpu{name}")), inner };
+    let variable = GlobalVariable {
+        name: Some(format!("anygpu_{}", name.to_lowercase())),
+        space: AddressSpace::Uniform,
+        binding: Some(naga::ResourceBinding { group: 0, binding }),
+        ty: module.types.insert(ty, Span::UNDEFINED),
+        init: None,
+        memory_decorations: naga::MemoryDecorations::empty(),
+    };
+    module.global_variables.append(variable, Span::UNDEFINED)
 }

@@ -32,7 +32,7 @@ impl Library {
         types.extend(function.result.as_mut().map(|it| &mut it.ty));
         for (_, expression) in function.expressions.iter_mut() {
             match expression {
-                Expression::Bitcast { ty, .. } => types.push(ty),
+                Expression::Bitcast { ty, .. } | Expression::Compose { ty, .. } => types.push(ty),
                 Expression::CallResult(callee) => *callee = self.import(*callee, module),
                 _ => {}
             }

@@ -1,7 +1,8 @@
-// Built-in functions again, for the operands on which adapters disagree or naga goes wrong.
+// Functions that rewritten kernels call. All but the last are built-in functions again, for the
+// operands on which adapters disagree or naga goes wrong.
 //
 // A call of `pow` on `f32` becomes one of `pow_f32`, for each component. These functions use only
-// scalars and each other, so that they can be copied into any module.
+// scalars, vectors and each other, so that they can be copied into any module.
 
 enable wgpu_f64;
 
@@ -207,4 +208,20 @@ fn extractBits_i64(x: i64, offset: u32, count: u32) -> i64 {
 
 fn insertBits_u64(x: u64, bits: u64, offset: u32, count: u32) -> u64 {
     return x ^ ((x ^ (bits << (offset & 63u))) & field(offset, count));
+}
+
+// The workgroup of `grid` that the one at `id` in a `dispatch` stands for, or `grid` itself if it is
+// spare. A grid that is too long on an axis is folded: both are then numbered row by row.
+fn unfold(id: vec3u, dispatch: vec3u, grid: vec3u) -> vec3u {
+    if all(dispatch == grid) {
+        return id;
+    }
+    let last = grid.x * grid.y * grid.z - 1u;
+    let row = id.y + id.z * dispatch.y;
+    // The number of a spare workgroup may not fit 32 bits.
+    if row > last / dispatch.x || id.x > last - row * dispatch.x {
+        return grid;
+    }
+    let number = id.x + row * dispatch.x;
+    return vec3u(number % grid.x, number / grid.x % grid.y, number / grid.x / grid.y);
 }

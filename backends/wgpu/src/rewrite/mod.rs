@@ -3,12 +3,14 @@
 //! - Its resources move into one bind group, after a hidden [`Header`].
 //! - An index into a runtime-sized array is checked against the view, and then moved by the view's
 //!   place in the binding. Any other index is clamped.
-//! - Built-in ids and counts are those of the whole grid.
+//! - A view that cannot be bound as its type is declared gets a [`flat`] binding.
+//! - Built-in ids and counts are those of the whole grid, even if that is split or folded.
 //! - Arithmetic gets the results that naga or WGSL leaves to the driver.
 //! - All the invocations of a workgroup share the zeroing of its memory.
 //! - A pointer to part of a variable is passed as a pointer to a copy.
 //! - A loop that is not proved to end gets a bound.
 
+mod flat;
 mod function;
 mod header;
 mod library;
@@ -21,14 +23,16 @@ use anygpu_compiler::build::{Builder, ScalarCounts};
 use anygpu_hal::{Error, ErrorKind, Result};
 use naga::{Module, Span};
 
+pub(crate) use flat::Element;
 use function::Context;
 use header::HeaderVariable;
-pub(crate) use header::{Header, header_bytes};
+pub(crate) use header::{Header, PLAN_BYTES, header_bytes};
 use library::Library;
 pub(crate) use quirks::{Quirks, SubgroupBarrier};
 pub(crate) use slots::{Reads, Slot, SlotKind, slots};
 
-/// The module of `program`, with the header at binding 0 and then `slots` in order.
+/// The module of `program`, with the header at binding 0, then `slots` in order, and then the plan
+/// if it is indirect.
 pub(crate) fn module(
     program: &Program,
     slots: &[Slot],
@@ -38,11 +42,13 @@ pub(crate) fn module(
     let (source, info) = program.module();
     let mut module = source.clone();
     for (binding, slot) in (1..).zip(slots) {
+        let flat_type = slot.flat.map(|element| element.declare_array(&mut module));
         let variable = &mut module.global_variables[slot.variable];
+        variable.ty = flat_type.unwrap_or(variable.ty);
         variable.binding = Some(naga::ResourceBinding { group: 0, binding });
         variable.space = slot.kind.address_space(reads);
     }
-    let header = HeaderVariable::declare(&mut module, slots);
+    let header = HeaderVariable::declare(&mut module, slots, program.variant().is_indirect);
     // A function must come after those that it calls, so they are all added again.
     module.functions.clear();
     let (mut counts, mut library, mut callees) =

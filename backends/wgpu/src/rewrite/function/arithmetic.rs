@@ -160,7 +160,11 @@ impl Rewriter<'_> {
         Ok(self.assemble(self.size_of(old), own, results))
     }
 
-    fn call_library(&mut self, function: Handle<Function>, arguments: Vec<Value>) -> Value {
+    pub(super) fn call_library(
+        &mut self,
+        function: Handle<Function>,
+        arguments: Vec<Value>,
+    ) -> Value {
         let result = self.new.declare(Expression::CallResult(function));
         self.new.push(Statement::Call { function, arguments, result: Some(result) });
         result

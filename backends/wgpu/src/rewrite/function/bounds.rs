@@ -1,13 +1,34 @@
-//! Keeping every access inside its view, or its fixed-size array.
+//! Forming pointers that stay inside their view, or their fixed-size array.
 
 use anygpu_compiler::build::Value;
 use anygpu_compiler::copy::{Copier, Old};
 use naga::proc::IndexableLength;
-use naga::{AtomicFunction, BinaryOperator, Expression, Handle, Literal, Scalar, Statement, Type};
+use naga::{BinaryOperator, Expression, Literal, Scalar, TypeInner};
 
 use super::rewriter::{Result, Rewriter, View};
+use crate::rewrite::flat::{FlatMemory, part_offset, stride_of};
 
 impl Rewriter<'_> {
+    /// Reads from the header where each view is, once and outside any loop.
+    pub(super) fn read_views(&mut self) {
+        let header = self.context.header;
+        for (old, expression) in self.old.expressions.iter() {
+            let Expression::GlobalVariable(variable) = *expression else { continue };
+            let described = header.views.iter().find(|(slot, _)| slot.variable == variable);
+            let Some(&(slot, member)) = described else { continue };
+            if !self.views.contains_key(&variable) {
+                let view = self.hidden(header.handle, member);
+                let [skipped, len] = [0, 1].map(|index| self.new.member(view, index));
+                self.views.insert(variable, View { skipped, len });
+            }
+            if let Some(element) = slot.flat {
+                let array = self.new.declare(Expression::GlobalVariable(variable));
+                self.flat.insert(old, FlatMemory { array, element });
+                self.new.values.insert(old, self.views[&variable].skipped);
+            }
+        }
+    }
+
     /// Converts an index to `u32`. One that is negative or too large ends up out of bounds.
     pub(super) fn unsigned(&mut self, index: Old) -> Result<Value> {
         let value = self.value(index)?;
@@ -23,10 +44,11 @@ impl Rewriter<'_> {
         Ok(self.new.convert(narrow, Scalar::U32))
     }
 
+    /// `base[index]`, which is the original's `old`.
     pub(super) fn element(&mut self, old: Old, base: Old, index: Value) -> Result<Value> {
+        let is_flat = self.inherit(old, base);
         let index = match self.length_of(base) {
             Some(IndexableLength::Known(len)) => {
-                self.inherit_guard(old, base);
                 let last = self.new.u32(len.saturating_sub(1));
                 self.new.min(index, last)
             }
@@ -36,84 +58,58 @@ impl Rewriter<'_> {
                 let view = self.view(base)?;
                 let condition = self.new.binary(index, BinaryOperator::Less, view.len);
                 self.guards.insert(old, condition);
-                let accept = self.new.binary(index, BinaryOperator::Add, view.skipped);
+                let accept = match is_flat {
+                    true => index,
+                    false => self.new.binary(index, BinaryOperator::Add, view.skipped),
+                };
                 let reject = self.new.u32(0);
                 self.new.emit(Expression::Select { condition, accept, reject })
             }
             None => return Err(self.new.unsupported("an index into this type")),
         };
-        let base = self.value(base)?;
-        Ok(self.new.emit(Expression::Access { base, index }))
-    }
-
-    pub(super) fn load(&mut self, old: Old, pointer: Old) -> Result<Value> {
-        let guard = self.guards.get(&pointer).copied();
-        let pointer = self.value(pointer)?;
-        let Some(condition) = guard else { return Ok(self.new.load(pointer)) };
-        if self.type_of(old).vector_size_and_scalar().is_some() {
-            // An index out of bounds was replaced by 0, and every binding has an element 0. So the
-            // load is safe without a branch.
-            let accept = self.new.load(pointer);
-            let (_, reject) = self.zero(old);
-            return Ok(self.new.emit(Expression::Select { condition, accept, reject }));
+        let whole = self.value(base)?;
+        if !is_flat {
+            return Ok(self.new.emit(Expression::Access { base: whole, index }));
         }
-        let outcome = self.zeroed_variable(old);
-        self.new.if_then(condition, |new| {
-            let value = new.load(pointer);
-            new.store(outcome, value);
-        });
-        Ok(self.new.load(outcome))
+        let stride = self.measure(base, stride_of)?;
+        let offset = self.new.binary(index, BinaryOperator::Multiply, stride);
+        Ok(self.new.binary(whole, BinaryOperator::Add, offset))
     }
 
-    /// Outside its view an atomic acts as on a zero that never changes.
-    pub(super) fn guarded_atomic(
+    /// As [`element`](Self::element), for an index that is known to be within bounds.
+    pub(super) fn member(&mut self, old: Old, base: Old, index: u32) -> Result<Value> {
+        let whole = self.value(base)?;
+        if !self.inherit(old, base) {
+            return Ok(self.new.member(whole, index));
+        }
+        let offset = self.measure(base, |ty| part_offset(ty, index))?;
+        Ok(self.new.binary(whole, BinaryOperator::Add, offset))
+    }
+
+    /// Gives `part` the guard and the flat binding of `whole`, and returns whether it has the latter.
+    fn inherit(&mut self, part: Old, whole: Old) -> bool {
+        let flat = self.flat.get(&whole).copied();
+        self.guards.extend(self.guards.get(&whole).map(|&guard| (part, guard)));
+        self.flat.extend(flat.map(|memory| (part, memory)));
+        flat.is_some()
+    }
+
+    /// A number of bytes that follows from the type which `pointer` points at.
+    fn measure(
         &mut self,
-        guard: Value,
-        atomic: Statement,
-        result: Old,
-    ) -> Result<()> {
-        let outcome = self.zeroed_variable(result);
-        // Exchanging a zero must succeed, or the usual retry loop would never end.
-        if let Statement::Atomic {
-            fun: AtomicFunction::Exchange { compare: Some(expected) }, ..
-        } = atomic
-        {
-            let [old_value, exchanged] = [0, 1].map(|index| self.new.member(outcome, index));
-            let zero = self.new.load(old_value);
-            let is_expected = self.new.binary(zero, BinaryOperator::Equal, expected);
-            self.new.store(exchanged, is_expected);
-        }
-        let within = self.value(result)?;
-        self.new.if_then(guard, |new| {
-            new.push(atomic);
-            new.store(outcome, within);
-        });
-        let value = self.new.load(outcome);
-        self.new.values.insert(result, value);
-        Ok(())
-    }
-
-    pub(super) fn inherit_guard(&mut self, part: Old, whole: Old) {
-        if let Some(&guard) = self.guards.get(&whole) {
-            self.guards.insert(part, guard);
-        }
+        pointer: Old,
+        bytes: impl FnOnce(&TypeInner) -> Option<u32>,
+    ) -> Result<Value> {
+        let pointee = self.type_of(pointer).pointer_base_type();
+        let bytes = pointee.and_then(|ty| bytes(ty.inner_with(&self.source.types)));
+        let bytes = bytes.ok_or_else(|| self.new.unsupported("a part of this type"))?;
+        Ok(self.new.u32(bytes))
     }
 
     pub(super) fn view(&self, array: Old) -> Result<View> {
         let view = self.old.originating_global(array).and_then(|global| self.views.get(&global));
         view.copied()
             .ok_or_else(|| self.new.unsupported("passing a runtime-sized array to a function"))
-    }
-
-    /// The type of `like`, and its zero.
-    fn zero(&mut self, like: Old) -> (Handle<Type>, Value) {
-        let ty = self.new.type_handle(&self.info[like].ty);
-        (ty, self.new.declare(Expression::ZeroValue(ty)))
-    }
-
-    fn zeroed_variable(&mut self, like: Old) -> Value {
-        let (ty, zero) = self.zero(like);
-        self.new.variable(ty, zero)
     }
 
     pub(super) fn is_runtime_array(&self, base: Old) -> bool {

@@ -7,6 +7,7 @@ use naga::valid::FunctionInfo;
 use naga::{Function, GlobalVariable, Handle, Module, TypeInner};
 use rustc_hash::FxHashMap;
 
+use crate::rewrite::flat::FlatMemory;
 use crate::rewrite::header::HeaderVariable;
 use crate::rewrite::library::Library;
 use crate::rewrite::quirks::Quirks;
@@ -24,7 +25,7 @@ pub(crate) struct Context<'a> {
     pub(crate) is_entry: bool,
 }
 
-/// Where a view is in its binding, in elements.
+/// Where a view is in its binding, in elements. In a flat binding, `skipped` is in bytes.
 #[derive(Clone, Copy)]
 pub(super) struct View {
     pub(super) skipped: Value,
@@ -41,6 +42,8 @@ pub(super) struct Rewriter<'a> {
     /// For each pointer into a runtime-sized array, whether it is within the view.
     pub(super) guards: FxHashMap<Old, Value>,
     pub(super) views: FxHashMap<Handle<GlobalVariable>, View>,
+    /// The binding behind each pointer into a flat one. The pointer's value is an address.
+    pub(super) flat: FxHashMap<Old, FlatMemory>,
     /// The value of each parameter, with the built-in ids corrected for the whole grid.
     pub(super) arguments: Vec<Value>,
 }

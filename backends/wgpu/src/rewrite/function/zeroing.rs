@@ -2,8 +2,8 @@
 
 use anygpu_compiler::build::{Builder, Value};
 use naga::{
-    AddressSpace, ArraySize, Barrier, BinaryOperator, Binding, BuiltIn, Expression,
-    FunctionArgument, Handle, Scalar, Statement, Type, TypeInner,
+    AddressSpace, ArraySize, Barrier, BinaryOperator, BuiltIn, Expression, Handle, Scalar,
+    Statement, Type, TypeInner,
 };
 
 use super::rewriter::Rewriter;
@@ -32,7 +32,8 @@ impl Rewriter<'_> {
         if shared.is_empty() {
             return;
         }
-        let local_index = self.local_index();
+        let local_index =
+            self.built_in(BuiltIn::LocalInvocationIndex, TypeInner::Scalar(Scalar::U32));
         let invocations = self.context.program.workgroup_size().into_iter().product();
         for (handle, global) in shared {
             let variable = self.new.declare(Expression::GlobalVariable(handle));
@@ -40,23 +41,6 @@ impl Rewriter<'_> {
             zeroing.visit(global.ty, &mut Vec::new());
         }
         self.new.push(Statement::ControlBarrier(Barrier::WORK_GROUP));
-    }
-
-    /// `local_invocation_index`, which becomes a parameter if the kernel does not take it.
-    fn local_index(&mut self) -> Value {
-        let wanted = Some(Binding::BuiltIn(BuiltIn::LocalInvocationIndex));
-        for (parameter, &argument) in self.old.arguments.iter().zip(&self.arguments) {
-            if parameter.binding == wanted {
-                return argument;
-            }
-            if let TypeInner::Struct { members, .. } = &self.source.types[parameter.ty].inner
-                && let Some(position) = members.iter().position(|it| it.binding == wanted)
-            {
-                return self.new.member(argument, position as u32);
-            }
-        }
-        let ty = self.new.unnamed_type(TypeInner::Scalar(Scalar::U32));
-        self.new.parameter(FunctionArgument { name: None, ty, binding: wanted })
     }
 }
 
