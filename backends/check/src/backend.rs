@@ -33,7 +33,7 @@ impl CheckBackend {
 
     /// A checker that reports just `hazards`, whatever the environment says.
     pub fn reporting(hazards: &[Hazard]) -> Box<dyn hal::Device> {
-        Box::new(CheckDevice(Settings::reporting(hazards)))
+        Box::new(CheckDevice::new(Settings::reporting(hazards)))
     }
 
     /// As [`reporting`](Self::reporting), with subgroups as large as another device's, if the
@@ -42,7 +42,7 @@ impl CheckBackend {
         let mut settings = Settings::reporting(hazards);
         settings.subgroup_size =
             [4, 8, 16, 32, 64].into_iter().find(|&it| u32::from(it) == size)?;
-        Some(Box::new(CheckDevice(settings)))
+        Some(Box::new(CheckDevice::new(settings)))
     }
 }
 
@@ -59,6 +59,10 @@ unsafe impl hal::Backend for CheckBackend {
     fn open(&self, _ordinal: u32) -> hal::Result<Box<dyn hal::Device>> {
         let settings = Settings::from_environment()
             .map_err(|cause| hal::Error::new(hal::ErrorKind::Other, cause.to_string()))?;
-        Ok(Box::new(CheckDevice(settings)))
+        Ok(Box::new(CheckDevice::new(settings)))
+    }
+
+    fn can_reopen(&self) -> bool {
+        true
     }
 }

@@ -11,6 +11,7 @@ mod backend;
 mod device;
 mod error;
 mod grid;
+mod memory;
 mod plan;
 mod pointer;
 mod race;
@@ -18,5 +19,6 @@ mod report;
 mod run;
 mod settings;
 mod shape;
+mod status;
 
 pub use backend::CheckBackend;

@@ -52,6 +52,7 @@ impl Footprint {
 /// A part of the grid that is not empty, and is one deep on the last of the gang's
 /// [axes](crate::plan::Gang::axes). It counts invocations if the kernel is packed, and otherwise
 /// workgroups.
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Range {
     pub(crate) first: [u32; 3],

@@ -30,7 +30,11 @@ unsafe impl hal::Backend for CpuBackend {
     }
 
     fn open(&self, _ordinal: u32) -> hal::Result<Box<dyn hal::Device>> {
-        Ok(Box::new(CpuDevice))
+        Ok(Box::<CpuDevice>::default())
+    }
+
+    fn can_reopen(&self) -> bool {
+        true
     }
 
     fn details(&self) -> Vec<(String, String)> {

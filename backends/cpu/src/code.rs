@@ -7,23 +7,32 @@ use anygpu_compiler::ir;
 use anygpu_hal::{self as hal, ErrorKind};
 use parking_lot::Mutex;
 
-use crate::abi::Entry;
+use crate::abi::{Binding, Range};
 use crate::cranelift::{self, Executable};
 use crate::memory::Block;
-use crate::plan::{Gang, Plan, Reduction, Variant};
+use crate::plan::{Gang, Plan, Variant};
+use crate::scratch::Scratch;
+use crate::status::Status;
 use crate::{emit, x86};
 
 /// Stack beyond a kernel's own frame: saved registers, alignment, and a call to `floor` or `fma`.
 const CALL_BYTES: usize = 1024;
+/// A thread looks for an abort between calls, each of which runs about this many of a gang's
+/// instructions at most, beside the loops that poll for themselves.
+const INSTRUCTIONS_PER_CALL: u64 = 1 << 24;
 
 pub(crate) struct Code {
     pub(crate) variant: Variant,
     pub(crate) gang: Gang,
     pub(crate) tile_rows: u32,
-    pub(crate) reductions: Vec<Reduction>,
-    pub(crate) scratch_bytes: u64,
+    /// The most that an invocation runs, if the kernel has only short loops.
+    pub(crate) max_instructions: Option<u64>,
+    pub(crate) max_items_per_call: u64,
+    /// The code points at its flag.
+    pub(crate) status: Arc<Status>,
+    scratch_bytes: u64,
     /// For a thread that cannot get scratch of its own, so that a queued launch never fails.
-    pub(crate) spare_scratch: Mutex<Block>,
+    spare_scratch: Mutex<Block>,
     /// What the last launch took. Until there is one, an item of work is assumed to be slow.
     pub(crate) nanoseconds_per_item: AtomicU64,
     executable: Executable,
@@ -33,9 +42,13 @@ pub(crate) struct Code {
 
 impl Code {
     /// Call it on a large stack.
-    pub(crate) fn compile(function: &Arc<ir::Function>, variant: Variant) -> hal::Result<Self> {
+    pub(crate) fn compile(
+        function: &Arc<ir::Function>,
+        variant: Variant,
+        status: &Arc<Status>,
+    ) -> hal::Result<Self> {
         let plan = Plan::new(function, variant);
-        let vector = emit::emit(function, &plan);
+        let vector = emit::emit(function, &plan, status.flag());
         tracing::trace!(layout = ?plan.gang.layout, scalar = %function, %vector, "generated");
         if cfg!(debug_assertions) {
             vector.verify().map_err(failed)?;
@@ -54,11 +67,15 @@ impl Code {
             )
         };
         let scratch_bytes = plan.scratch.bytes + u64::from(spill_bytes);
+        let gangs_per_item = u64::from(plan.gang.per_workgroup() * plan.tile_rows);
+        let instructions = plan.polls.unpolled_instructions;
         Ok(Self {
             variant,
             gang: plan.gang,
             tile_rows: plan.tile_rows,
-            reductions: plan.reductions,
+            max_instructions: plan.polls.is_empty().then_some(instructions),
+            max_items_per_call: INSTRUCTIONS_PER_CALL.div_ceil(instructions * gangs_per_item),
+            status: Arc::clone(status),
             scratch_bytes,
             spare_scratch: Mutex::new(Block::uninitialised(scratch_bytes)?),
             nanoseconds_per_item: AtomicU64::new(u64::MAX),
@@ -67,11 +84,33 @@ impl Code {
         })
     }
 
-    pub(crate) fn entry(&self) -> Entry {
-        self.executable.entry
+    /// Runs the invocations of each of `ranges`.
+    ///
+    /// # Safety
+    ///
+    /// The bindings must be the kernel's. Their memory must be alive, and no other launch may write
+    /// it or read what this one writes. The thread must have [enough stack](Self::stack_bytes).
+    pub(crate) unsafe fn run(
+        &self,
+        bindings: &[Binding],
+        scratch: &mut Scratch,
+        ranges: impl Iterator<Item = Range>,
+    ) {
+        let spare;
+        let block = match scratch.get(self.scratch_bytes) {
+            Ok(block) => block,
+            Err(_) => {
+                spare = self.spare_scratch.lock();
+                &spare
+            }
+        };
+        for range in ranges {
+            // SAFETY: the scratch is as `Entry` asks, and the caller vouches for the rest.
+            unsafe { (self.executable.entry)(bindings.as_ptr(), block.start(), &range) };
+        }
     }
 
-    /// The most stack that a call of [`entry`](Self::entry) uses.
+    /// The most stack that the generated code uses.
     pub(crate) fn stack_bytes(&self) -> usize {
         self.executable.frame_bytes as usize + CALL_BYTES
     }

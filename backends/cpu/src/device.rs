@@ -1,24 +1,37 @@
 //! One device. All its state is in its queues and its memory.
 
 use std::ffi::c_void;
+use std::ptr::NonNull;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anygpu_hal::{self as hal, ErrorKind, MemoryKind, Region};
 
+use crate::command::{Command, Graph};
 use crate::kernel::Kernel;
-use crate::launch::Launch;
 use crate::memory::{self, Memory, Span};
-use crate::pool::Work;
-use crate::queue::{Command, Fence, Queue};
-use crate::{host, pool, scratch};
+use crate::queue::{Fence, Queue, Queues};
+use crate::{host, scratch};
 
 /// An upload up to this size is copied into a busy queue. A larger one waits for it instead.
 const MAX_QUEUED_BYTES: usize = 64 << 10;
 
-pub(crate) struct CpuDevice;
+#[derive(Default)]
+pub(crate) struct CpuDevice {
+    queues: Queues,
+}
+
+/// # Safety
+///
+/// As for the method of [`hal::Device`] that the command is named after.
+unsafe fn push(queue: &hal::Queue, command: hal::Command<'_>) -> hal::Result<()> {
+    // SAFETY: as the caller promises.
+    unsafe { queue.get::<Queue>()?.push(Command::new(&command)?) }
+}
 
 // SAFETY: a queue runs its commands one at a time and in order, and a transfer that bypasses it
 // first waits for it. Generated code keeps within its bindings. Nothing depends on the thread.
+// Only an abort loses the device, and it does so once no queue runs anything.
 unsafe impl hal::Device for CpuDevice {
     fn allocate(&self, allocation: &hal::Allocation) -> hal::Result<hal::Memory> {
         match allocation.kind {
@@ -28,11 +41,15 @@ unsafe impl hal::Device for CpuDevice {
     }
 
     fn create_queue(&self) -> hal::Result<hal::Queue> {
-        Queue::new().map(hal::Queue::new)
+        self.queues.create().map(hal::Queue::new)
     }
 
     fn compile(&self, program: &hal::Program) -> hal::Result<hal::Code> {
-        Kernel::compile(program).map(hal::Code::new)
+        Kernel::compile(program, &self.queues.status).map(Arc::new).map(hal::Code::new)
+    }
+
+    fn compile_variant(&self, program: &hal::Program) -> hal::Result<hal::Code> {
+        self.compile(program)
     }
 
     unsafe fn fill(
@@ -42,8 +59,7 @@ unsafe impl hal::Device for CpuDevice {
         pattern: [u8; 4],
     ) -> hal::Result<()> {
         // SAFETY: the caller's promises are the command's.
-        unsafe { queue.get::<Queue>()?.push(Command::Fill(Span::of(target)?, pattern)) };
-        Ok(())
+        unsafe { push(queue, hal::Command::Fill { target, pattern }) }
     }
 
     unsafe fn upload(
@@ -54,12 +70,11 @@ unsafe impl hal::Device for CpuDevice {
     ) -> hal::Result<()> {
         let (queue, target) = (queue.get::<Queue>()?, Span::of(target)?);
         let fence = queue.record();
-        if source.len() <= MAX_QUEUED_BYTES && !fence.query() {
+        if source.len() <= MAX_QUEUED_BYTES && !fence.is_reached() {
             // SAFETY: the caller's promises are the command's.
-            unsafe { queue.push(Command::Upload(target, source.into())) };
-            return Ok(());
+            return unsafe { queue.push(Command::Upload(target, source.into())) };
         }
-        fence.wait();
+        fence.wait()?;
         // SAFETY: earlier work is done, and the caller orders any other. The lengths are equal.
         unsafe { target.copy_from(source.as_ptr()) };
         Ok(())
@@ -71,7 +86,7 @@ unsafe impl hal::Device for CpuDevice {
         target: &mut [u8],
         source: Region<'_>,
     ) -> hal::Result<()> {
-        queue.get::<Queue>()?.record().wait();
+        queue.get::<Queue>()?.record().wait()?;
         let target = Span { start: target.as_mut_ptr(), len: target.len() };
         // SAFETY: earlier work is done, and the caller orders any other. The lengths are equal.
         unsafe { target.copy_from(Span::of(source)?.start) };
@@ -84,10 +99,8 @@ unsafe impl hal::Device for CpuDevice {
         target: Region<'_>,
         source: Region<'_>,
     ) -> hal::Result<()> {
-        let command = Command::Copy { target: Span::of(target)?, source: Span::of(source)? };
         // SAFETY: the caller's promises are the command's.
-        unsafe { queue.get::<Queue>()?.push(command) };
-        Ok(())
+        unsafe { push(queue, hal::Command::Copy { target, source }) }
     }
 
     unsafe fn launch(
@@ -96,14 +109,22 @@ unsafe impl hal::Device for CpuDevice {
         code: &hal::Code,
         launch: &hal::Launch<'_>,
     ) -> hal::Result<()> {
-        let (queue, launch) = (queue.get::<Queue>()?, Launch::new(code.get()?, launch)?);
-        queue.prepare(launch.stack_bytes())?;
-        if launch.is_divisible() {
-            pool::prepare(launch.stack_bytes());
-        }
-        let command = Command::Launch(launch);
         // SAFETY: the caller's promises are the command's.
-        unsafe { queue.push(command) };
+        unsafe { push(queue, hal::Command::Launch { code, launch: *launch }) }
+    }
+
+    unsafe fn build_graph(&self, commands: &[hal::Command<'_>]) -> hal::Result<hal::Graph> {
+        Graph::new(commands).map(hal::Graph::new)
+    }
+
+    unsafe fn replay(&self, queue: &hal::Queue, graph: &hal::Graph) -> hal::Result<()> {
+        let graph = Command::Graph(graph.get::<Graph>()?.clone());
+        // SAFETY: the caller's promises are those of each command.
+        unsafe { queue.get::<Queue>()?.push(graph) }
+    }
+
+    fn abort(&self) -> hal::Result<()> {
+        self.queues.abort();
         Ok(())
     }
 
@@ -112,19 +133,19 @@ unsafe impl hal::Device for CpuDevice {
     }
 
     unsafe fn query(&self, fence: &hal::Fence) -> hal::Result<bool> {
-        fence.get().map(Fence::query)
+        fence.get().and_then(Fence::query)
     }
 
     unsafe fn wait(&self, fence: &hal::Fence) -> hal::Result<()> {
-        fence.get().map(Fence::wait)
+        fence.get().and_then(Fence::wait)
     }
 
     unsafe fn finish(&self, queue: &hal::Queue) -> hal::Result<()> {
-        queue.get::<Queue>().map(|queue| queue.record().wait())
+        queue.get::<Queue>()?.record().wait()
     }
 
     unsafe fn record_timed(&self, queue: &hal::Queue) -> hal::Result<hal::Fence> {
-        Ok(hal::Fence::new(queue.get::<Queue>()?.record_timed()))
+        queue.get::<Queue>()?.record_timed().map(hal::Fence::new)
     }
 
     unsafe fn elapsed(&self, start: &hal::Fence, end: &hal::Fence) -> hal::Result<Duration> {
@@ -143,8 +164,7 @@ unsafe impl hal::Device for CpuDevice {
         let target = Span::of(target)?;
         let source = Span { start: source.cast_mut(), ..target };
         // SAFETY: the caller's promises are the command's, which only reads its source.
-        unsafe { queue.get::<Queue>()?.push(Command::Copy { target, source }) };
-        Ok(())
+        unsafe { queue.get::<Queue>()?.push(Command::Copy { target, source }) }
     }
 
     unsafe fn queue_download(
@@ -156,19 +176,12 @@ unsafe impl hal::Device for CpuDevice {
         let source = Span::of(source)?;
         let target = Span { start: target, ..source };
         // SAFETY: the caller's promises are the command's.
-        unsafe { queue.get::<Queue>()?.push(Command::Copy { target, source }) };
-        Ok(())
+        unsafe { queue.get::<Queue>()?.push(Command::Copy { target, source }) }
     }
 
     unsafe fn copy_rows(&self, queue: &hal::Queue, rows: &hal::Rows<'_>) -> hal::Result<()> {
-        let command = Command::CopyRows {
-            target: (Span::of(rows.target)?, rows.target_pitch as usize),
-            source: (Span::of(rows.source)?, rows.source_pitch as usize),
-            count: rows.count as usize,
-        };
         // SAFETY: the caller's promises are the command's.
-        unsafe { queue.get::<Queue>()?.push(command) };
-        Ok(())
+        unsafe { push(queue, hal::Command::CopyRows(*rows)) }
     }
 
     fn connect(&self, _peer: &dyn hal::Device) -> hal::Result<()> {
@@ -186,8 +199,7 @@ unsafe impl hal::Device for CpuDevice {
     }
 
     unsafe fn queue_wait(&self, queue: &hal::Queue, fence: &hal::Fence) -> hal::Result<()> {
-        queue.get::<Queue>()?.follow(fence.get()?);
-        Ok(())
+        queue.get::<Queue>()?.follow(fence.get()?)
     }
 
     unsafe fn queue_wait_for_peer(
@@ -205,6 +217,15 @@ unsafe impl hal::Device for CpuDevice {
 
     unsafe fn adopt(&self, address: *mut c_void, bytes: u64) -> hal::Result<hal::Memory> {
         Ok(hal::Memory::new(Memory::adopt(Span { start: address.cast(), len: bytes as usize })))
+    }
+
+    unsafe fn host_address(&self, region: Region<'_>) -> Option<NonNull<u8>> {
+        NonNull::new(Span::of(region).ok()?.start)
+    }
+
+    unsafe fn adopt_host(&self, address: NonNull<u8>, bytes: u64) -> hal::Result<hal::Memory> {
+        // SAFETY: the promises are the same, since the device's memory is the host's.
+        unsafe { self.adopt(address.as_ptr().cast(), bytes) }
     }
 
     fn trim(&self) {

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use anygpu_compiler::ir::{self, Form, Inst};
+use anygpu_compiler::ir::{self, Form, Inst, Op};
 use anygpu_compiler::{Target, catch_quietly, on_large_stack};
-use anygpu_hal::{self as hal, Argument, ErrorKind, Parameter};
+use anygpu_hal::{self as hal, ErrorKind, Parameter};
 use parking_lot::Mutex;
 
 use crate::code::{Code, failed};
 use crate::host;
 use crate::isa::Isa;
+use crate::partition::Groups;
 use crate::plan::{Layout, Reduction, Variant, can_pack};
+use crate::stack::CALLER_FRAME_LIMIT;
+use crate::status::Status;
 
 /// A launch of fewer invocations is not worth compiling for, unless the kernel has a loop.
 const MIN_SPECIALISED: u64 = 1 << 14;
@@ -27,24 +30,34 @@ pub(crate) struct Kernel {
     program: hal::Program,
     function: Arc<ir::Function>,
     has_loop: bool,
-    reductions: Vec<Reduction>,
+    pub(crate) reductions: Vec<Reduction>,
     /// What suits most launches.
     usual: Arc<Code>,
+    /// What suits any indirect launch, since that has no way to fail once it is queued. A kernel for
+    /// direct launches has its usual code here.
+    fallback: Arc<Code>,
     others: Mutex<Vec<Arc<Code>>>,
 }
 
 impl Kernel {
-    pub(crate) fn compile(program: &hal::Program) -> hal::Result<Self> {
+    pub(crate) fn compile(program: &hal::Program, status: &Arc<Status>) -> hal::Result<Self> {
         let isa = Isa::selected().unwrap_or(Isa::Portable);
         let function = program.internal().lower(Target::Simd { converts_halves: isa.is_x86() });
         let function = Arc::new(
             function.map_err(|it| hal::Error::new(ErrorKind::Unsupported, it.to_string()))?,
         );
+        check_atomics(&function)?;
         let mut has_loop = false;
         function.body.walk(&mut |inst| {
             has_loop |= matches!(inst, Inst::Construct(it) if matches!(it.form, Form::Loop { .. }))
         });
-        let usual = compile(&function, Variant::usual(isa, can_pack(&function)))?;
+        let usual = compile(&function, Variant::usual(isa, can_pack(&function)), status)?;
+        let fallback = match usual.variant.axis {
+            Some(_) if program.is_indirect() => {
+                compile(&function, Variant::usual(isa, false), status)?
+            }
+            _ => Arc::clone(&usual),
+        };
         let reductions = Reduction::all(&function);
         Ok(Self {
             program: program.clone(),
@@ -52,6 +65,7 @@ impl Kernel {
             has_loop,
             reductions,
             usual,
+            fallback,
             others: Mutex::default(),
         })
     }
@@ -60,28 +74,45 @@ impl Kernel {
         self.program.parameters()
     }
 
-    /// The code for `launch`, which may have to be compiled.
-    pub(crate) fn code_for(&self, launch: &hal::Launch<'_>) -> hal::Result<Arc<Code>> {
-        let variant = self.variant_for(launch);
-        if variant == self.usual.variant {
-            return Ok(Arc::clone(&self.usual));
+    pub(crate) fn workgroup_size(&self) -> [u32; 3] {
+        self.function.workgroup_size
+    }
+
+    /// The code for `groups`, which may have to be compiled. The launch's reductions have
+    /// `reduced_bytes` in all.
+    pub(crate) fn code_for(&self, groups: Groups, reduced_bytes: u64) -> hal::Result<Arc<Code>> {
+        let variant = self.variant_for(groups, reduced_bytes);
+        if let Some(code) = [&self.usual, &self.fallback].iter().find(|it| it.variant == variant) {
+            return Ok(Arc::clone(code));
         }
         let mut others = self.others.lock();
         if let Some(code) = others.iter().find(|it| it.variant == variant) {
             return Ok(Arc::clone(code));
         }
-        let code = on_large_stack(|| compile(&self.function, variant)).map_err(failed)??;
-        Ok(Arc::clone(others.push_mut(code)))
+        let code = on_large_stack(|| compile(&self.function, variant, &self.usual.status));
+        Ok(Arc::clone(others.push_mut(code.map_err(failed)??)))
     }
 
-    fn variant_for(&self, launch: &hal::Launch<'_>) -> Variant {
+    /// As [`code_for`](Self::code_for), for an indirect launch whose turn has come.
+    pub(crate) fn indirect_code_for(&self, groups: Groups, reduced_bytes: u64) -> Arc<Code> {
+        let best = self.code_for(groups, reduced_bytes).ok();
+        best.filter(|it| it.stack_bytes() <= self.indirect_stack_bytes())
+            .unwrap_or_else(|| Arc::clone(&self.fallback))
+    }
+
+    /// The most stack that the code of an indirect launch uses.
+    pub(crate) fn indirect_stack_bytes(&self) -> usize {
+        CALLER_FRAME_LIMIT.max(self.usual.stack_bytes()).max(self.fallback.stack_bytes())
+    }
+
+    fn variant_for(&self, groups: Groups, reduced_bytes: u64) -> Variant {
         let (gang, size) = (self.usual.gang, self.function.workgroup_size.map(u64::from));
-        let [first, extents] = [launch.first_group, launch.groups]
+        let [first, extents] = [groups.first, groups.count]
             .map(|groups| [0, 1, 2].map(|it| u64::from(groups[it]) * size[it]));
-        let invocations = extents.into_iter().fold(1, u64::saturating_mul);
+        let invocations = groups.invocations(self.workgroup_size());
         let is_worthwhile = self.has_loop || invocations >= MIN_SPECIALISED;
         let mut variant = Variant {
-            privatises: self.should_privatise(launch, invocations),
+            privatises: should_privatise(reduced_bytes, invocations),
             ..self.usual.variant
         };
         if let Layout::Packed { .. } = gang.layout {
@@ -108,21 +139,32 @@ impl Kernel {
         }
         variant
     }
-
-    /// Whether clearing and combining each thread's copies would cost little beside the launch.
-    fn should_privatise(&self, launch: &hal::Launch<'_>, invocations: u64) -> bool {
-        let bytes: u64 =
-            self.reductions.iter().map(|it| memory_bytes(&launch.arguments[it.position])).sum();
-        (1..=MAX_PRIVATISED_BYTES).contains(&bytes)
-            && invocations >= MIN_SPECIALISED.max(bytes / 4 * host::threads() as u64)
-    }
 }
 
-/// The size of a buffer or a view. Plain data counts as nothing.
-pub(crate) fn memory_bytes(argument: &Argument<'_>) -> u64 {
-    if let Argument::Memory(region) = argument { region.len } else { 0 }
+/// Whether clearing and combining each thread's copies of `bytes` would cost little beside a launch.
+fn should_privatise(bytes: u64, invocations: u64) -> bool {
+    (1..=MAX_PRIVATISED_BYTES).contains(&bytes)
+        && invocations >= MIN_SPECIALISED.max(bytes / 4 * host::threads() as u64)
 }
 
-fn compile(function: &Arc<ir::Function>, variant: Variant) -> hal::Result<Arc<Code>> {
-    catch_quietly(|| Code::compile(function, variant)).map_err(failed)?.map(Arc::new)
+/// Refuses an atomic that may be misaligned, which some processors trap and others let tear. Every
+/// other access works at any address.
+fn check_atomics(function: &ir::Function) -> hal::Result<()> {
+    let mut is_aligned = true;
+    function.body.walk(&mut |inst| {
+        if let Inst::Define(value) = *inst
+            && let Op::Atomic(_, address, _) = function.op(value)
+        {
+            is_aligned &= function.memory(address.memory).alignment >= function.ty(value).bytes();
+        }
+    });
+    if is_aligned { Ok(()) } else { Err(hal::Error::lacks("misaligned atomics")) }
+}
+
+fn compile(
+    function: &Arc<ir::Function>,
+    variant: Variant,
+    status: &Arc<Status>,
+) -> hal::Result<Arc<Code>> {
+    catch_quietly(|| Code::compile(function, variant, status)).map_err(failed)?.map(Arc::new)
 }

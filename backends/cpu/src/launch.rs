@@ -1,155 +1,111 @@
-//! A launch with its arguments bound, and running it.
+//! A launch with its arguments bound, which can run any number of times.
 
-use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
 
-use anygpu_hal::{self as hal, Argument, ErrorKind};
-use parking_lot::Mutex;
+use anygpu_hal as hal;
 
-use crate::abi::{Binding, Footprint};
+use crate::arguments::Arguments;
 use crate::code::Code;
-use crate::copies::Copies;
-use crate::kernel::{Kernel, memory_bytes};
-use crate::memory::{Block, Span};
-use crate::partition::Partition;
-use crate::plan::Reduction;
-use crate::{pool, scratch};
+use crate::kernel::Kernel;
+use crate::memory::Span;
+use crate::partition::{Groups, Partition};
+use crate::scratch::Scratch;
+use crate::{parallel, pool};
+
+/// A launch that is sure to run no more scalar instructions than this is over before another thread
+/// could join it.
+const MAX_BRIEF_INSTRUCTIONS: u64 = 1 << 16;
 
 pub(crate) struct Launch {
-    code: Arc<Code>,
-    bindings: Vec<Binding>,
-    /// What bindings point at outside the user's buffers.
-    _owned: Vec<Block>,
-    partition: Partition,
-    /// The arguments that each thread needs a copy of, except for the first, which has the originals.
-    reductions: Vec<(Reduction, Span)>,
-    are_originals_taken: AtomicBool,
-    finished_copies: Mutex<Vec<Copies>>,
+    arguments: Arc<Arguments>,
+    grid: Grid,
 }
 
-// SAFETY: the pointers are to blocks, which are `Send` and `Sync`, and only kernels follow them.
-unsafe impl Send for Launch {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Launch {}
+enum Grid {
+    Known(Shaped),
+    /// Three counts, which are read when the launch's turn comes.
+    InMemory(Arc<Kernel>, Span),
+}
+
+/// The code for a grid, and how the grid is divided for it.
+struct Shaped {
+    code: Arc<Code>,
+    partition: Partition,
+    /// Whether one thread runs it, with no look at the pool or the clock.
+    is_solo: bool,
+}
 
 impl Launch {
-    pub(crate) fn new(kernel: &Kernel, launch: &hal::Launch<'_>) -> hal::Result<Self> {
-        let (code, mut owned) = (kernel.code_for(launch)?, Vec::new());
-        let mut zeros = |bytes| {
-            let block = Block::zeroed(bytes)?;
-            let start = block.start();
-            owned.push(block);
-            hal::Result::Ok(start)
-        };
-        let total_bytes = launch.arguments.iter().map(memory_bytes).sum();
-        let mut bindings = Vec::with_capacity(launch.arguments.len());
-        for (parameter, argument) in kernel.parameters().iter().zip(launch.arguments) {
-            let (start, len) = match *argument {
-                Argument::Memory(region) => {
-                    let array_bytes = region.len - parameter.size();
-                    (
-                        Span::of(region)?.start,
-                        parameter.array_stride().map_or(0, |it| array_bytes / it),
-                    )
-                }
-                Argument::Data(bytes) => {
-                    let copy = Span { start: zeros(parameter.size())?, len: bytes.len() };
-                    // SAFETY: the block is new, and data is no longer than its parameter.
-                    unsafe { copy.copy_from(bytes.as_ptr()) };
-                    (copy.start, 0)
-                }
-                _ => return Err(hal::Error::new(ErrorKind::Unsupported, "this kind of argument")),
-            };
-            let elements = match parameter.array_stride() {
-                Some(stride) if len == 0 => zeros(stride)?,
-                _ => start.wrapping_add(parameter.size() as usize),
-            };
-            let footprint = Footprint::of(memory_bytes(argument), total_bytes);
-            bindings.push(Binding { start, elements, len: len as u32, footprint });
-        }
-        let mut reductions = Vec::new();
-        for &reduction in &code.reductions {
-            if let Argument::Memory(region) = launch.arguments[reduction.position] {
-                reductions.push((reduction, Span::of(region)?));
+    pub(crate) fn new(kernel: &Arc<Kernel>, launch: &hal::Launch<'_>) -> hal::Result<Self> {
+        let arguments = Arc::new(Arguments::bind(kernel, launch.arguments)?);
+        let grid = match launch.indirect {
+            Some(counts) => Grid::InMemory(Arc::clone(kernel), Span::of(counts)?),
+            None => {
+                let groups = Groups::of(launch);
+                let code = kernel.code_for(groups, arguments.reduced_bytes())?;
+                Grid::Known(Shaped::new(code, groups))
             }
+        };
+        let launch = Self { arguments, grid };
+        if !matches!(launch.grid, Grid::Known(Shaped { is_solo: true, .. })) {
+            pool::prepare(launch.stack_bytes());
         }
-        Ok(Self {
-            partition: Partition::new(&code, launch),
-            code,
-            bindings,
-            _owned: owned,
-            reductions,
-            are_originals_taken: AtomicBool::new(false),
-            finished_copies: Mutex::default(),
-        })
+        Ok(launch)
     }
 
-    /// Whether more than one thread could work on it.
-    pub(crate) fn is_divisible(&self) -> bool {
-        self.partition.items() > 1
+    /// The stack that a thread needs to run it.
+    pub(crate) fn stack_bytes(&self) -> usize {
+        match &self.grid {
+            Grid::Known(shaped) => shaped.code.stack_bytes(),
+            Grid::InMemory(kernel, _) => kernel.indirect_stack_bytes(),
+        }
     }
 
-    /// Runs every workgroup, and returns when all are done.
+    /// Runs every workgroup, and returns when all are done or the device has stopped them.
     ///
     /// # Safety
     ///
-    /// The arguments' memory must be alive, and no other work may write it or read what this does.
-    /// The thread must have enough stack for its [frame](pool::Work::stack_bytes).
-    pub(crate) unsafe fn run(self) {
-        let count = self.partition.items();
-        let (launch, started) = (Arc::new(self), Instant::now());
-        let last_cost = &launch.code.nanoseconds_per_item;
-        if count == 1 {
-            let mut all = Some(0..count);
-            pool::Work::run(&*launch, &mut || all.take());
-        } else {
-            let expected = Duration::from_nanos(last_cost.load(Relaxed).saturating_mul(count));
-            pool::share(Arc::clone(&launch) as Arc<dyn pool::Work>, count, expected);
-        }
-        for copies in std::mem::take(&mut *launch.finished_copies.lock()) {
-            // SAFETY: the memory is alive and ours, as the caller promises, and every thread is done.
-            unsafe { copies.merge() };
-        }
-        last_cost.store((started.elapsed().as_nanos() as u64).div_ceil(count), Relaxed);
-    }
-
-    fn run_with(&self, bindings: &[Binding], next: &mut dyn FnMut() -> Option<Range<u64>>) {
-        let mut run = |scratch: &Block| {
-            while let Some(mut items) = next() {
-                while !items.is_empty() {
-                    let range = self.partition.take_range(&mut items);
-                    // SAFETY: the arguments are as `Entry` asks, and `Launch::run`, the only way here, was
-                    // promised that the memory is alive.
-                    unsafe { self.code.entry()(bindings.as_ptr(), scratch.start(), &range) };
+    /// Its memory must be alive, and no other work may write that or read what this writes. The
+    /// thread must have [enough stack](Self::stack_bytes).
+    pub(crate) unsafe fn run(&self, scratch: &mut Scratch) {
+        match &self.grid {
+            // SAFETY: as the caller promises.
+            Grid::Known(shaped) => unsafe { shaped.run(&self.arguments, scratch) },
+            Grid::InMemory(kernel, counts) => {
+                // SAFETY: the span has three words, which are alive and which nothing is writing.
+                let counts = unsafe { counts.start.cast::<[u32; 3]>().read_unaligned() };
+                if let Some(grid) = hal::indirect_grid(counts, kernel.workgroup_size()) {
+                    let groups = Groups::whole(grid);
+                    let code = kernel.indirect_code_for(groups, self.arguments.reduced_bytes());
+                    // SAFETY: as the caller promises. The code needs no more stack than was asked.
+                    unsafe { Shaped::new(code, groups).run(&self.arguments, scratch) };
                 }
             }
-        };
-        match scratch::take(self.code.scratch_bytes) {
-            Ok(block) => {
-                run(&block);
-                scratch::keep(block);
-            }
-            Err(_) => run(&self.code.spare_scratch.lock()),
         }
     }
 }
 
-impl pool::Work for Launch {
-    fn stack_bytes(&self) -> usize {
-        self.code.stack_bytes()
+impl Shaped {
+    fn new(code: Arc<Code>, groups: Groups) -> Self {
+        let partition = Partition::new(&code, groups);
+        let invocations = groups.invocations(code.gang.workgroup_size);
+        let is_brief = |each: u64| each.saturating_mul(invocations) <= MAX_BRIEF_INSTRUCTIONS;
+        let is_solo = partition.items() == 1 || code.max_instructions.is_some_and(is_brief);
+        Self { code, partition, is_solo }
     }
 
-    fn run(&self, next: &mut dyn FnMut() -> Option<Range<u64>>) {
-        if self.reductions.is_empty() || !self.are_originals_taken.swap(true, Relaxed) {
-            return self.run_with(&self.bindings, next);
-        }
-        // A thread that cannot get copies leaves the work to the one that has the originals.
-        if let Ok(copies) = Copies::new(&self.bindings, &self.reductions) {
-            self.run_with(&copies.bindings, next);
-            self.finished_copies.lock().push(copies);
+    /// # Safety
+    ///
+    /// As for [`Launch::run`].
+    unsafe fn run(&self, arguments: &Arc<Arguments>, scratch: &mut Scratch) {
+        let Self { code, partition, is_solo } = self;
+        if *is_solo {
+            // SAFETY: the caller vouches for the memory and the stack.
+            unsafe { code.run(&arguments.bindings, scratch, partition.planes()) };
+        } else {
+            scratch.release();
+            // SAFETY: as above.
+            unsafe { parallel::run(code, arguments, *partition) };
         }
     }
 }

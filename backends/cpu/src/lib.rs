@@ -4,14 +4,17 @@
 //! chooses the gang and finds what varies across it, and `emit` turns the compiler's scalar IR into the
 //! `vector` IR. `x86` compiles that for AVX2 or AVX-512, and `cranelift` for any other processor.
 //!
-//! A `queue` runs commands in order, and shares the items of a `launch` out through the `pool`.
+//! A `queue` runs each `command` in order. A `launch` that is not brief runs in `parallel`, through
+//! the `pool`. Kernels poll their device's `status`, so that an abort can stop them.
 //!
 //! Nothing here is stable: use the `anygpu` crate.
 #![warn(clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)]
 
 mod abi;
+mod arguments;
 mod backend;
 mod code;
+mod command;
 mod copies;
 mod cranelift;
 mod device;
@@ -21,6 +24,7 @@ mod isa;
 mod kernel;
 mod launch;
 mod memory;
+mod parallel;
 mod partition;
 mod placement;
 mod plan;
@@ -28,6 +32,7 @@ mod pool;
 mod queue;
 mod scratch;
 mod stack;
+mod status;
 #[cfg(test)]
 mod tests;
 mod vector;

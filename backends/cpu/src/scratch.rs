@@ -20,15 +20,32 @@ thread_local! {
     };
 }
 
-/// A block of at least `bytes`, to be [kept](keep) afterwards.
-pub(crate) fn take(bytes: u64) -> hal::Result<Block> {
-    // A thread that waits from a destructor may have lost its locals already.
-    let kept = OWN.try_with(|own| own.lock().take()).ok().flatten();
-    kept.filter(|it| it.len() as u64 >= bytes).map_or_else(|| Block::zeroed(bytes), Ok)
+/// The thread's block, taken on first need and put back when this is dropped. The launches of a
+/// graph share one.
+#[derive(Default)]
+pub(crate) struct Scratch(Option<Block>);
+
+impl Scratch {
+    /// A block of at least `bytes`.
+    pub(crate) fn get(&mut self, bytes: u64) -> hal::Result<&Block> {
+        // A thread that waits from a destructor may have lost its locals already.
+        let kept = self.0.take().or_else(|| OWN.try_with(|own| own.lock().take()).ok()?);
+        let block = kept.filter(|it| it.len() as u64 >= bytes);
+        Ok(self.0.insert(block.map_or_else(|| Block::zeroed(bytes), Ok)?))
+    }
+
+    /// Puts the block back, for another of these on the same thread.
+    pub(crate) fn release(&mut self) {
+        if let Some(block) = self.0.take() {
+            _ = OWN.try_with(|own| *own.lock() = Some(block));
+        }
+    }
 }
 
-pub(crate) fn keep(block: Block) {
-    _ = OWN.try_with(|own| *own.lock() = Some(block));
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        self.release();
+    }
 }
 
 /// Frees what every thread keeps.

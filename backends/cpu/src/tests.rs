@@ -2,6 +2,7 @@
 //! instruction set that its `isa:` line names.
 
 use std::fs;
+use std::sync::atomic::AtomicU32;
 
 use anygpu_compiler::{Options, Program, Target};
 use filecheck::{CheckerBuilder, NO_VARIABLES};
@@ -17,7 +18,7 @@ pub(crate) fn vector_ir(source: &str, isa: Isa) -> vector::Function {
         privatises: source.contains("// privatised"),
         ..Variant::usual(isa, can_pack(&function))
     };
-    emit::emit(&function, &Plan::new(&function, variant))
+    emit::emit(&function, &Plan::new(&function, variant), &AtomicU32::new(0))
 }
 
 #[test]

@@ -94,6 +94,7 @@ impl Machine<'_> {
     ) -> Result<()> {
         let mut waiting = Waiting::default();
         while !active.is_empty() {
+            self.status.poll()?;
             self.block(frame, body, active, &mut waiting)?;
             merge(active, &mut waiting.continued);
             self.block(frame, continuing, active, &mut waiting)?;

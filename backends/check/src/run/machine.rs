@@ -5,9 +5,11 @@ use naga::{Expression, Function, Handle};
 use super::memory::Memory;
 use super::registers::Registers;
 use crate::plan::{FunctionPlan, Plan, Slot};
+use crate::status::Status;
 
 pub(super) struct Machine<'a> {
     pub(super) plan: &'a Plan,
+    pub(super) status: &'a Status,
     pub(super) registers: Registers<'a>,
     pub(super) memory: Memory<'a>,
     /// Holds a result while its operands are borrowed from the registers.

@@ -12,29 +12,31 @@ mod memory;
 mod registers;
 mod subgroup;
 
-use anygpu_hal::{Launch, Result};
+use anygpu_hal::Result;
 use naga::{Binding, TypeInner};
 
 use crate::error::unsupported;
 use crate::grid::Grid;
 use crate::plan::Plan;
 use crate::settings::Settings;
+use crate::status::Status;
 use machine::{Frame, Machine};
 use memory::Memory;
 use registers::Registers;
 
-/// Runs a kernel on the bytes of its arguments, up to the first hazard.
+/// Runs a kernel on the bytes of its arguments, up to the first hazard or an abort.
 pub(crate) fn launch(
     plan: &Plan,
     settings: Settings,
-    launch: &Launch<'_>,
+    status: &Status,
+    grid: &Grid,
     arguments: &mut [Vec<u8>],
 ) -> Result<()> {
-    let grid = &Grid::new(launch, plan.program.workgroup_size(), settings.subgroup_size);
     let groups = grid.groups().ok_or_else(|| unsupported(format_args!("2^32 workgroups")))?;
     let invocations: Vec<_> = grid.invocations().collect();
     let mut machine = Machine {
         plan,
+        status,
         registers: Registers::new(plan, invocations.len())?,
         memory: Memory::new(plan, grid, settings, arguments)?,
         scratch: Vec::new(),
@@ -42,6 +44,7 @@ pub(crate) fn launch(
     let function = &plan.module().entry_points[0].function;
     let entry = Frame { function, plan: &plan.functions[plan.module().functions.len()] };
     for group in 0..groups {
+        status.poll()?;
         machine.memory.start_workgroup(group, &invocations);
         machine.set_built_in_values(entry, grid, group)?;
         machine.run(entry, &invocations)?;

@@ -5,9 +5,9 @@ use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder, MemFlagsData, Value, types
 use smallvec::smallvec;
 
 use super::lowering::{Lowering, Parts, part_type};
-use crate::vector::{self, Address, Atomic, BLOCK_LANES, Offsets, Op, Type};
+use crate::vector::{self, Address, Alias, Atomic, BLOCK_LANES, Offsets, Op, Type};
 
-/// Accesses are kept in bounds, and are aligned only to their scalars.
+/// Accesses are kept in bounds, and may have any alignment.
 const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
 
 /// A base and an offset.
@@ -20,6 +20,15 @@ impl Lowering<'_> {
         let part_at = |part: usize| (base, address.offset + part as i32 * part_bytes);
         let block_lane = |part: usize, lane: u8| part * BLOCK_LANES as usize + usize::from(lane);
         match *op {
+            // Cranelift would reuse a plain load from before the loop.
+            Op::Load(_) if address.alias == Alias::STOP_FLAG => {
+                let flag = self.b.ins().iadd_imm_s(base, i64::from(address.offset));
+                return smallvec![self.b.ins().atomic_load(
+                    types::I32,
+                    MemFlagsData::trusted(),
+                    flag
+                )];
+            }
             Op::Load(_) => return (0..count).map(|part| self.load(ty, part_at(part))).collect(),
             Op::Gather(_, offsets) => {
                 let place = self.places(part_at(0), offsets);

@@ -7,7 +7,7 @@ use anygpu_compiler::ir::{self, Construct, Form, Inst, Jump, Region};
 
 use super::emitter::{Emitter, Open};
 use super::segments::Code;
-use crate::plan::{Collective, Storage};
+use crate::plan::{Collective, Poll, Storage};
 use crate::vector::{Op, Variable};
 
 /// What an access counts as, beside other instructions, when a piece is measured.
@@ -120,6 +120,7 @@ impl<'a> Workgroup<'_, 'a> {
                     self.region(body);
                     if b.is_reachable() {
                         self.pass(carried, &variables, body.jump.arguments());
+                        emitter.poll(construct.label, Poll::EachIteration);
                         b.repeat(&header);
                     }
                     b.end_loop();

@@ -7,6 +7,7 @@ use anygpu_compiler::ir::{self, BinaryOp, Construct, Form, Inst, Jump, Region};
 
 use super::emitter::{Emitter, Open, Waiting};
 use super::segments::Code;
+use crate::plan::Poll;
 use crate::vector::{Label, Op, Type, Value};
 
 /// An arm with no more than this many operations and results runs even if no lane takes it, since a
@@ -99,10 +100,11 @@ impl<'a> Emitter<'a> {
                     _ => self.branch_together(label, self.get(*condition), [then, otherwise]),
                 },
                 Form::Loop { carried, initial, body } if self.plan.phases.holds_barrier(label) => {
-                    self.repeat_with_barrier(carried, initial, body);
+                    self.repeat_with_barrier(label, carried, initial, body);
                 }
                 Form::Loop { carried, initial, body } => {
-                    self.repeat(is_masked || loses_lanes, carried, initial, body);
+                    self.poll(label, Poll::OnEntry);
+                    self.repeat(label, is_masked || loses_lanes, carried, initial, body);
                 }
             }
             self.open.borrow_mut().pop();
@@ -226,6 +228,7 @@ impl<'a> Emitter<'a> {
 
     fn repeat(
         &self,
+        label: ir::Label,
         changes_lanes: bool,
         carried: &[ir::Value],
         initial: &[ir::Value],
@@ -261,13 +264,20 @@ impl<'a> Emitter<'a> {
         if b.is_reachable() {
             let next = self.arguments(carried, body.jump.arguments());
             variables.into_iter().zip(next).for_each(|(variable, it)| b.set(variable, it));
+            self.poll(label, Poll::EachIteration);
             b.repeat(&header);
         }
         b.end_loop();
     }
 
     /// What such a loop carries stays in the frame.
-    fn repeat_with_barrier(&self, carried: &[ir::Value], initial: &[ir::Value], body: &'a Region) {
+    fn repeat_with_barrier(
+        &self,
+        label: ir::Label,
+        carried: &[ir::Value],
+        initial: &[ir::Value],
+        body: &'a Region,
+    ) {
         let (assign, Some(dispatch)) =
             (|sources| self.move_in_frame(&self.frame_moves(carried, sources)), &self.dispatch)
         else {
@@ -279,6 +289,7 @@ impl<'a> Emitter<'a> {
         self.region(body);
         if self.b.is_reachable() {
             assign(body.jump.arguments());
+            self.poll(label, Poll::EachIteration);
             self.b.repeat(&header);
         }
     }

@@ -1,6 +1,7 @@
 //! The state that is kept while a kernel is emitted.
 
 use std::cell::{Cell, RefCell};
+use std::sync::atomic::AtomicU32;
 
 use anygpu_compiler::ir::{self, Construct, Form};
 use rustc_hash::FxHashMap;
@@ -17,6 +18,9 @@ pub(super) struct Emitter<'a> {
     pub(super) schedule: &'a Schedule<'a>,
     /// What runs the barriers, unless the control flow around them is collective.
     pub(super) dispatch: Option<Dispatch<'a>>,
+    pub(super) stop_flag: &'a AtomicU32,
+    /// Where the whole function returns.
+    pub(super) end: Label,
     /// The mask of the running lanes.
     pub(super) running: Variable,
     /// The values defined in the current stretch.

@@ -15,12 +15,15 @@ mod emitter;
 mod load;
 mod operation;
 mod per_lane;
+mod poll;
 mod schedule;
 mod segments;
 mod serial;
 mod store;
 mod subgroup;
 mod values;
+
+use std::sync::atomic::AtomicU32;
 
 use anygpu_compiler::ir;
 
@@ -31,9 +34,15 @@ use dispatch::Dispatch;
 use emitter::Emitter;
 use schedule::Schedule;
 
-/// A function of type [`Entry`](crate::abi::Entry) that runs `function`.
-pub(crate) fn emit(function: &ir::Function, plan: &Plan) -> vector::Function {
+/// A function of type [`Entry`](crate::abi::Entry) that runs `function`. It returns early once
+/// `stop_flag`, which must outlive it, is not zero.
+pub(crate) fn emit(
+    function: &ir::Function,
+    plan: &Plan,
+    stop_flag: &AtomicU32,
+) -> vector::Function {
     let builder = Builder::new(plan.gang.isa, plan.gang.lanes);
+    let end = builder.label(false);
     let running = builder.variable(builder.constant(Type::MASK, 1));
     let (schedule, phases) = (Schedule::begin(&builder, plan), &plan.phases);
     let emitter = Emitter {
@@ -45,6 +54,8 @@ pub(crate) fn emit(function: &ir::Function, plan: &Plan) -> vector::Function {
             .collective
             .is_none()
             .then(|| Dispatch::begin(&builder, &schedule, phases.count)),
+        stop_flag,
+        end,
         running,
         values: <_>::default(),
         open: <_>::default(),
@@ -59,5 +70,6 @@ pub(crate) fn emit(function: &ir::Function, plan: &Plan) -> vector::Function {
         dispatch.finish();
     }
     schedule.finish();
+    builder.bind(end);
     builder.finish()
 }

@@ -6,12 +6,16 @@ mod divergence;
 mod gang;
 mod guesses;
 mod phases;
+mod polls;
 mod records;
 mod reductions;
 mod scratch;
 mod serial;
 mod shape;
 mod streaming;
+#[cfg(test)]
+mod tests;
+mod trips;
 
 use anygpu_compiler::ir::{Form, Function, Inst, MemoryId, Value};
 
@@ -20,6 +24,7 @@ pub(crate) use divergence::Divergence;
 pub(crate) use gang::{Gang, Layout, Variant, can_pack};
 pub(crate) use guesses::{Guess, Guesses};
 pub(crate) use phases::{Phases, Storage};
+pub(crate) use polls::{Poll, Polls};
 pub(crate) use records::{Record, Records};
 pub(crate) use reductions::Reduction;
 pub(crate) use scratch::{PADDING, Scratch};
@@ -38,11 +43,12 @@ pub(crate) struct Plan {
     pub(crate) divergence: Divergence,
     pub(crate) guesses: Guesses,
     pub(crate) phases: Phases,
+    pub(crate) polls: Polls,
     pub(crate) scratch: Scratch,
     pub(crate) serial_loops: serial::SerialLoops,
     pub(crate) streaming: Streaming,
     /// The arguments that each thread has a copy of.
-    pub(crate) reductions: Vec<Reduction>,
+    reductions: Vec<Reduction>,
     pub(crate) tile_rows: u32,
     pub(crate) is_large: bool,
     uses: Vec<u32>,
@@ -66,6 +72,7 @@ impl Plan {
         let is_tiled = matches!(gang.layout, Layout::Packed { .. }) && loads_in_a_loop(function);
         Self {
             scratch: Scratch::new(function, &gang, &divergence, &phases, &serial_loops),
+            polls: Polls::new(function, &phases),
             gang,
             divergence,
             guesses,

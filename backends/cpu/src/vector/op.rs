@@ -76,6 +76,8 @@ pub(crate) enum Alias {
 
 impl Alias {
     pub(crate) const ROWS: Self = Self::Writable(u32::MAX);
+    /// The word that an abort sets. A back end must make each load of it.
+    pub(crate) const STOP_FLAG: Self = Self::Shared(u32::MAX);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,10 +3,10 @@
 use crate::ir::{Address, BinaryOp, Builder, Function, Inst, Op, Space, Type, UnaryOp, Value};
 
 /// The word of an argument that the half at `address` is in, if it is the same word at every index.
+/// The argument may have any alignment, since the CPU backend asks that only of atomics.
 fn word_around(function: &Function, address: &Address) -> Option<Address> {
     let memory = function.memory(address.memory);
-    let mut sizes =
-        address.indices.iter().map(|it| it.stride).chain([memory.size, memory.alignment]);
+    let mut sizes = address.indices.iter().map(|it| it.stride).chain([memory.size]);
     let suits = matches!(memory.space, Space::Argument { .. }) && !address.indices.is_empty();
     (suits && sizes.all(|it| it.is_multiple_of(4)))
         .then(|| Address { offset: address.offset & !3, ..address.clone() })

@@ -8,7 +8,7 @@ use crate::{check, kernel};
 const INPUT: &str = "@group(0) @binding(1) var<storage> input: array<u32>;";
 
 fn variant(declarations: &str, body: &str, passing: &[Passing]) -> Result<Program, CompileError> {
-    let declared = check(&kernel(declarations, body)).unwrap();
+    let declared = check(&kernel(declarations, body))?;
     declared.with_variant(Variant { passing: passing.to_vec(), ..Variant::default() })
 }
 
