@@ -8,6 +8,7 @@ mod packing;
 mod place;
 mod report;
 mod save;
+mod watchdog;
 
 use std::time::Instant;
 
@@ -20,6 +21,7 @@ pub(crate) use options::Options;
 use place::Place;
 use report::Report;
 use save::Save;
+use watchdog::Watchdog;
 
 pub(crate) fn main(options: &Options) -> Result<()> {
     let source = options.kernel.read_source()?;
@@ -39,22 +41,31 @@ pub(crate) fn main(options: &Options) -> Result<()> {
     device.synchronize()?;
 
     let grid = options.grid();
-    let first_seconds = launch(&device, &kernel, grid, &mut bindings.arguments())?;
-    // No file is replaced until all are written. They may be the next run's inputs, which must not
-    // be a mix of old and new.
-    let pending: Vec<_> =
-        saves.into_iter().map(|save| save.write(&bindings)).collect::<Result<_>>()?;
-    pending.into_iter().try_for_each(PendingFile::commit)?;
+    let watchdog = options.timeout.map(|limit| Watchdog::start(device.id(), limit)).transpose()?;
+    let launch = |arguments: &mut Args<'_>| match &watchdog {
+        Some(watchdog) => watchdog.watch(|| launch(&device, &kernel, grid, arguments)),
+        None => launch(&device, &kernel, grid, arguments),
+    };
+    let first_seconds = launch(&mut bindings.arguments())?;
+    let saved = saves.into_iter().map(|save| save.read(&bindings).map(|bytes| (save, bytes)));
+    let saved: Vec<_> = saved.collect::<Result<_>>()?;
     let values = printed.into_iter().map(|place| bindings.read(&place).map(|bytes| (place, bytes)));
     let values = values.collect::<Result<_>>()?;
 
     let mut arguments = bindings.arguments();
-    let repeats = (0..options.repeat).map(|_| launch(&device, &kernel, grid, &mut arguments));
+    let repeats = (0..options.repeat).map(|_| launch(&mut arguments));
+    let median_seconds = median(repeats.collect::<Result<_>>()?).unwrap_or(first_seconds);
+
+    // No file is replaced until every launch has ended and all are written. They may be the next
+    // run's inputs, which must not be a mix of old and new.
+    let pending: Vec<_> =
+        saved.into_iter().map(|(save, bytes)| save.write(bytes)).collect::<Result<_>>()?;
+    pending.into_iter().try_for_each(PendingFile::commit)?;
     let report = Report {
         device: device.id().to_string(),
         entry: kernel.name(),
         compile_seconds: check_seconds + prepare_seconds,
-        median_seconds: median(repeats.collect::<Result<_>>()?).unwrap_or(first_seconds),
+        median_seconds,
         repeat: options.repeat,
         values,
     };

@@ -1,6 +1,7 @@
 //! The command line of `anygpu run`.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anygpu::Grid;
 
@@ -39,6 +40,10 @@ pub(crate) struct Options {
     /// Launch N more times, timing each from submission to completion
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub(super) repeat: u32,
+
+    /// Fail, and write nothing, if a launch takes longer than this
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    pub(super) timeout: Option<Duration>,
 
     /// Print one JSON value instead of text
     #[arg(long)]
@@ -84,6 +89,12 @@ fn extents(text: &str) -> Result<[usize; 3], String> {
         *extent = count.trim().parse().map_err(|why| format!("`{count}` is no count: {why}"))?;
     }
     Ok(extents)
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let number = text.trim().parse().ok().filter(|&it: &f64| it > 0.0 && it.is_finite());
+    let number = number.ok_or("expected a number of seconds above zero")?;
+    Duration::try_from_secs_f64(number).map_err(|_| "that is too long a time")
 }
 
 fn saved_file(text: &str) -> Result<(String, DataFile), &'static str> {

@@ -36,8 +36,12 @@ impl<'a> Save<'a> {
         Ok(Self { shape: input.and_then(|input| input.contents.shape.clone()), place, file })
     }
 
-    pub(super) fn write(self, bindings: &Bindings<'_>) -> Result<PendingFile> {
-        let bytes = bindings.read(&self.place)?;
+    /// The variable's bytes as they are now, to [write](Self::write) later.
+    pub(super) fn read(&self, bindings: &Bindings<'_>) -> Result<Vec<u8>> {
+        bindings.read(&self.place)
+    }
+
+    pub(super) fn write(self, bytes: Vec<u8>) -> Result<PendingFile> {
         match self.file {
             DataFile::Bin(path) => PendingFile::new(path, |file| file.write_all(&bytes)),
             DataFile::Npy(path) => {

@@ -27,7 +27,6 @@ impl Folder {
         Self::with_kernel(&format!("{structs}\n{declaration}"), &format!("_ = &a; {body}"))
     }
 
-    #[cfg(unix)]
     pub(crate) fn path(&self) -> &std::path::Path {
         self.0.path()
     }

@@ -12,3 +12,4 @@ mod npy;
 mod report;
 mod run;
 mod selftest;
+mod timeout;
