@@ -9,8 +9,17 @@ const RELAXED: u32 = 2;
 const CAPTURE_UNSUPPORTED: Code = 900;
 /// A call whose name contains one of these may wait for the device, which would invalidate a
 /// capture.
-const UNSAFE_CALLS: [&str; 8] =
-    ["Synchronize", "Query", "Alloc", "Malloc", "Free", "ModuleLoad", "ModuleUnload", "Elapsed"];
+const UNSAFE_CALLS: [&str; 9] = [
+    "Synchronize",
+    "Query",
+    "Alloc",
+    "Malloc",
+    "Free",
+    "ModuleLoad",
+    "ModuleUnload",
+    "Elapsed",
+    "Instantiate",
+];
 
 thread_local!(static MODE: Cell<u32> = const { Cell::new(0) });
 

@@ -7,7 +7,7 @@ use crate::Outcome;
 use crate::code::INVALID_HANDLE;
 use crate::journal::violation;
 
-/// A context, stream, event, module, function or program, as C sees it.
+/// A context, stream, event, module, function, graph or program, as C sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 pub struct Handle(pub usize);

@@ -68,6 +68,23 @@ pub struct Function {
 }
 
 impl Function {
+    /// How many blocks of `threads` fit a multiprocessor that holds this many threads and bytes of
+    /// shared memory. Registers are no limit here.
+    pub fn occupancy(
+        &self,
+        (threads, dynamic_bytes): (u32, usize),
+        room: (u32, u32),
+    ) -> Outcome<u32> {
+        /// Few, so that a small grid is already more than a card holds.
+        const MAX_BLOCKS: u32 = 2;
+        require(threads > 0, INVALID_VALUE, "the block is empty")?;
+        if threads > self.max_threads || dynamic_bytes > self.max_dynamic_shared_bytes as usize {
+            return Ok(0);
+        }
+        let by_memory = room.1.checked_div(self.shared_bytes + dynamic_bytes as u32);
+        Ok((room.0 / threads).min(by_memory.unwrap_or(MAX_BLOCKS)).min(MAX_BLOCKS))
+    }
+
     /// Copies a launch's arguments from `kernelParams` or from `extra`, whose list ends with `end`.
     ///
     /// # Safety
@@ -119,9 +136,10 @@ unsafe fn argument_buffer<'a>(extra: *const *const c_void, end: usize) -> Outcom
     Ok(unsafe { slice::from_raw_parts(entry(1).cast(), *entry(3).cast()) })
 }
 
-/// A launch in a queue.
+/// A launch in a queue or a graph.
+#[derive(Clone)]
 pub(crate) struct Launch {
-    function: Handle,
+    pub(crate) function: Handle,
     kernel: Arc<dyn Kernel>,
     shape: Shape,
     arguments: Vec<u8>,
@@ -174,13 +192,20 @@ impl Machine {
     /// Queues a launch that the vendor's rules have admitted.
     pub fn launch(
         &mut self,
-        (function, shape, arguments): (Handle, Shape, Vec<u8>),
+        launch: (Handle, Shape, Vec<u8>),
         stream: Handle,
         current: usize,
     ) -> Outcome {
-        let queue = self.queue(stream, current)?;
-        let kernel = Arc::clone(&self.functions.get(function)?.kernel);
-        self.submit(queue, Work::Launch(Launch { function, kernel, shape, arguments }), Vec::new());
+        let (queue, work) = (self.queue(stream, current)?, self.launch_work(launch)?);
+        self.submit(queue, work, Vec::new());
         Ok(())
+    }
+
+    pub(crate) fn launch_work(
+        &mut self,
+        (function, shape, arguments): (Handle, Shape, Vec<u8>),
+    ) -> Outcome<Work> {
+        let kernel = Arc::clone(&self.functions.get(function)?.kernel);
+        Ok(Work::Launch(Launch { function, kernel, shape, arguments }))
     }
 }

@@ -7,7 +7,7 @@ use std::{process, thread};
 
 use crate::code::{DEINITIALIZED, INVALID_VALUE, NOT_INITIALIZED, NOT_READY};
 use crate::injection::{Calls, Rule};
-use crate::{Code, Config, Machine, Outcome, Text, capture, journal};
+use crate::{Code, Config, Handle, Machine, Outcome, Text, capture, journal};
 
 /// The kinds of exported function, by what they need before they can work.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,6 +58,8 @@ pub struct Library<F> {
     /// The process that started the driver. A forked child must not lock `state`, since a thread
     /// that held it at the fork does not exist in the child.
     owner: AtomicU32,
+    /// The objects of the [exclusive](Self::call_exclusive) calls that have not returned.
+    in_use: Mutex<Vec<Handle>>,
 }
 
 struct State<F> {
@@ -80,7 +82,7 @@ impl<F: Frontend> Library<F> {
     /// A library that has not been called.
     #[expect(clippy::new_without_default, reason = "it only ever initialises a static")]
     pub const fn new() -> Self {
-        Self { state: Mutex::new(None), owner: AtomicU32::new(0) }
+        Self { state: Mutex::new(None), owner: AtomicU32::new(0), in_use: Mutex::new(Vec::new()) }
     }
 
     /// Runs the body of an exported function, unless the call is refused or made to fail.
@@ -132,6 +134,29 @@ impl<F: Frontend> Library<F> {
                 code => return code,
             }
         }
+    }
+
+    /// As [`call`](Self::call), for work on an `object` that only one thread may use at a time.
+    pub fn call_exclusive(
+        &self,
+        function: &'static str,
+        object: Handle,
+        body: impl FnOnce(&mut F) -> Outcome,
+    ) -> Code {
+        if self.is_forked() {
+            return self.call(function, CallKind::Work, body);
+        }
+        let in_use = || self.in_use.lock().unwrap_or_else(PoisonError::into_inner);
+        in_use().push(object);
+        // This gives a thread that takes no lock the time to collide.
+        thread::yield_now();
+        let code = self.call(function, CallKind::Work, |frontend| {
+            let is_alone = in_use().iter().filter(|&&it| it == object).count() == 1;
+            journal::require(is_alone, INVALID_VALUE, "two threads use the object at once")?;
+            body(frontend)
+        });
+        in_use().extract_if(.., |it| *it == object).next();
+        code
     }
 
     /// Arms a fault from inside the process. Its calls are counted from now. `capture` stands for

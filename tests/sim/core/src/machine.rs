@@ -7,6 +7,7 @@ use fastrand::Rng;
 use crate::code::{INVALID_DEVICE, INVALID_VALUE, OUT_OF_MEMORY};
 use crate::code::{PEER_ACCESS_ALREADY_ENABLED, PEER_ACCESS_NOT_ENABLED};
 use crate::event::Event;
+use crate::graph::{Executable, Graph};
 use crate::handle::Table;
 use crate::kernel::{Function, Module};
 use crate::memory::Memory;
@@ -43,6 +44,8 @@ pub struct Machine {
     pub(crate) events: Table<Event>,
     pub(crate) modules: Table<Module>,
     pub(crate) functions: Table<Function>,
+    pub(crate) graphs: Table<Graph>,
+    pub(crate) executables: Table<Executable>,
 }
 
 impl Machine {
@@ -65,6 +68,8 @@ impl Machine {
             events: Table::new("event"),
             modules: Table::new("module"),
             functions: Table::new("function"),
+            graphs: Table::new("graph"),
+            executables: Table::new("executable graph"),
         }
     }
 
@@ -180,6 +185,8 @@ impl Machine {
         alive.extend(self.streams.evict(|queue| self.queues[*queue].device == device));
         alive.extend(self.events.evict(|event| event.device == device));
         alive.extend(self.modules.evict(|module| module.device == device));
+        alive.extend(self.graphs.evict(|graph| graph.device == device));
+        alive.extend(self.executables.evict(|executable| executable.device == device));
         alive
     }
 

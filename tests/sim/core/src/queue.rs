@@ -27,6 +27,7 @@ pub struct QueuePosition {
     count: usize,
 }
 
+#[derive(Clone)]
 pub(crate) enum Work {
     Nothing,
     Timestamp(Arc<OnceLock<Instant>>),
@@ -182,7 +183,7 @@ impl Machine {
         self.queues.len() - 1
     }
 
-    fn tail(&self, queue: usize) -> QueuePosition {
+    pub(crate) fn tail(&self, queue: usize) -> QueuePosition {
         let count = self.queues[queue].finished + self.queues[queue].pending.len();
         QueuePosition { queue, count }
     }

@@ -39,12 +39,14 @@ impl Endpoint {
 /// One end of a copy of rows: the address of the first, and the bytes from one to the next.
 pub type Pitched = (usize, usize);
 
+#[derive(Clone)]
 pub(crate) struct Transfer {
     to: Endpoint,
     len: usize,
     source: Source,
 }
 
+#[derive(Clone)]
 enum Source {
     /// Read as late as possible.
     Memory(Endpoint),
@@ -120,42 +122,26 @@ impl Machine {
     /// destination stays writable until the copy has been waited for.
     pub unsafe fn copy(
         &mut self,
-        (to, from, len): (Endpoint, Endpoint, usize),
+        copy: (Endpoint, Endpoint, usize),
         stream: Handle,
         current: usize,
     ) -> Outcome<QueuePosition> {
         let queue = self.queue(stream, current)?;
-        require(to.address.abs_diff(from.address) >= len, INVALID_VALUE, "the ranges overlap")?;
-        let is_peer = to.device().zip(from.device()).is_some_and(|(to, from)| to != from);
-        if is_peer && self.peers == Peers::Lossy {
-            return Ok(self.submit(queue, Work::Nothing, Vec::new()));
-        }
-        let source = if from.is_pageable() {
-            // SAFETY: the caller vouches for a pageable source.
-            Source::Pattern(unsafe { slice::from_raw_parts(from.address as *const u8, len) }.into())
-        } else {
-            Source::Memory(from)
-        };
-        Ok(self.submit(queue, Work::Transfer(Transfer { to, len, source }), Vec::new()))
+        // SAFETY: the caller's promise is the same.
+        let work = unsafe { self.copy_work(copy) }?;
+        Ok(self.submit(queue, work, Vec::new()))
     }
 
     /// Queues a copy of `count` rows of `len` bytes within device memory, the last row first.
     pub fn copy_rows(
         &mut self,
-        (to, from, len, count): (Pitched, Pitched, usize, usize),
+        rows: (Pitched, Pitched, usize, usize),
         stream: Handle,
         current: usize,
     ) -> Outcome {
-        require(len <= to.1.min(from.1), INVALID_VALUE, "a row is longer than its pitch")?;
-        for row in (0..count).rev().filter(|_| len > 0) {
-            let endpoint = |(start, pitch): Pitched| {
-                // All the rows so far are in one allocation.
-                self.endpoint(start, row.saturating_mul(pitch).saturating_add(len), Some(true))?;
-                self.endpoint(start + row * pitch, len, Some(true))
-            };
-            let copy = (endpoint(to)?, endpoint(from)?, len);
-            // SAFETY: both were classified with `len`, and neither is pageable.
-            unsafe { self.copy(copy, stream, current) }?;
+        let queue = self.queue(stream, current)?;
+        for work in self.rows_work(rows)? {
+            self.submit(queue, work, Vec::new());
         }
         Ok(())
     }
@@ -163,21 +149,64 @@ impl Machine {
     /// Queues a fill of `count` elements with `element`.
     pub fn fill(
         &mut self,
-        (address, element, count): (usize, &[u8], usize),
+        fill @ (_, _, count): (usize, &[u8], usize),
         stream: Handle,
         current: usize,
     ) -> Outcome {
         let queue = self.queue(stream, current)?;
-        if count == 0 {
-            return Ok(());
+        if count > 0 {
+            let work = self.fill_work(fill, self.queues[queue].device)?;
+            self.submit(queue, work, Vec::new());
         }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`copy`](Self::copy).
+    unsafe fn copy_work(&self, (to, from, len): (Endpoint, Endpoint, usize)) -> Outcome<Work> {
+        require(to.address.abs_diff(from.address) >= len, INVALID_VALUE, "the ranges overlap")?;
+        let is_peer = to.device().zip(from.device()).is_some_and(|(to, from)| to != from);
+        if is_peer && self.peers == Peers::Lossy {
+            return Ok(Work::Nothing);
+        }
+        let source = if from.is_pageable() {
+            // SAFETY: the caller vouches for a pageable source.
+            Source::Pattern(unsafe { slice::from_raw_parts(from.address as *const u8, len) }.into())
+        } else {
+            Source::Memory(from)
+        };
+        Ok(Work::Transfer(Transfer { to, len, source }))
+    }
+
+    pub(crate) fn rows_work(
+        &self,
+        (to, from, len, count): (Pitched, Pitched, usize, usize),
+    ) -> Outcome<Vec<Work>> {
+        require(len <= to.1.min(from.1), INVALID_VALUE, "a row is longer than its pitch")?;
+        let copy = |row: usize| {
+            let endpoint = |(start, pitch): Pitched| {
+                // All the rows so far are in one allocation.
+                self.endpoint(start, row.saturating_mul(pitch).saturating_add(len), Some(true))?;
+                self.endpoint(start + row * pitch, len, Some(true))
+            };
+            let copy = (endpoint(to)?, endpoint(from)?, len);
+            // SAFETY: both were classified with `len`, and neither is pageable.
+            unsafe { self.copy_work(copy) }
+        };
+        (0..count).rev().filter(|_| len > 0).map(copy).collect()
+    }
+
+    /// A fill of a positive `count`, which `device` is to run.
+    pub(crate) fn fill_work(
+        &self,
+        (address, element, count): (usize, &[u8], usize),
+        device: usize,
+    ) -> Outcome<Work> {
         require(address.is_multiple_of(element.len()), INVALID_VALUE, "the address is misaligned")?;
         let len = count.saturating_mul(element.len());
         let to = self.endpoint(address, len, Some(true))?;
-        let is_local = to.device().is_none_or(|owner| owner == self.queues[queue].device);
+        let is_local = to.device().is_none_or(|owner| owner == device);
         require(is_local, INVALID_VALUE, "the memory and the stream are on different devices")?;
-        let source = Source::Pattern(element.into());
-        self.submit(queue, Work::Transfer(Transfer { to, len, source }), Vec::new());
-        Ok(())
+        Ok(Work::Transfer(Transfer { to, len, source: Source::Pattern(element.into()) }))
     }
 }

@@ -10,7 +10,7 @@ pub(crate) const MAX_THREADS: u32 = 1024;
 pub(crate) const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
 pub(crate) const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
 pub(crate) const STATIC_SHARED_BYTES: u32 = 48 << 10;
-const MULTIPROCESSORS: u32 = 4;
+pub(crate) const MULTIPROCESSORS: u32 = 4;
 /// The threads that the whole card can hold at once.
 pub(crate) const RESIDENT_THREADS: u32 = MULTIPROCESSORS * 2 * MAX_THREADS;
 

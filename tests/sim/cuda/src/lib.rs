@@ -6,6 +6,7 @@ mod binary;
 mod context;
 mod device;
 mod error;
+mod graph;
 mod memory;
 mod module;
 mod ptx;

@@ -38,15 +38,18 @@ struct Copy2d {
 
 impl End2d {
     fn rows(&self) -> Outcome<Pitched> {
-        let is_known = self.memory_type == MEMORY_TYPE_DEVICE;
-        require(is_known, NOT_SUPPORTED, "2D copies are simulated only for device memory")?;
-        require(self.pitch <= i32::MAX as usize, INVALID_VALUE, "the pitch is over the maximum")?;
-        // The driver may refuse a pitch that is not its own, so a caller must be ready for that.
-        if !self.pitch.is_multiple_of(PITCH_ALIGNMENT) {
-            return Err(INVALID_VALUE);
-        }
-        Ok((self.device + self.y * self.pitch + self.x, self.pitch))
+        let start = self.device + self.y * self.pitch + self.x;
+        pitched(self.memory_type, start, self.pitch)
     }
+}
+
+/// Checks one end of a copy of rows.
+pub(crate) fn pitched(memory_type: u32, start: usize, pitch: usize) -> Outcome<Pitched> {
+    let is_known = memory_type == MEMORY_TYPE_DEVICE;
+    require(is_known, NOT_SUPPORTED, "2D copies are simulated only for device memory")?;
+    require(pitch <= i32::MAX as usize, INVALID_VALUE, "the pitch is over the maximum")?;
+    // The driver may refuse a pitch that is not its own, so a caller must be ready for that.
+    if pitch.is_multiple_of(PITCH_ALIGNMENT) { Ok((start, pitch)) } else { Err(INVALID_VALUE) }
 }
 
 impl Driver {

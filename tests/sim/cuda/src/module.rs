@@ -7,7 +7,9 @@ use anygpu_sim_core::code::{INVALID_HANDLE, INVALID_IMAGE, INVALID_VALUE, NOT_SU
 use anygpu_sim_core::journal::{require, violation};
 use anygpu_sim_core::{Handle, Out, Outcome, Shape, Text, export};
 
-use crate::device::{MAX_BLOCK, MAX_GRID, RESIDENT_THREADS, capability, max_shared_bytes};
+use crate::device::{
+    MAX_BLOCK, MAX_GRID, MULTIPROCESSORS, RESIDENT_THREADS, capability, max_shared_bytes,
+};
 use crate::{Driver, LIBRARY, binary, ptx};
 
 /// The JIT options that give a log's buffer. The option after each gives its size.
@@ -36,6 +38,38 @@ impl Driver {
             code
         })?;
         module.set(self.machine.load_module(device, functions))
+    }
+
+    /// Checks a launch in the current context, and copies its arguments.
+    ///
+    /// # Safety
+    /// Each list is null, or is as `cuLaunchKernel` requires.
+    pub(crate) unsafe fn admit_launch(
+        &mut self,
+        handle: Handle,
+        shape: Shape,
+        parameters: *const *const u8,
+        extra: *const *const c_void,
+    ) -> Outcome<(Handle, Shape, Vec<u8>)> {
+        let device = self.current()?;
+        let function = self.machine.function(handle)?;
+        require(function.device == device, INVALID_HANDLE, "the function is of another context")?;
+        let is_within = |extents: [u32; 3], limits: [u32; 3]| {
+            extents.into_iter().zip(limits).all(|(extent, limit)| (1..=limit).contains(&extent))
+        };
+        let is_valid = is_within(shape.grid, MAX_GRID)
+            && is_within(shape.block, MAX_BLOCK)
+            && shape.threads() <= function.max_threads.into()
+            && function.required_block.is_none_or(|required| required == shape.block)
+            && shape.shared_bytes <= function.max_dynamic_shared_bytes;
+        require(is_valid, INVALID_VALUE, format_args!("the kernel cannot run as {shape:?}"))?;
+        // SAFETY: the caller's promise is the same.
+        Ok((handle, shape, unsafe { function.arguments(parameters, extra, EXTRA_END) }?))
+    }
+
+    /// Sets aside local memory for every thread that the card can hold.
+    pub(crate) fn reserve_local(&mut self, device: usize, thread_bytes: u32) -> Outcome {
+        self.machine.reserve_local(device, thread_bytes as usize * RESIDENT_THREADS as usize)
     }
 }
 
@@ -122,24 +156,23 @@ export! {
         let device = driver.current()?;
         let is_local = driver.machine.stream_device(stream, device)? == device;
         require(is_local, INVALID_HANDLE, "the stream belongs to another context")?;
-        let function = driver.machine.function(handle)?;
-        require(function.device == device, INVALID_HANDLE, "the function is of another context")?;
-
         let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
         let shape = Shape { grid, block, shared_bytes };
-        let is_within = |extents: [u32; 3], limits: [u32; 3]| {
-            extents.into_iter().zip(limits).all(|(extent, limit)| (1..=limit).contains(&extent))
-        };
-        let is_valid = is_within(grid, MAX_GRID)
-            && is_within(block, MAX_BLOCK)
-            && shape.threads() <= function.max_threads.into()
-            && function.required_block.is_none_or(|required| required == block)
-            && shared_bytes <= function.max_dynamic_shared_bytes;
-        require(is_valid, INVALID_VALUE, format_args!("the kernel cannot run as {shape:?}"))?;
         // SAFETY: these are the lists that the C caller gave to `cuLaunchKernel`.
-        let arguments = unsafe { function.arguments(parameters, extra, EXTRA_END) }?;
-        let local_bytes = function.local_bytes as usize * RESIDENT_THREADS as usize;
-        driver.machine.reserve_local(device, local_bytes)?;
-        driver.machine.launch((handle, shape, arguments), stream, device)
+        let launch = unsafe { driver.admit_launch(handle, shape, parameters, extra) }?;
+        let local_bytes = driver.machine.function(handle)?.local_bytes;
+        driver.reserve_local(device, local_bytes)?;
+        driver.machine.launch(launch, stream, device)
+    }
+
+    Work fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
+        driver, blocks: Out<u32>, function: Handle, threads: u32, shared_bytes: usize,
+    ) {
+        let device = driver.current()?;
+        let card = &driver.machine.cards[device];
+        let room = (RESIDENT_THREADS / MULTIPROCESSORS, max_shared_bytes(card));
+        let function = driver.machine.function(function)?;
+        require(function.device == device, INVALID_HANDLE, "the function is of another context")?;
+        blocks.set(function.occupancy((threads, shared_bytes), room)?)
     }
 }

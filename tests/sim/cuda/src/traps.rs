@@ -17,7 +17,8 @@ macro_rules! traps {
 
 traps! {
     cuCtxPopCurrent cuCtxPushCurrent cuDevicePrimaryCtxRelease cuDevicePrimaryCtxReset
-    cuDeviceTotalMem cuEventDestroy cuMemAlloc cuMemAllocHost cuMemFree cuMemGetInfo
-    cuMemHostRegister cuMemcpyDtoD cuMemcpyDtoDAsync cuMemcpyDtoH cuMemcpyDtoHAsync cuMemcpyHtoD
-    cuMemcpyHtoDAsync cuMemsetD8 cuMemsetD16 cuMemsetD32 cuModuleGetGlobal cuStreamDestroy
+    cuDeviceTotalMem cuEventDestroy cuGraphAddKernelNode cuMemAlloc cuMemAllocHost cuMemFree
+    cuMemGetInfo cuMemHostRegister cuMemcpyDtoD cuMemcpyDtoDAsync cuMemcpyDtoH cuMemcpyDtoHAsync
+    cuMemcpyHtoD cuMemcpyHtoDAsync cuMemsetD8 cuMemsetD16 cuMemsetD32 cuModuleGetGlobal
+    cuStreamDestroy
 }

@@ -6,6 +6,7 @@
 
 mod device;
 mod error;
+mod graph;
 mod memory;
 mod module;
 mod native;

@@ -23,6 +23,14 @@ fn direction(kind: u32) -> Outcome<Direction> {
     kinds.get(kind as usize).copied().ok_or(INVALID_MEMCPY_DIRECTION)
 }
 
+/// Checks the direction and the pitches of a copy of rows.
+pub(crate) fn check_rows(kind: u32, pitches: [usize; 2]) -> Outcome {
+    let is_known = direction(kind)? == WITHIN;
+    require(is_known, NOT_SUPPORTED, "this copy is simulated only for device memory")?;
+    let fits = pitches.into_iter().all(|pitch| pitch <= i32::MAX as usize);
+    require(fits, INVALID_PITCH_VALUE, "a pitch is over the maximum")
+}
+
 impl Runtime {
     fn allocate(&mut self, len: usize, kind: fn(usize) -> Location) -> Outcome<usize> {
         let location = kind(self.current());
@@ -141,10 +149,7 @@ export! {
         runtime, to: usize, to_pitch: usize, from: usize, from_pitch: usize, len: usize,
         count: usize, kind: u32, stream: Handle,
     ) {
-        let is_known = direction(kind)? == WITHIN;
-        require(is_known, NOT_SUPPORTED, "2D copies are simulated only for device memory")?;
-        let fits = to_pitch.max(from_pitch) <= i32::MAX as usize;
-        require(fits, INVALID_PITCH_VALUE, "a pitch is over the maximum")?;
+        check_rows(kind, [to_pitch, from_pitch])?;
         let (stream, device) = runtime.stream(stream)?;
         runtime.machine.copy_rows(((to, to_pitch), (from, from_pitch), len, count), stream, device)
     }

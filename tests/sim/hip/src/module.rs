@@ -35,11 +35,19 @@ impl Runtime {
         module.set(self.machine.load_module(device, functions))
     }
 
-    fn check_launch(&mut self, function: Handle, shape: Shape, stream: Handle) -> Outcome {
+    /// Checks a launch on `device`, and copies its arguments.
+    ///
+    /// # Safety
+    /// Each list is null, or is as `hipModuleLaunchKernel` requires.
+    pub(crate) unsafe fn admit_launch(
+        &mut self,
+        (handle, shape, device): (Handle, Shape, usize),
+        parameters: *const *const u8,
+        extra: *const *const c_void,
+    ) -> Outcome<(Handle, Shape, Vec<u8>)> {
         let (current, is_rocm7, max_grid) = (self.current(), self.is_rocm7(), self.max_grid());
-        let (_, device) = self.stream(stream)?;
         require(!is_rocm7 || device == current, INVALID_HANDLE, "the stream is of another device")?;
-        let function = self.machine.function(function)?;
+        let function = self.machine.function(handle)?;
         let is_local = function.device == device && function.device == current;
         require(is_local, INVALID_DEVICE, "the function is of another device")?;
 
@@ -51,7 +59,9 @@ impl Runtime {
         let code = if is_rocm7 { INVALID_VALUE } else { INVALID_CONFIGURATION };
         require(fits, code, format_args!("{shape:?} has 2^32 threads or more on an axis"))?;
         let is_bounded = shape.threads() <= function.max_threads.into();
-        require(is_bounded, LAUNCH_FAILED, "the block exceeds the kernel's launch bounds")
+        require(is_bounded, LAUNCH_FAILED, "the block exceeds the kernel's launch bounds")?;
+        // SAFETY: the caller's promise is the same.
+        Ok((handle, shape, unsafe { function.arguments(parameters, extra, EXTRA_END) }?))
     }
 }
 
@@ -102,11 +112,18 @@ export! {
         parameters: *const *const u8, extra: *const *const c_void,
     ) {
         let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
-        let (shape, device) = (Shape { grid, block, shared_bytes }, runtime.current());
-        runtime.check_launch(function, shape, stream)?;
-        let kernel = runtime.machine.function(function)?;
+        let (shape, (_, device)) = (Shape { grid, block, shared_bytes }, runtime.stream(stream)?);
         // SAFETY: these are the lists that the C caller gave to `hipModuleLaunchKernel`.
-        let arguments = unsafe { kernel.arguments(parameters, extra, EXTRA_END) }?;
-        runtime.machine.launch((function, shape, arguments), stream, device)
+        let launch = unsafe { runtime.admit_launch((function, shape, device), parameters, extra) }?;
+        runtime.machine.launch(launch, stream, device)
+    }
+
+    Work fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
+        runtime, blocks: Out<u32>, function: Handle, threads: u32, shared_bytes: usize,
+    ) {
+        let current = runtime.current();
+        let function = runtime.machine.function(function)?;
+        require(function.device == current, INVALID_DEVICE, "the function is of another device")?;
+        blocks.set(function.occupancy((threads, shared_bytes), (2 * MAX_THREADS, SHARED_BYTES))?)
     }
 }

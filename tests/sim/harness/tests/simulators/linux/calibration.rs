@@ -27,6 +27,10 @@ const INTRINSICS: &str = r#"extern "C" __global__ void intrinsics(unsigned *out)
     own[8] = __reduce_and_sync(members, x | ~bit), own[9] = __reduce_or_sync(members, x & bit);
 }"#;
 
+/// Scalars at odd addresses, which the compiler loads and stores in pieces.
+const PACKED: &str = r#"struct __attribute__((packed)) Odd { char pad; unsigned word; double real; };
+extern "C" __global__ void packed(Odd *odd) { odd->word *= 3, odd->real *= 3; }"#;
+
 pub(super) fn nvrtc_output_is_right() {
     on(Driver::cuda(1).version(13, 3)).run(|| {
         let nvrtc = Api::open(env::var_os(NVRTC).unwrap());
@@ -34,6 +38,7 @@ pub(super) fn nvrtc_output_is_right() {
             check_all(&nvrtc.compile("nvrtc", NATIVE_SOURCE, option).unwrap());
         }
         check_intrinsics(&nvrtc.compile("nvrtc", INTRINSICS, c"-arch=compute_80").unwrap());
+        check_packed(&nvrtc.compile("nvrtc", PACKED, c"-arch=compute_75").unwrap());
     });
 }
 
@@ -41,6 +46,7 @@ pub(super) fn hip_source_is_right() {
     on(Driver::hip(1)).run(|| {
         let hiprtc = Api::rocm("hiprtc");
         check_all(&hiprtc.compile("hiprtc", NATIVE_SOURCE, c"--offload-arch=gfx90a").unwrap());
+        check_packed(&hiprtc.compile("hiprtc", PACKED, c"--offload-arch=gfx90a").unwrap());
     });
 }
 
@@ -61,6 +67,15 @@ fn check_all(image: &[u8]) {
             panic!("{}: {failure}", workload.name);
         }
     }
+}
+
+fn check_packed(image: &[u8]) {
+    let odd = |word: u32, real: f64| [&[7][..], &word.to_le_bytes(), &real.to_le_bytes()].concat();
+    let api = Api::ready();
+    let function = api.function(api.module(image).unwrap(), "packed");
+    let address = api.upload(&odd(0x1234_5678, 0.1));
+    assert_eq!(api.launch(function, [[1, 1], [1, 1]], &[address]), 0);
+    assert_eq!(api.download::<u8>(address, 13), odd(0x1234_5678 * 3, 0.1 * 3.0));
 }
 
 fn check_intrinsics(image: &[u8]) {

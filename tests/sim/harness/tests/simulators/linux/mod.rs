@@ -7,6 +7,7 @@ mod api;
 mod calibration;
 mod case;
 mod discovery;
+mod graphs;
 mod hip_kernels;
 mod memory;
 mod ordering;
@@ -54,6 +55,7 @@ impl Need {
 const GROUPS: &[(&str, Need, &[Test])] = &[
     ("accounts", Need::Nothing, accounts::TESTS),
     ("discovery", Need::Nothing, discovery::TESTS),
+    ("graphs", Need::Nothing, graphs::TESTS),
     ("memory", Need::Nothing, memory::TESTS),
     ("ordering", Need::Nothing, ordering::TESTS),
     ("waiting", Need::Nothing, waiting::TESTS),
