@@ -5,7 +5,9 @@ use std::ffi::{c_int, c_uint, c_void};
 
 use anygpu_vendor::ffi::Handle;
 
-use crate::types::CUDA_MEMCPY2D;
+use crate::types::{
+    CUDA_KERNEL_NODE_PARAMS, CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS,
+};
 
 /// Asserts that cudarc's functions take arguments of the same sizes.
 #[cfg(test)]
@@ -25,11 +27,17 @@ macro_rules! compare {
 }
 
 macro_rules! declare {
-    ($($functions:tt)*) => {
+    (required { $($functions:tt)* } nodes { $($nodes:tt)* }) => {
         anygpu_vendor::functions! {
             /// Every driver from CUDA 12.0 on has all of these.
             pub(crate) struct CudaApi;
             $($functions)*
+        }
+
+        anygpu_vendor::functions! {
+            /// The functions that add nodes to a graph.
+            pub(crate) struct NodeApi;
+            $($nodes)*
         }
 
         #[test]
@@ -39,28 +47,45 @@ macro_rules! declare {
             fn size_of_absent<T>(_: &Option<T>) -> usize {
                 size_of::<T>()
             }
-            compare! { $($functions)* }
+            compare! { $($functions)* $($nodes)* }
+            anygpu_vendor::with_graph_functions!(compare);
             anygpu_vendor::with_shared_functions!(compare);
         }
     };
 }
 
 declare! {
-    fn cuDeviceGet(device: *mut c_int, ordinal: c_int);
-    fn cuDevicePrimaryCtxRetain(context: *mut Handle, device: c_int);
-    fn cuDevicePrimaryCtxRelease_v2(device: c_int);
-    fn cuCtxGetCurrent(context: *mut *mut c_void);
-    fn cuCtxSetCurrent(context: *mut c_void);
-    fn cuCtxEnablePeerAccess(peer: Handle, flags: c_uint);
-    fn cuThreadExchangeStreamCaptureMode(mode: *mut c_uint);
-    fn cuMemcpy2DAsync_v2(copy: *const CUDA_MEMCPY2D, stream: Handle);
-    fn cuMemcpyPeerAsync(
-        target: u64, target_context: Handle, source: u64, source_context: Handle,
-        len: usize, stream: Handle,
-    );
-    fn cuModuleLoadDataEx(
-        module: *mut Handle, image: *const c_void,
-        count: c_uint, options: *mut c_uint, values: *mut *mut c_void,
-    );
-    fn cuFuncSetAttribute(kernel: Handle, attribute: c_uint, value: c_int);
+    required {
+        fn cuDeviceGet(device: *mut c_int, ordinal: c_int);
+        fn cuDevicePrimaryCtxRetain(context: *mut Handle, device: c_int);
+        fn cuDevicePrimaryCtxRelease_v2(device: c_int);
+        fn cuCtxGetCurrent(context: *mut *mut c_void);
+        fn cuCtxSetCurrent(context: *mut c_void);
+        fn cuCtxEnablePeerAccess(peer: Handle, flags: c_uint);
+        fn cuThreadExchangeStreamCaptureMode(mode: *mut c_uint);
+        fn cuMemcpy2DAsync_v2(copy: *const CUDA_MEMCPY2D, stream: Handle);
+        fn cuMemcpyPeerAsync(
+            target: u64, target_context: Handle, source: u64, source_context: Handle,
+            len: usize, stream: Handle,
+        );
+        fn cuModuleLoadDataEx(
+            module: *mut Handle, image: *const c_void,
+            count: c_uint, options: *mut c_uint, values: *mut *mut c_void,
+        );
+        fn cuFuncSetAttribute(kernel: Handle, attribute: c_uint, value: c_int);
+    }
+    nodes {
+        fn cuGraphAddKernelNode_v2(
+            node: *mut Handle, graph: Handle, after: *const Handle, count: usize,
+            launch: *const CUDA_KERNEL_NODE_PARAMS,
+        );
+        fn cuGraphAddMemsetNode(
+            node: *mut Handle, graph: Handle, after: *const Handle, count: usize,
+            fill: *const CUDA_MEMSET_NODE_PARAMS, context: Handle,
+        );
+        fn cuGraphAddMemcpyNode(
+            node: *mut Handle, graph: Handle, after: *const Handle, count: usize,
+            copy: *const CUDA_MEMCPY3D, context: Handle,
+        );
+    }
 }

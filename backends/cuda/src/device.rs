@@ -21,7 +21,7 @@ pub(crate) struct Context {
     /// The 86 of `sm_86`.
     pub(crate) architecture: u32,
     device: c_int,
-    primary: Handle,
+    pub(crate) primary: Handle,
     /// Whether the system ends long kernels, as it does on a card that drives a display.
     has_watchdog: bool,
 }

@@ -4,10 +4,10 @@ use std::sync::OnceLock;
 
 use anygpu_hal::{Absence, AbsenceKind};
 use anygpu_vendor::Library;
-use anygpu_vendor::api::{Api, VersionApi};
+use anygpu_vendor::api::{Api, GraphApi, VersionApi};
 use anygpu_vendor::ffi::{Dialect::Cuda, output};
 
-use crate::api::CudaApi;
+use crate::api::{CudaApi, NodeApi};
 use crate::compiler::Compiler;
 use crate::diagnosis;
 use crate::library::Version;
@@ -16,11 +16,12 @@ use crate::status::CODES;
 /// CUDA 12.0, which came with driver 525.
 const MIN_VERSION: Version = Version(12_000);
 
-/// A driver that is new enough, and has every function.
+/// A driver that is new enough, and has every function that is required.
 #[derive(Debug)]
 pub(crate) struct Driver {
     pub(crate) api: Api,
     pub(crate) cuda: CudaApi,
+    pub(crate) graphs: Option<(GraphApi, NodeApi)>,
     pub(crate) version: Version,
     compiler: OnceLock<Result<Compiler, Absence>>,
 }
@@ -46,7 +47,11 @@ impl Driver {
         let (api, cuda) =
             unsafe { (Api::bind(Cuda, CODES, find), CudaApi::bind(Cuda, CODES, find)) };
         let (api, cuda) = (api.map_err(lacks)?, cuda.map_err(lacks)?);
-        Ok(Self { api, cuda, version, compiler: OnceLock::new() })
+        // SAFETY: as for the first table.
+        let graphs = unsafe {
+            GraphApi::bind(Cuda, CODES, find).ok().zip(NodeApi::bind(Cuda, CODES, find).ok())
+        };
+        Ok(Self { api, cuda, graphs, version, compiler: OnceLock::new() })
     }
 
     /// NVRTC, which the first call looks for.

@@ -16,6 +16,7 @@ mod device;
 mod diagnosis;
 mod driver;
 mod generate;
+mod graph;
 mod image;
 mod library;
 mod status;

@@ -34,42 +34,95 @@ constants! {
     { CU_MEMHOSTALLOC_PORTABLE = 1, }
 }
 
-/// Declares a struct, and a test that cudarc's of that name is laid out alike.
-macro_rules! structure {
-    ($name:ident { $($field:ident: $ty:ty,)* }) => {
-        #[repr(C)]
-        #[derive(Default)]
-        #[expect(non_snake_case, reason = "the vendor's names")]
-        pub(crate) struct $name { $(pub(crate) $field: $ty,)* }
+/// Declares structs, and a test that cudarc's of those names are laid out alike.
+macro_rules! structures {
+    ($($name:ident { $($field:ident: $ty:ty,)* })*) => {
+        anygpu_vendor::structures! { $($name { $($field: $ty,)* })* }
 
         #[test]
-        fn the_layout_is_cudarcs() {
+        fn the_layouts_are_cudarcs() {
             use std::alloc::Layout;
             use std::mem::offset_of;
 
             use cudarc::driver::sys as theirs;
 
-            assert_eq!(Layout::new::<$name>(), Layout::new::<theirs::$name>());
-            $(assert_eq!(offset_of!($name, $field), offset_of!(theirs::$name, $field));)*
+            $(
+                assert_eq!(Layout::new::<$name>(), Layout::new::<theirs::$name>());
+                $(assert_eq!(offset_of!($name, $field), offset_of!(theirs::$name, $field));)*
+            )*
         }
     };
 }
 
-structure!(CUDA_MEMCPY2D {
-    srcXInBytes: usize,
-    srcY: usize,
-    srcMemoryType: c_uint,
-    srcHost: *const c_void,
-    srcDevice: u64,
-    srcArray: *mut c_void,
-    srcPitch: usize,
-    dstXInBytes: usize,
-    dstY: usize,
-    dstMemoryType: c_uint,
-    dstHost: *mut c_void,
-    dstDevice: u64,
-    dstArray: *mut c_void,
-    dstPitch: usize,
-    WidthInBytes: usize,
-    Height: usize,
-});
+structures! {
+    CUDA_MEMCPY2D {
+        srcXInBytes: usize,
+        srcY: usize,
+        srcMemoryType: c_uint,
+        srcHost: *const c_void,
+        srcDevice: u64,
+        srcArray: *mut c_void,
+        srcPitch: usize,
+        dstXInBytes: usize,
+        dstY: usize,
+        dstMemoryType: c_uint,
+        dstHost: *mut c_void,
+        dstDevice: u64,
+        dstArray: *mut c_void,
+        dstPitch: usize,
+        WidthInBytes: usize,
+        Height: usize,
+    }
+
+    CUDA_MEMCPY3D {
+        srcXInBytes: usize,
+        srcY: usize,
+        srcZ: usize,
+        srcLOD: usize,
+        srcMemoryType: c_uint,
+        srcHost: *const c_void,
+        srcDevice: u64,
+        srcArray: *mut c_void,
+        reserved0: *mut c_void,
+        srcPitch: usize,
+        srcHeight: usize,
+        dstXInBytes: usize,
+        dstY: usize,
+        dstZ: usize,
+        dstLOD: usize,
+        dstMemoryType: c_uint,
+        dstHost: *mut c_void,
+        dstDevice: u64,
+        dstArray: *mut c_void,
+        reserved1: *mut c_void,
+        dstPitch: usize,
+        dstHeight: usize,
+        WidthInBytes: usize,
+        Height: usize,
+        Depth: usize,
+    }
+
+    CUDA_MEMSET_NODE_PARAMS {
+        dst: u64,
+        pitch: usize,
+        value: c_uint,
+        elementSize: c_uint,
+        width: usize,
+        height: usize,
+    }
+
+    CUDA_KERNEL_NODE_PARAMS {
+        func: *mut c_void,
+        gridDimX: c_uint,
+        gridDimY: c_uint,
+        gridDimZ: c_uint,
+        blockDimX: c_uint,
+        blockDimY: c_uint,
+        blockDimZ: c_uint,
+        sharedMemBytes: c_uint,
+        kernelParams: *mut *mut c_void,
+        extra: *mut *mut c_void,
+        kern: *mut c_void,
+        ctx: *mut c_void,
+    }
+}

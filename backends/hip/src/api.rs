@@ -7,6 +7,8 @@ use std::ffi::{c_int, c_uint, c_void};
 
 use anygpu_vendor::ffi::{self, Handle};
 
+use crate::types::{hipKernelNodeParams, hipMemcpy3DParms, hipMemsetParams};
+
 /// Calls the macro `$then` with the functions that `hip-sys` also declares.
 macro_rules! with_runtime_functions {
     ($then:ident) => {
@@ -42,6 +44,27 @@ macro_rules! declare {
     };
 }
 with_runtime_functions!(declare);
+
+anygpu_vendor::functions! {
+    /// The functions that add nodes to a graph.
+    pub(crate) struct NodeApi;
+    fn hipGraphAddKernelNode(
+        node: *mut Handle, graph: Handle, after: *const Handle, count: usize,
+        launch: *const hipKernelNodeParams,
+    );
+    fn hipGraphAddMemsetNode(
+        node: *mut Handle, graph: Handle, after: *const Handle, count: usize,
+        fill: *const hipMemsetParams,
+    );
+    fn hipGraphAddMemcpyNode1D(
+        node: *mut Handle, graph: Handle, after: *const Handle, count: usize,
+        target: u64, source: u64, len: usize, direction: c_uint,
+    );
+    fn hipGraphAddMemcpyNode(
+        node: *mut Handle, graph: Handle, after: *const Handle, count: usize,
+        copy: *const hipMemcpy3DParms,
+    );
+}
 
 macro_rules! constants {
     ($($name:ident: $ty:ty = $value:literal, $theirs:literal;)*) => {

@@ -91,7 +91,7 @@ fn list(runtime: &Runtime) -> Status<Vec<Card>> {
     (0..runtime.api.start()?).map(|device| describe(runtime, device)).collect()
 }
 
-fn describe(Runtime { api, hip, version }: &Runtime, device: c_int) -> Status<Card> {
+fn describe(Runtime { api, hip, version, .. }: &Runtime, device: c_int) -> Status<Card> {
     // SAFETY: the struct has the size of the layout that this function fills.
     let properties = output(|it| unsafe { hip.hipGetDevicePropertiesR0600(it, device) })?;
     let architecture = properties.architecture();

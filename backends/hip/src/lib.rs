@@ -17,11 +17,13 @@ pub mod declarations;
 mod device;
 mod diagnosis;
 mod generate;
+mod graph;
 mod image;
 mod library;
 #[cfg(feature = "linked")]
 mod linked;
 mod status;
+mod types;
 
 pub use backend::HipBackend;
 pub use compiler::{compile_code_object, wavefront_size};

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
 use anygpu_hal::{Absence, AbsenceKind};
-use anygpu_vendor::api::{Api, VersionApi};
+use anygpu_vendor::api::{Api, GraphApi, VersionApi};
 use anygpu_vendor::ffi::{Dialect::Hip, output};
 use anygpu_vendor::{Library, installed_names, newest_first, path_variable};
 
-use crate::api::HipApi;
+use crate::api::{HipApi, NodeApi};
 use crate::diagnosis;
 use crate::status::CODES;
 
@@ -39,11 +39,12 @@ impl fmt::Display for Version {
     }
 }
 
-/// A runtime that is new enough, and has every function.
+/// A runtime that is new enough, and has every function that is required.
 #[derive(Debug)]
 pub(crate) struct Runtime {
     pub(crate) api: Api,
     pub(crate) hip: HipApi,
+    pub(crate) graphs: Option<(GraphApi, NodeApi)>,
     pub(crate) version: Version,
 }
 
@@ -71,7 +72,11 @@ impl Runtime {
         // SAFETY: as for the first table.
         let (api, hip) = unsafe { (Api::bind(Hip, CODES, find), HipApi::bind(Hip, CODES, find)) };
         let (api, hip) = (api.map_err(lacks)?, hip.map_err(lacks)?);
-        Ok(Self { api, hip, version })
+        // SAFETY: as for the first table.
+        let graphs = unsafe {
+            GraphApi::bind(Hip, CODES, find).ok().zip(NodeApi::bind(Hip, CODES, find).ok())
+        };
+        Ok(Self { api, hip, graphs, version })
     }
 }
 

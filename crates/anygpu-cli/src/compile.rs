@@ -82,7 +82,7 @@ fn generate(program: &Program, target: &Target) -> Result<Vec<u8>> {
         Target::HipSource => on_amd(SOURCE_ARCHITECTURE),
         Target::CodeObject(architecture) => on_amd(architecture),
     })?;
-    let signature = Signature::usual(program.parameters());
+    let signature = Signature::usual(program);
     Ok(match target {
         Target::Ptx => anygpu_cuda::generate_ptx(&function, &signature).into(),
         Target::HipSource => anygpu_hip::generate_source(&function, &signature).into(),

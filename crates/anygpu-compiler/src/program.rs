@@ -115,6 +115,12 @@ impl Program {
         let lower = || {
             (lower::lower(&self.checked, target, &self.options).and_then(verified))
                 .map(|function| passes::run(function, target, unchecked))
+                .map(|function| match target {
+                    Target::Gpu { .. } if self.variant.is_indirect => {
+                        passes::indirect::run(function, target, self.parameters().len())
+                    }
+                    _ => function,
+                })
                 .and_then(verified)
                 .and_then(within_local_memory)
         };

@@ -12,11 +12,19 @@ struct Access {
     /// `@p `, where the access can be out of bounds.
     guard: String,
     space: &'static str,
-    /// The address, in brackets.
-    place: String,
+    base: String,
+    offset: i64,
 }
 
 impl Access {
+    /// The address `further` bytes on, in brackets.
+    fn place(&self, further: u32) -> String {
+        match self.offset + i64::from(further) {
+            0 => format!("[{}]", self.base),
+            offset => format!("[{}+{offset}]", self.base),
+        }
+    }
+
     /// The ordering and scope of an atomic: relaxed, among all the threads that can see the memory.
     fn ordering(&self, is_atomic: bool) -> &'static str {
         match (is_atomic, self.space) {
@@ -28,26 +36,42 @@ impl Access {
 }
 
 impl Writer<'_> {
-    /// Loads adjacent `values` of one type. A `Bool` comes alone.
+    /// Loads adjacent `values` of one type. A `Bool` comes alone, as does a misaligned scalar.
     pub(super) fn load(&mut self, values: &[Value], address: &Address, is_atomic: bool) {
-        let access = self.access(address);
+        let (access, ty) = (self.access(address), self.function.ty(values[0]));
+        let is_constant =
+            access.space == "global" && !self.function.memory(address.memory).is_writable();
+        let (ordering, cache) = (access.ordering(is_atomic), if is_constant { ".nc" } else { "" });
+        let name = format!("{}ld{ordering}.{}{cache}", access.guard, access.space);
+        if let Some(alignment) = self.function.reduced_alignment(address, ty) {
+            return self.load_pieces(values[0], alignment, |this, word, at| {
+                this.zero_if_guarded(&access, Class::Word, word);
+                this.line(format_args!("{name}.u{} {word}, {}", 8 * alignment, access.place(at)));
+            });
+        }
         let (class, words) = match self.class(values[0]) {
             Class::Predicate => (Class::Word, vec![self.temporary(Class::Word)]),
             class => (class, values.iter().map(|&value| self.register(value)).collect()),
         };
-        let is_constant =
-            access.space == "global" && !self.function.memory(address.memory).is_writable();
-        let (ordering, cache) = (access.ordering(is_atomic), if is_constant { ".nc" } else { "" });
         words.iter().for_each(|word| self.zero_if_guarded(&access, class, word));
-        let (Access { guard, space, place }, (ty, target)) = (access, vector(class, &words));
-        self.line(format_args!("{guard}ld{ordering}.{space}{cache}.{ty} {target}, {place}"));
-        if self.function.ty(values[0]) == Type::Bool {
+        let (suffix, target) = vector(class, &words);
+        self.line(format_args!("{name}.{suffix} {target}, {}", access.place(0)));
+        if ty == Type::Bool {
             self.line(format_args!("setp.ne.u32 {}, {target}, 0", self.register(values[0])));
         }
     }
 
-    /// Stores adjacent `values` of one type. A `Bool` comes alone.
+    /// Stores adjacent `values` of one type. A `Bool` comes alone, as does a misaligned scalar.
     pub(super) fn store(&mut self, address: &Address, values: &[Value], is_atomic: bool) {
+        if let Some(alignment) =
+            self.function.reduced_alignment(address, self.function.ty(values[0]))
+        {
+            let access = self.access(address);
+            let name = format!("{}st.{}.u{}", access.guard, access.space, 8 * alignment);
+            return self.store_pieces(values[0], alignment, |this, word, at| {
+                this.line(format_args!("{name} {}, {word}", access.place(at)));
+            });
+        }
         let operands: Vec<_> = values.iter().map(|&value| self.operand(value)).collect();
         let (ty, source) = match self.class(values[0]) {
             Class::Predicate => {
@@ -57,7 +81,8 @@ impl Writer<'_> {
             class => vector(class, &operands),
         };
         let access = self.access(address);
-        let (ordering, Access { guard, space, place }) = (access.ordering(is_atomic), access);
+        let (ordering, place) = (access.ordering(is_atomic), access.place(0));
+        let Access { guard, space, .. } = access;
         self.line(format_args!("{guard}st{ordering}.{space}.{ty} {place}, {source}"));
     }
 
@@ -82,7 +107,8 @@ impl Writer<'_> {
         };
         let (access, old) = (self.access(address), self.register(value));
         self.zero_if_guarded(&access, class, &old);
-        let (ordering, Access { guard, space, place }) = (access.ordering(true), access);
+        let (ordering, place) = (access.ordering(true), access.place(0));
+        let Access { guard, space, .. } = access;
         self.line(format_args!("{guard}atom{ordering}.{space}.{name} {old}, {place}, {operands}"));
     }
 
@@ -134,11 +160,7 @@ impl Writer<'_> {
             let bytes = self.computed(class, multiply, operands);
             base = self.computed(class, add, format_args!("{base}, {bytes}"));
         }
-        let place = match offset {
-            0 => format!("[{base}]"),
-            offset => format!("[{base}+{offset}]"),
-        };
-        Access { guard, space, place }
+        Access { guard, space, base, offset }
     }
 }
 

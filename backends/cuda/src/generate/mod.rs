@@ -8,6 +8,7 @@ mod idioms;
 mod instruction;
 mod memory;
 mod operation;
+mod pieces;
 mod shared;
 mod vectors;
 mod writer;

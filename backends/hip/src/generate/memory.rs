@@ -4,8 +4,6 @@ use anygpu_compiler::ir::{Address, AtomicOp, BinaryOp, Bound, Space, Type, Value
 
 use super::writer::{Writer, from_bits, signed, to_bits, type_name};
 
-const SHORT: &str = "typedef unsigned short __attribute__((may_alias)) bits16;";
-const LONG: &str = "typedef unsigned long long __attribute__((may_alias)) bits64;";
 const COMPARE_EXCHANGE: &str = "template <int scope, class T>
 static __device__ inline T compare_exchange(T* at, T old, T value) {
     __hip_atomic_compare_exchange_strong(at, &old, value, __ATOMIC_RELAXED, __ATOMIC_RELAXED, scope);
@@ -91,11 +89,19 @@ impl Writer<'_> {
             .then(|| format!("{}u", address.offset / ty.bytes()));
         let position = terms.chain(offset).collect::<Vec<_>>().join(" + ");
         let name = self.inventory.name(address.memory);
-        match ty.bytes() {
-            2 => format!("(({}*){name})[{position}]", self.helper("bits16", SHORT)),
-            4 => format!("{name}[{position}]"),
-            _ => format!("(({}*){name})[{position}]", self.helper("bits64", LONG)),
-        }
+        let (width, cell) = (8 * ty.bytes(), type_name(ty.bits_type()));
+        let cell = if ty == Type::F16 { "unsigned short" } else { cell };
+        let (alias, attributes) = match self.function.reduced_alignment(address, ty) {
+            None if width == 32 => return format!("{name}[{position}]"),
+            None => (format!("bits{width}"), "may_alias".to_owned()),
+            // The compiler knows which of the card's instructions take such an address.
+            Some(bytes) => {
+                (format!("bits{width}_at{bytes}"), format!("may_alias, aligned({bytes})"))
+            }
+        };
+        self.helpers
+            .insert(format!("typedef {cell} __attribute__(({attributes})) {alias};").into());
+        format!("(({alias}*){name})[{position}]")
     }
 
     /// The condition under which `address` is in bounds, if it may not be.

@@ -1,5 +1,6 @@
 //! The source that has been written so far, and how it spells values and types.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::{Display, Write};
 
@@ -16,7 +17,7 @@ pub(super) struct Writer<'a> {
     /// route each `goto` through code that ends their lives, and then fail to optimise loops.
     pub(super) variables: BTreeMap<&'static str, Vec<String>>,
     /// The definitions of the functions and types that the body uses.
-    pub(super) helpers: BTreeSet<&'static str>,
+    pub(super) helpers: BTreeSet<Cow<'static, str>>,
     pub(super) results: HashMap<Label, &'a [Value]>,
     pub(super) jumped_to: BTreeSet<Label>,
 }
@@ -50,7 +51,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn helper(&mut self, name: &'static str, definition: &'static str) -> &'static str {
-        self.helpers.insert(definition);
+        self.helpers.insert(definition.into());
         name
     }
 }

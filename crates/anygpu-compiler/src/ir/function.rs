@@ -107,6 +107,25 @@ impl Function {
         found
     }
 
+    /// What the `ty` at `address` is aligned to, if that is less than its size.
+    pub fn reduced_alignment(&self, address: &Address, ty: Type) -> Option<u32> {
+        Some(self.memory(address.memory).alignment).filter(|&alignment| alignment < ty.bytes())
+    }
+
+    /// The first memory in which an atomic access is not aligned to its size, if there is one.
+    pub fn misaligned_atomic(&self) -> Option<&Memory> {
+        let mut found = None;
+        self.body.walk(&mut |inst| {
+            if let Inst::Define(value) = *inst
+                && let Op::Atomic(_, address, _) = self.op(value)
+                && self.reduced_alignment(address, self.ty(value)).is_some()
+            {
+                found.get_or_insert(self.memory(address.memory));
+            }
+        });
+        found
+    }
+
     /// Whether `op` has no effect, and gives a result that depends only on its operands.
     pub fn is_pure(&self, op: &Op) -> bool {
         match op {

@@ -6,8 +6,8 @@ use super::{MemoryId, Value};
 
 /// One variable's bytes. No two overlap, unless neither is writable.
 ///
-/// Every scalar is aligned to its size. A `Bool` is stored as zero or as anything else. In private
-/// memory, what is stored with one size is loaded with that size.
+/// Every scalar's offset is a multiple of its size. A `Bool` is stored as zero or as anything else.
+/// In private memory, what is stored with one size is loaded with that size.
 #[derive(Clone, Debug)]
 pub struct Memory {
     /// Its name in the source.
@@ -16,7 +16,7 @@ pub struct Memory {
     pub space: Space,
     /// Its size in bytes, up to any runtime-sized array.
     pub size: u32,
-    /// What its start is a multiple of.
+    /// What its start is a multiple of. For an argument that may be less than a scalar's size.
     pub alignment: u32,
 }
 
@@ -25,7 +25,7 @@ pub struct Memory {
 pub enum Space {
     /// An argument of the launch.
     Argument {
-        /// Its position among the program's parameters.
+        /// Its position among the program's parameters. On a GPU, an indirect grid follows those.
         position: usize,
         /// Whether it is `read_write`.
         writable: bool,

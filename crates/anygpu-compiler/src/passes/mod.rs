@@ -12,6 +12,7 @@ mod dead_code;
 mod defer;
 mod elide;
 mod half_pairs;
+pub(crate) mod indirect;
 mod merge_guards;
 mod neighbours;
 mod planes;

@@ -95,7 +95,7 @@ fn generate(
     generator: fn(&anygpu_compiler::ir::Function, &Signature) -> String,
 ) -> Outcome<Cost> {
     let program = program(source)?;
-    let (function, signature) = (program.lower(TARGET)?, Signature::usual(program.parameters()));
+    let (function, signature) = (program.lower(TARGET)?, Signature::usual(&program));
     measure(|| Ok(generator(&function, &signature)))
 }
 

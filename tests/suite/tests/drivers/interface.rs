@@ -52,7 +52,7 @@ fn parameter_shapes(function: &str) -> Vec<String> {
             (Some(pointee), _) => format!("Pointer<{}>", shape(pointee)),
             (_, "i8" | "u8") => "Integer<1>".into(),
             (_, "i32" | "u32") => "Integer<4>".into(),
-            (_, "u64") => "Integer<8>".into(),
+            (_, "i64" | "u64") => "Integer<8>".into(),
             (_, "usize") => format!("Integer<{}>", size_of::<usize>()),
             _ if ty.ends_with("::Handle") => "Pointer<Opaque>".into(),
             _ if ENUMS.iter().any(|name| ty.ends_with(name)) => "Integer<4>".into(),

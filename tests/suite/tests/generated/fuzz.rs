@@ -35,7 +35,7 @@ fn compiles(source: &str, devices: &[Device]) -> bool {
             return false;
         }
     };
-    generate(&program, &Signature::usual(program.parameters())).expect("code is generated");
+    generate(&program, &Signature::usual(&program)).expect("code is generated");
     let kernel = Kernel::wgsl(source).expect("it was accepted before");
     for device in devices {
         match device.prepare(&kernel) {

@@ -17,7 +17,7 @@ fn kernel(statements: &str) -> Result<Generated, Failed> {
 }
 
 /// Fails unless each piece of text occurs in `code` that many times.
-fn expect(code: &str, counts: &[(&str, usize)]) -> Result<(), Failed> {
+pub(super) fn expect(code: &str, counts: &[(&str, usize)]) -> Result<(), Failed> {
     match counts.iter().find(|(text, count)| code.matches(text).count() != *count) {
         Some((text, count)) => Err(format!("expected {count} of `{text}` in\n{code}").into()),
         None => Ok(()),
@@ -25,7 +25,7 @@ fn expect(code: &str, counts: &[(&str, usize)]) -> Result<(), Failed> {
 }
 
 /// The words of the machine code for an AMD `card`, and of the file around it.
-fn amd_words(kernel: &Generated, card: &str) -> Result<Vec<u32>, Failed> {
+pub(super) fn amd_words(kernel: &Generated, card: &str) -> Result<Vec<u32>, Failed> {
     let is_narrow = anygpu_hip::wavefront_size(card) == 32;
     let source = if is_narrow { &kernel.narrow_hip } else { &kernel.hip };
     let object = anygpu_hip::compile_code_object(source, card)?;

@@ -8,6 +8,7 @@ mod coverage;
 mod fuzz;
 mod instructions;
 mod recorder;
+mod variants;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -21,6 +22,8 @@ use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 /// hipRTC takes most of a second to start, so kernels share a translation unit.
 const KERNELS_PER_UNIT: usize = 100;
+/// One kernel in this many is also compiled as a variant. All would take half as long again.
+const KERNELS_PER_VARIANT: usize = 5;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Generated {
@@ -35,15 +38,20 @@ struct Generated {
 static PROGRAMS: LazyLock<Result<Vec<anygpu::hal::Program>, String>> =
     LazyLock::new(recorder::programs_of_the_matrix);
 
-/// Each kernel of the matrix, with its uniforms as plain data, and in memory for a split grid.
+/// Each kernel of the matrix, with its uniforms as plain data, and in memory for a split grid. Some
+/// are also indirect, with arguments of each alignment in turn.
 static MATRIX: LazyLock<Result<Vec<Generated>, String>> = LazyLock::new(|| {
     let mut all = Vec::new();
     for program in PROGRAMS.as_ref()? {
         let (program, parameters) = (program.internal(), program.parameters());
-        let in_memory = Signature::new(parameters, true, |at| parameters[at].binding().is_none());
-        for signature in [Signature::usual(parameters), in_memory] {
+        let in_memory = Signature::new(program, true, |at| parameters[at].binding().is_none());
+        for signature in [Signature::usual(program), in_memory] {
             all.push(generate(program, &signature)?);
         }
+    }
+    let some = PROGRAMS.as_ref()?.iter().step_by(KERNELS_PER_VARIANT);
+    for (program, alignment) in some.zip([1, 2, 4, 16].into_iter().cycle()) {
+        all.extend(variants::of(program.internal(), true, alignment)?);
     }
     all.sort();
     all.dedup();
@@ -68,6 +76,8 @@ fn main() -> ExitCode {
         Trial::test("idioms_get_their_own_instructions", instructions::idioms),
         Trial::test("loops_are_partly_unrolled", instructions::strips),
         Trial::test("loads_come_before_guarded_atomics", instructions::deferred_atomics),
+        Trial::test("a_misaligned_argument_gets_narrower_accesses", variants::narrower_accesses),
+        Trial::test("turns_that_share_nothing_need_no_barrier", variants::barriers_between_turns),
         Trial::test("fuzz::source", fuzz::source),
         Trial::test("fuzz::device_ids", fuzz::device_ids),
     ];
@@ -88,6 +98,9 @@ fn main() -> ExitCode {
         instructions::amd_dot_products()
     }));
     trials.push(needing("hiprtc", "whole_waves_need_no_shuffle", |_| instructions::dpp()));
+    trials.push(needing("hiprtc", "a_misaligned_vector_is_one_access", |_| {
+        variants::amd_keeps_whole_accesses()
+    }));
     libtest_mimic::run(&arguments, trials).exit_code()
 }
 
@@ -130,7 +143,7 @@ fn generate(program: &Program, signature: &Signature) -> Result<Generated, Strin
 
 fn sample(source: &str) -> Result<Generated, Failed> {
     let program = Program::new(source, Options::default())?;
-    Ok(generate(&program, &Signature::usual(program.parameters()))?)
+    Ok(generate(&program, &Signature::usual(&program))?)
 }
 
 const TRIAD: &str = include_str!("../../../conformance/kernels/triad.wgsl");
@@ -182,8 +195,7 @@ fn quotients() -> Result<(), Failed> {
         @compute @workgroup_size(1) fn main() { a.x = sqrt(a.x) / a.y; }";
     for fast_math in [false, true] {
         let program = Program::new(source, Options { fast_math, ..Options::default() })?;
-        let Generated { ptx, hip, .. } =
-            generate(&program, &Signature::usual(program.parameters()))?;
+        let Generated { ptx, hip, .. } = generate(&program, &Signature::usual(&program))?;
         let estimates = [ptx.matches(".approx").count(), hip.matches("__builtin_amdgcn").count()];
         if estimates != [2 * usize::from(fast_math); 2] {
             return Err(format!("with fast_math {fast_math}:\n{ptx}\n{hip}").into());

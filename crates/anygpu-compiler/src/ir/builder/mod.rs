@@ -6,6 +6,7 @@
 mod control;
 mod scopes;
 mod simplify;
+mod wrap;
 
 use rustc_hash::FxHashMap;
 
