@@ -63,6 +63,8 @@ class Crate:
             elif (*module, name) in self.files:
                 module = (*module, name)
             elif name != "self":
+                if re.search(rf"^pub use \w+ as {name};", self.texts[module], re.MULTILINE):
+                    return None  # Another crate, under a name of ours.
                 exported = next((use for use in self.uses(module) if use[-1] == name), None)
                 return self.resolve(module, exported) if exported else module
         return module

@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::{Absence, CompileError, DeviceId, Feature, Hazard, MemoryStats, PassedOver, hal};
+use crate::{Absence, CompileError, DeviceId, DeviceKind, Feature, Hazard, MemoryStats, hal};
 
 /// The result of anything that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -117,13 +117,37 @@ pub enum Error {
     #[non_exhaustive]
     OutOfRange { start: usize, end: usize, len: usize },
 
+    /// A buffer or view is not a whole number of the elements that it was cast to.
+    #[error("cannot cast {bytes} byte(s) to elements of {element}, which have {element_bytes}")]
+    #[non_exhaustive]
+    Cast { bytes: u64, element: &'static str, element_bytes: usize },
+
+    /// The memory that should hold an indirect launch's grid is too short.
+    #[error("kernel `{kernel}`: an indirect launch needs three counts, and was given {given}")]
+    #[non_exhaustive]
+    Counts { kernel: String, given: usize },
+
+    /// A call inside [`Device::capture`](crate::Device::capture) needs work to have run, or cannot
+    /// be part of a graph.
+    #[error(
+        "{operation} on {device} is not possible inside `capture`: a graph's work runs only when \
+         it is replayed, and cannot wait, read back or leave its device"
+    )]
+    #[non_exhaustive]
+    Capturing { device: DeviceId, operation: Operation },
+
+    /// A graph uses a buffer that is lent out now, or that has been resized since it was captured.
+    #[error("cannot replay a graph on {device}: one of its buffers {reason}")]
+    #[non_exhaustive]
+    Unavailable { device: DeviceId, reason: &'static str },
+
     /// A strided copy does not fit one of its sides, which is the `source` or the `target`.
     #[error("the {side} of a strided copy {problem}")]
     #[non_exhaustive]
     Strides { side: &'static str, problem: String },
 
-    /// A stream was given a buffer that it cannot work on.
-    #[error("{operation} on a stream of {expected} was given a buffer on {given}")]
+    /// A stream was given a buffer or a graph that it cannot work on.
+    #[error("{operation} on a stream of {expected} was given {} on {given}", if *.operation == Operation::Replay { "a graph" } else { "a buffer" })]
     #[non_exhaustive]
     WrongDevice { operation: Operation, expected: DeviceId, given: DeviceId },
 
@@ -249,6 +273,27 @@ impl fmt::Debug for Error {
     }
 }
 
+/// A backend or a device that was not chosen.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PassedOver {
+    /// The backend.
+    pub kind: DeviceKind,
+    /// The device, or `None` where the backend has none.
+    pub device: Option<DeviceId>,
+    /// Why, for people to read.
+    pub reason: String,
+}
+
+impl fmt::Display for PassedOver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.device {
+            Some(device) => write!(f, "{device}: {}", self.reason),
+            None => write!(f, "{}: {}", self.kind, self.reason),
+        }
+    }
+}
+
 /// How an argument fails to fit its parameter.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -355,6 +400,11 @@ pub enum Operation {
     Wait,
     Lend,
     Adopt,
+    Capture,
+    Replay,
+    Map,
+    Resize,
+    Abort,
 }
 
 impl fmt::Display for Operation {

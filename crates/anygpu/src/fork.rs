@@ -40,11 +40,6 @@ impl Claim {
         let earlier = self.0.compare_exchange(Self::UNCLAIMED, now, Relaxed, Relaxed);
         earlier.is_ok() || earlier == Err(now)
     }
-
-    /// Whether this process has taken it.
-    pub(crate) fn is_ours(&self) -> bool {
-        Generation(self.0.load(Relaxed)).is_current()
-    }
 }
 
 #[cfg(unix)]

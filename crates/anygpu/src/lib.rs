@@ -18,7 +18,8 @@
 //! ```
 //!
 //! Work is queued, and takes effect on each buffer in call order, whichever [`Stream`] it is on.
-//! Reading a buffer, or [`Device::synchronize`], waits for it.
+//! Reading a buffer, or [`Device::synchronize`], waits for it. Work that repeats can be
+//! [captured](Device::capture) once and replayed.
 //!
 //! The features `cuda`, `hip`, `wgpu` and `cpu` each add a backend, and are on by default. None
 //! needs an SDK to build. `hip-linked` takes the HIP runtime from `hip-sys` at link time instead,
@@ -27,19 +28,26 @@
 //! `testing` adds devices that fail on request, for a library's own tests.
 #![warn(clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)]
 
+// The runtime's layers, each of which uses only those before it: `device`, `memory`, `command`,
+// `stream`. Above them are `discovery`, `interop` and `testing`, and the rest is beneath them.
+mod command;
 mod device;
 mod discovery;
 mod error;
 mod fork;
+mod id;
 mod interop;
 mod kernel;
-mod launch;
 mod layout;
 mod memory;
+pub mod profile;
+mod ranges;
+mod stats;
 mod stream;
 mod sync;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod untyped;
 mod unwind;
 
 pub use anygpu_compiler::{CompileError, CompileErrorKind};
@@ -83,28 +91,28 @@ pub use anygpu_macros::Layout;
 /// types with a runtime-sized array.
 #[cfg(feature = "typed")]
 pub use anygpu_macros::wgsl;
+pub use command::{Args, Argument, Arguments, Graph, Grid};
 pub use device::{Device, Guard};
-pub use discovery::{
-    DeviceId, DeviceKind, Diagnosis, PassedOver, Selection, device_count, devices, diagnose,
-    local_rank, register,
-};
-pub use error::{ArgumentProblem, Error, Limit, Operation, Result};
+pub use discovery::{Diagnosis, Selection, device_count, devices, diagnose, local_rank, register};
+pub use error::{ArgumentProblem, Error, Limit, Operation, PassedOver, Result};
 /// The `f16` of WGSL, from the `half` crate.
 pub use half::f16;
+pub use id::{DeviceId, DeviceKind};
 pub use interop::{Loan, dlpack};
 pub use kernel::{Kernel, KernelBuilder, NativeBuilder, NativeType};
-pub use launch::{Args, Argument, Arguments, Grid, Launcher, Untyped};
 pub use layout::Layout;
-pub use memory::{Buffer, MemoryStats, PinnedBuffer, Strided, View, ViewMut};
-pub use stream::{Event, HostMemory, Stream, Transfer};
+pub use memory::{Buffer, InPlace, PinnedBuffer, Strided, View, ViewMut};
+pub use stats::MemoryStats;
+pub use stream::{Event, HostMemory, Launcher, Mapped, MappedMut, Profiler, Stream, Transfer};
+pub use untyped::Untyped;
 
 /// What derived code refers to.
 #[doc(hidden)]
 pub mod __private {
     pub use bytemuck;
 
-    pub use crate::launch::typed::{
+    pub use crate::layout::{Field, Shape};
+    pub use crate::stream::typed::{
         Immediate, Mixed, Read, ReadWrite, Uniform, build_once, launch,
     };
-    pub use crate::layout::{Field, Shape};
 }

@@ -5,12 +5,14 @@
 
 cfg_select! {
     feature = "shuttle" => {
-        pub(crate) use shuttle::{sync::atomic, thread};
-        pub(crate) use shuttle_parking_lot::{Mutex, MutexGuard, RwLock};
+        pub(crate) use shuttle::{sync::atomic, sync::mpsc, thread};
+        pub(crate) use shuttle_parking_lot::{
+            Mutex, MutexGuard, RwLock, RwLockReadGuard, RwLockWriteGuard,
+        };
     }
     _ => {
-        pub(crate) use std::{sync::atomic, thread};
+        pub(crate) use std::{sync::atomic, sync::mpsc, thread};
 
-        pub(crate) use parking_lot::{Mutex, MutexGuard, RwLock};
+        pub(crate) use parking_lot::{Mutex, MutexGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
     }
 }

@@ -9,6 +9,9 @@ use std::sync::{Arc, OnceLock};
 use crate::fork::Generation;
 use crate::{DeviceId, DeviceInfo, Error, Operation, Result, hal};
 
+/// Counts an operation on a test device, and fails if the test asked for that.
+type Script = fn(&dyn hal::Device, Operation) -> hal::Result<()>;
+
 pub(crate) struct Driver {
     pub(crate) id: DeviceId,
     pub(crate) info: DeviceInfo,
@@ -16,6 +19,8 @@ pub(crate) struct Driver {
     lost: OnceLock<(Operation, hal::Error)>,
     /// Whether the backend itself reported the loss, which means that no work runs any more.
     stopped: AtomicBool,
+    /// Set on a test device, whose script must also see the operations that a cache would hide.
+    pub(crate) script: OnceLock<Script>,
     /// Leaked in a forked child.
     raw: ManuallyDrop<Box<dyn hal::Device>>,
 }
@@ -28,6 +33,7 @@ impl Driver {
             opened_in: Generation::current(),
             lost: OnceLock::new(),
             stopped: AtomicBool::new(false),
+            script: OnceLock::new(),
             raw: ManuallyDrop::new(raw),
         })
     }
@@ -78,6 +84,21 @@ impl Driver {
         })
     }
 
+    /// Shows a test device's script an operation that may not reach the backend.
+    pub(crate) fn run_script(&self, operation: Operation) -> Result<()> {
+        self.script
+            .get()
+            .map_or(Ok(()), |script| self.call(operation, |raw| script(raw, operation)))
+    }
+
+    /// Stops all work. It asks even a device that counts as lost, which may still be running.
+    pub(super) fn abort(&self) -> Result<()> {
+        let raw = self.raw().ok_or(Error::Forked { device: self.id })?;
+        raw.abort().map_err(|cause| self.failed(Operation::Abort, cause))?;
+        self.failed(Operation::Abort, hal::Error::new(hal::ErrorKind::Lost, "it was aborted"));
+        Ok(())
+    }
+
     #[cold]
     fn failed(&self, operation: Operation, cause: hal::Error) -> Error {
         let error = if cause.kind() == hal::ErrorKind::Lost {
@@ -97,11 +118,28 @@ impl Driver {
         Error::from_backend(self.id, operation, hal::Error::new(kind, why))
     }
 
+    /// The error for work that a panic cut short.
+    pub(crate) fn interrupted(&self, operation: Operation) -> Error {
+        self.error(operation, hal::ErrorKind::Other, "a panic interrupted it")
+    }
+
     /// Marks the device as lost. The error cites the first fault, which may be an earlier one.
     #[cold]
     pub(crate) fn lose(&self, operation: Operation, cause: hal::Error) -> Error {
         let (noticed, cause) = self.lost.get_or_init(|| (operation, cause)).clone();
         Error::Lost { device: self.id, operation, noticed, cause }
+    }
+
+    /// Marks the device as lost, because work for which a call has returned can no longer be done.
+    #[cold]
+    pub(super) fn lose_to(&self, operation: Operation, error: Error) -> Error {
+        let why = match error {
+            Error::Lost { device, cause, .. } => {
+                format!("it relied on {device}, which failed: {cause}")
+            }
+            other => format!("work that was held back failed: {other}"),
+        };
+        self.lose(operation, hal::Error::new(hal::ErrorKind::Lost, why))
     }
 
     pub(crate) fn own<T>(self: &Arc<Self>, value: T) -> Resource<T> {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
-use super::Device;
+use super::handle::Device;
 use crate::hal::ErrorKind::Unsupported;
 use crate::{Operation, Result, hal};
 

@@ -2,13 +2,15 @@
 
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use super::Driver;
+use super::allocator::Allocator;
 use super::code::CodeTable;
+use super::driver::Driver;
+use super::queue::QueuePool;
+use super::staging::StagingPool;
 use crate::Result;
-use crate::memory::{Allocator, Peers, StagingPool};
-use crate::stream::QueuePool;
+use crate::sync::Mutex;
 
 /// Dropping it waits for all work. It is leaked if that wait fails, and in a forked child.
 pub(crate) struct DeviceState(ManuallyDrop<Parts>);
@@ -17,7 +19,8 @@ pub(crate) struct Parts {
     pub(super) code: CodeTable,
     pub(crate) allocator: Allocator,
     pub(crate) staging: StagingPool,
-    pub(crate) peers: Peers,
+    /// The devices from which a direct copy has been tested, and whether it worked.
+    pub(crate) peers: Mutex<Vec<(Weak<Driver>, bool)>>,
     pub(crate) queues: QueuePool,
     pub(crate) driver: Arc<Driver>,
 }
@@ -28,7 +31,7 @@ impl DeviceState {
             code: CodeTable::default(),
             allocator: Allocator::new(&driver),
             staging: StagingPool::default(),
-            peers: Peers::default(),
+            peers: Mutex::default(),
             queues: QueuePool::new(&driver)?,
             driver,
         })))

@@ -1,27 +1,31 @@
 //! The built-in backends, and the Cargo feature that compiles each one in.
 
-use super::registry::Entry;
-use crate::{DeviceInfo, Hazard, hal};
+use super::entry::Entry;
+use crate::{DeviceInfo, DeviceKind, Hazard, hal};
 
 macro_rules! backends {
-    ($($entry:ident = $name:literal, if $feature:literal: $type:ty = $backend:expr;)*) => {$(
+    ($($entry:ident if $feature:literal: $type:ty = $backend:expr;)*) => {
+        pub(super) static ENTRIES: &[&Entry] = &[$(&$entry),*];
+
+        $(
         pub(super) static $entry: Entry = cfg_select! {
             feature = $feature => {{
                 static BACKEND: $type = $backend;
-                Entry::new($name, Some(&BACKEND))
+                Entry::new(DeviceKind::$entry, Some(&BACKEND))
             }}
-            _ => Entry::new($name, None),
+            _ => Entry::new(DeviceKind::$entry, None),
         };
-    )*};
+    )*
+    };
 }
 
 backends! {
-    CUDA = "cuda", if "cuda": anygpu_cuda::CudaBackend = anygpu_cuda::CudaBackend::new();
-    HIP = "hip", if "hip": anygpu_hip::HipBackend = anygpu_hip::HipBackend::new();
-    WGPU = "wgpu", if "wgpu": anygpu_wgpu::WgpuBackend = anygpu_wgpu::WgpuBackend::new();
-    CPU = "cpu", if "cpu": anygpu_cpu::CpuBackend = anygpu_cpu::CpuBackend;
-    CHECK = "check", if "check": anygpu_check::CheckBackend = anygpu_check::CheckBackend;
-    TEST = "test", if "testing": crate::testing::Unlisted = crate::testing::Unlisted;
+    CUDA if "cuda": anygpu_cuda::CudaBackend = anygpu_cuda::CudaBackend::new();
+    HIP if "hip": anygpu_hip::HipBackend = anygpu_hip::HipBackend::new();
+    WGPU if "wgpu": anygpu_wgpu::WgpuBackend = anygpu_wgpu::WgpuBackend::new();
+    CPU if "cpu": anygpu_cpu::CpuBackend = anygpu_cpu::CpuBackend;
+    CHECK if "check": anygpu_check::CheckBackend = anygpu_check::CheckBackend;
+    TEST if "testing": crate::testing::Unlisted = crate::testing::Unlisted;
 }
 
 /// A new checker that reports `hazards`, unless the checker is compiled out.

@@ -1,10 +1,11 @@
 //! Choosing the best device.
 
-use std::{env, fmt};
+use std::env;
 
-use super::{DeviceId, DeviceKind, device_count};
+use super::listing::device_count;
+use super::{open::open, rank::local_rank};
 use crate::hal::Vendor;
-use crate::{Device, DeviceClass, DeviceInfo, Error, Result};
+use crate::{Device, DeviceClass, DeviceId, DeviceInfo, DeviceKind, Error, PassedOver, Result};
 
 const PREFERENCE: [DeviceClass; 4] =
     [DeviceClass::Discrete, DeviceClass::Integrated, DeviceClass::Cpu, DeviceClass::Software];
@@ -19,33 +20,39 @@ pub struct Selection {
     pub passed_over: Vec<PassedOver>,
 }
 
-/// A backend or a device that was not chosen.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct PassedOver {
-    /// The backend.
-    pub kind: DeviceKind,
-    /// The device, or `None` where the backend has none.
-    pub device: Option<DeviceId>,
-    /// Why, for people to read.
-    pub reason: String,
-}
+impl Device {
+    /// The device that `ANYGPU_DEVICE` names, or else the best one that opens.
+    ///
+    /// Discrete GPUs come first, then integrated ones, the CPU backend, and software adapters.
+    /// Among GPUs of one class, a vendor's own backend comes before wgpu. Left out are any device
+    /// with a known [defect](Self::defect), and the wgpu adapters of a vendor whose cards a
+    /// `*_VISIBLE_DEVICES` variable restricts.
+    pub fn best() -> Result<Self> {
+        Ok(Self::select()?.device)
+    }
 
-impl fmt::Display for PassedOver {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.device {
-            Some(device) => write!(f, "{device}: {}", self.reason),
-            None => write!(f, "{}: {}", self.kind, self.reason),
-        }
+    /// As [`best`](Self::best), and also says what was passed over and why.
+    pub fn select() -> Result<Selection> {
+        Selection::make(None)
+    }
+
+    /// As [`best`](Self::best), for one of several processes on a host: the [`local_rank`]s take
+    /// the best backend's devices in turn, and each opens only its own.
+    ///
+    /// `ANYGPU_DEVICE=cuda` picks the backend, and `cuda:1` gives every rank that device.
+    ///
+    /// [`local_rank`]: crate::local_rank
+    pub fn for_local_rank() -> Result<Self> {
+        Ok(Selection::make(local_rank()?)?.device)
     }
 }
 
 impl Selection {
-    pub(crate) fn make(rank: Option<usize>) -> Result<Self> {
+    fn make(rank: Option<usize>) -> Result<Self> {
         let named = env::var_os("ANYGPU_DEVICE").unwrap_or_default();
         match named.to_string_lossy().trim() {
             "" => Self::by_preference(rank.unwrap_or(0)),
-            name => match id_of(name, rank).and_then(Device::open) {
+            name => match id_of(name, rank).and_then(open) {
                 Ok(device) => Ok(Self { device, passed_over: Vec::new() }),
                 Err(cause) => Err(Error::Selected { cause: Box::new(cause) }),
             },
@@ -100,7 +107,7 @@ fn open_candidate(id: DeviceId, info: &DeviceInfo) -> Result<Device, String> {
     {
         return Err(format!("{variable} restricts this vendor's cards, and wgpu does not obey it"));
     }
-    let device = Device::open(id).map_err(|error| error.to_string())?;
+    let device = open(id).map_err(|error| error.to_string())?;
     device.defect().map_or(Ok(device), Err)
 }
 

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use crate::memory::Allocation;
+use crate::memory::{Allocation, OwnedExtent};
 use crate::{Buffer, Device, Operation, Result, hal};
 
 impl Device {
@@ -49,9 +49,13 @@ impl Device {
             let message = format!("{len} element(s) at {start:p} cannot be its memory");
             return Err(self.driver().error(Operation::Adopt, hal::ErrorKind::Other, &message));
         };
-        // SAFETY: the range is not empty, and the caller vouches for the rest.
+        let bytes = bytes as u64;
+        // SAFETY: the range is not empty, the owner is dropped after the handle, and the caller
+        // vouches for the rest.
+        let adopt = |raw: &dyn hal::Device| unsafe { raw.adopt(start.cast(), bytes) };
+        let memory = self.driver().call(Operation::Adopt, adopt)?;
         let allocation =
-            unsafe { Allocation::adopted(self, start.cast(), bytes as u64, Box::new(owner)) }?;
-        Ok(Buffer::new(allocation, len))
+            Allocation::adopted(self, memory, (start.addr() as u64, bytes), Box::new(owner));
+        Ok(Buffer::new(OwnedExtent::whole(allocation), len))
     }
 }

@@ -13,7 +13,7 @@ use cudarc::driver::{
 };
 use parking_lot::Mutex;
 
-use super::Loan;
+use super::loan::Loan;
 use crate::{Buffer, Device, DeviceKind, Error, Operation, Result, Stream, View, ViewMut, hal};
 
 /// `CU_STREAM_PER_THREAD`, which is another stream on each thread.

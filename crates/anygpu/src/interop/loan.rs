@@ -5,7 +5,9 @@ use std::{fmt, ptr};
 
 use bytemuck::Pod;
 
-use crate::memory::{Access, Extent};
+use crate::device::Access;
+use crate::memory::{Extent, Hold};
+use crate::stream::Sealed;
 use crate::{Device, Guard, Operation, Result, Stream, View, ViewMut};
 
 impl Device {
@@ -19,13 +21,19 @@ impl Stream {
     /// The vendor's stream, a `CUstream` or a `hipStream_t`, which lives as long as this one.
     /// Other backends have none.
     ///
-    /// Work on it that touches anygpu's buffers must be queued during a [`Loan`].
+    /// Work on it that touches anygpu's buffers must be queued during a [`Loan`]. From now on, a
+    /// wait for another backend blocks the caller, since foreign work could overtake it otherwise.
     pub fn raw(&self) -> Option<*mut c_void> {
+        self.vendor_stream().inspect(|_| self.queue().expose())
+    }
+
+    fn vendor_stream(&self) -> Option<*mut c_void> {
         self.device().driver().raw()?.raw_queue(self.queue().handle())
     }
 
     /// Enters the stream's device, and starts to lend buffers to foreign code.
     pub fn lend(&self) -> Result<Loan<'_>> {
+        self.sink().check_immediate(Operation::Lend)?;
         Ok(Loan { stream: self, lent: Vec::new(), _guard: self.device().enter()? })
     }
 }
@@ -62,7 +70,7 @@ impl Stream {
 /// ```
 pub struct Loan<'a> {
     stream: &'a Stream,
-    lent: Vec<(Extent<'a>, Access)>,
+    lent: Vec<(Extent<'a>, Access, Hold<'a>)>,
     _guard: Guard,
 }
 
@@ -84,15 +92,18 @@ impl<'a> Loan<'a> {
 
     fn add<T: Pod>(&mut self, view: View<'a, T>, access: Access) -> Result<*mut T> {
         let (extent, queue) =
-            (self.stream.check_device(Operation::Lend, view)?.extent(), self.stream.queue());
-        extent.check_readable(Operation::Lend)?;
+            (self.stream.sink().check_device(Operation::Lend, view)?.extent(), self.stream.queue());
+        self.stream.sink().check_immediate(Operation::Lend)?;
+        let hold = extent.hold(access);
+        extent.check_unpoisoned()?;
         let region = extent.region();
         let start = queue.driver().call(Operation::Lend, |raw| raw.address(region.memory))?;
         extent.prepare(queue, access)?;
-        if self.stream.raw().is_none() {
-            queue.wait_for(queue.submitted())?;
+        match self.stream.vendor_stream() {
+            Some(_) => queue.wait_for_release(queue.submitted()),
+            None => queue.wait_for(queue.submitted())?,
         }
-        self.lent.push((extent, access));
+        self.lent.push((extent, access, hold));
         Ok(start.wrapping_byte_add(region.offset as usize).cast())
     }
 }
@@ -102,7 +113,7 @@ impl Drop for Loan<'_> {
         let queue = self.stream.queue();
         if !queue.driver().is_inherited() {
             queue.issue_ticket();
-            self.lent.iter().for_each(|&(extent, access)| extent.record_use(queue, access));
+            self.lent.iter().for_each(|&(extent, access, _)| extent.record_use(queue, access));
         }
     }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use anygpu_compiler::Options;
 
-use super::{Definition, KernelId};
+use super::definition::{Definition, KernelId};
 use crate::Result;
 use crate::fork::Claim;
 

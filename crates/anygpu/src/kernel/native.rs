@@ -4,16 +4,51 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::signature::{self, Declaration, Element, Passing, Source};
-use super::{Definition, Kernel, Versions};
+use super::definition::{Definition, Native, Versions};
+use super::handle::Kernel;
+use super::signature::{self, Declaration, Element, Passing};
 use crate::layout::HostType;
 use crate::{Error, Layout, Result, Untyped, hal};
 
-/// A kernel's native versions, and how its arguments reach their function.
-pub(crate) struct Native {
-    pub(crate) program: hal::NativeProgram,
-    /// One for each of the function's parameters.
-    pub(crate) sources: Vec<Source>,
+impl Kernel {
+    /// Starts a kernel from the `extern "C"` function `name`, in a vendor's own form.
+    ///
+    /// ```
+    /// # use anygpu::{Device, Grid, Kernel};
+    /// let source = r#"extern "C" __global__ void twice(float* data, int n) {
+    ///     int i = blockIdx.x * blockDim.x + threadIdx.x;
+    ///     if (i < n) data[i] *= 2;
+    /// }"#;
+    /// let portable = Kernel::wgsl(
+    ///     "@group(0) @binding(0) var<storage, read_write> data: array<f32>;
+    ///      @compute @workgroup_size(64)
+    ///      fn main(@builtin(global_invocation_id) id: vec3u) { data[id.x] *= 2.0; }",
+    /// )?;
+    /// let twice = Kernel::native("twice", [64, 1, 1])
+    ///     .read_write::<f32>("data")
+    ///     .length_of::<i32>("data")
+    ///     .cuda(source, &[])
+    ///     .hip(source, &[])
+    ///     .otherwise(&portable);
+    /// // SAFETY: those are its parameters, and it touches only the first `n` elements.
+    /// let twice = unsafe { twice.build() }?;
+    ///
+    /// let device = Device::best()?;
+    /// let mut data = device.upload(&[1.0f32, 2.0])?;
+    /// device.launch(&twice, Grid::threads(2), (&mut data,))?;
+    /// assert_eq!(data.to_vec()?, [2.0, 4.0]);
+    /// # Ok::<(), anygpu::Error>(())
+    /// ```
+    ///
+    /// Safe code cannot build one:
+    ///
+    /// ```compile_fail,E0133
+    /// let kernel = anygpu::Kernel::native("nothing", [1, 1, 1]).ptx("").build();
+    /// ```
+    pub fn native(name: impl Into<String>, workgroup_size: [u32; 3]) -> NativeBuilder {
+        let program = hal::NativeProgram::new(name, workgroup_size);
+        NativeBuilder { program, declarations: Vec::new(), otherwise: None }
+    }
 }
 
 /// What a native function takes, or points at: a [`Layout`] type, or `Untyped<T>` for any other
@@ -53,10 +88,6 @@ pub struct NativeBuilder {
 }
 
 impl NativeBuilder {
-    pub(super) fn new(program: hal::NativeProgram) -> Self {
-        Self { program, declarations: Vec::new(), otherwise: None }
-    }
-
     /// Declares the next parameter as a `T`, which takes plain data.
     pub fn value<T: NativeType>(self, name: impl Into<String>) -> Self {
         self.declare::<T>(name.into(), Passing::Value)

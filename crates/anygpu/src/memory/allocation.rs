@@ -1,17 +1,19 @@
-//! The untyped memory behind one buffer: a block, and which of its bytes are poisoned or not yet
-//! zeroed.
+//! The untyped memory behind one buffer, or behind the parts that it was split into.
 
 use std::any::Any;
-use std::ffi::c_void;
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::allocator::Block;
 use super::poison::Poison;
+use super::sharing::Sharing;
 use super::zeros::LazyZeros;
-use crate::stream::Queue;
-use crate::{Device, Operation, Result};
+use crate::device::{Block, Queue};
+use crate::{Device, Result, hal};
+
+/// The bytes in a word, which is the smallest unit in which a kernel sees packed elements.
+pub(super) const WORD: u64 = 4;
 
 /// Dropping it returns its block to the allocator's cache, or for adopted memory, waits for its
 /// work.
@@ -23,37 +25,58 @@ pub(crate) struct Allocation {
     /// is.
     pub(super) base_address: u64,
     pub(super) zeros: LazyZeros,
+    /// The zeros just past the end, with which a kernel sees a last word that is only partly filled.
+    pub(super) padding: LazyZeros,
     pub(super) poison: Poison,
+    pub(super) sharing: Sharing,
 }
 
 impl Allocation {
     /// Memory that reads as zeros, for work that starts on `queue`. It queues nothing yet.
-    pub(crate) fn zeroed(device: &Device, queue: &Queue, bytes: u64) -> Result<Self> {
-        let block = device.state().allocator.allocate(device, queue, bytes)?;
+    pub(crate) fn zeroed(device: &Device, queue: &Queue, bytes: u64) -> Result<Arc<Self>> {
+        let block = device.allocate(queue, bytes)?;
         Ok(Self::new(device, block, bytes, 0, LazyZeros::pending(bytes)))
     }
 
-    /// Memory that `owner` keeps valid.
-    ///
-    /// # Safety
-    ///
-    /// The range is not empty, and is as [`Device::adopt`] requires.
-    pub(crate) unsafe fn adopted(
+    /// All of `memory`, which `device`'s backend has made over `bytes` at `address`. `owner` keeps
+    /// those valid, and is dropped after the handle.
+    pub(crate) fn adopted(
         device: &Device,
-        address: *mut c_void,
-        bytes: u64,
+        memory: hal::Memory,
+        (address, bytes): (u64, u64),
         owner: Box<dyn Any + Send>,
-    ) -> Result<Self> {
-        let driver = device.driver();
-        // SAFETY: the caller vouches for the range, and the owner is dropped after the handle.
-        let memory = driver.call(Operation::Adopt, |raw| unsafe { raw.adopt(address, bytes) })?;
-        let block = Block::new(driver.own((memory, Some(Mutex::new(owner)))), bytes);
-        Ok(Self::new(device, block, bytes, address.addr() as u64, LazyZeros::pending(0)))
+    ) -> Arc<Self> {
+        let block = Block::new(device.driver().own((memory, Some(Mutex::new(owner)))), bytes);
+        Self::new(device, block, bytes, address, LazyZeros::pending(0))
     }
 
-    fn new(device: &Device, block: Block, bytes: u64, base_address: u64, zeros: LazyZeros) -> Self {
-        let (device, block) = (device.clone(), ManuallyDrop::new(block));
-        Self { device, block, bytes, base_address, zeros, poison: Poison::default() }
+    fn new(
+        device: &Device,
+        block: Block,
+        bytes: u64,
+        base_address: u64,
+        zeros: LazyZeros,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            device: device.clone(),
+            block: ManuallyDrop::new(block),
+            bytes,
+            base_address,
+            zeros,
+            padding: LazyZeros::pending(WORD - 1),
+            poison: Poison::default(),
+            sharing: Sharing::default(),
+        })
+    }
+
+    /// Moves its end to `bytes`, if its block has room. What it gains is arbitrary.
+    pub(super) fn set_end(&mut self, bytes: u64) -> bool {
+        let fits = bytes <= self.block.capacity;
+        if fits {
+            self.zeros.cancel(bytes.min(self.bytes)..self.bytes);
+            (self.bytes, self.padding) = (bytes, LazyZeros::pending(WORD - 1));
+        }
+        fits
     }
 }
 
@@ -61,7 +84,7 @@ impl Drop for Allocation {
     fn drop(&mut self) {
         // SAFETY: `self` is being dropped, so the field is not used again.
         let block = unsafe { ManuallyDrop::take(&mut self.block) };
-        if !block.is_foreign() {
+        if block.owner().is_none() {
             self.device.state().allocator.release(block);
         }
     }

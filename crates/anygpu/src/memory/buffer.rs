@@ -1,15 +1,13 @@
 //! [`Buffer`]: owned, typed device memory.
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
-use std::sync::Arc;
+use std::{fmt, mem};
 
 use bytemuck::Pod;
 
-use super::methods::{reading_methods, writing_methods};
-use super::{Allocation, View, ViewMut};
-use crate::stream::Queue;
+use super::extent::OwnedExtent;
+use super::view::{InPlace, View, ViewMut, conversions, slicing_methods};
 use crate::{Device, Result};
 
 /// An array in a device's memory, made by [`Device::upload`] or [`Device::zeros`].
@@ -26,31 +24,25 @@ use crate::{Device, Result};
 /// # Ok::<(), anygpu::Error>(())
 /// ```
 pub struct Buffer<T> {
-    allocation: Allocation,
+    pub(crate) memory: OwnedExtent,
     len: usize,
     element: PhantomData<fn() -> T>,
 }
 
 impl<T: Pod> Buffer<T> {
-    /// `allocation` has room for exactly `len` elements.
-    pub(crate) fn new(allocation: Allocation, len: usize) -> Self {
-        Self { allocation, len, element: PhantomData }
+    /// `memory` has room for exactly `len` elements.
+    pub(crate) fn new(memory: OwnedExtent, len: usize) -> Self {
+        Self { memory, len, element: PhantomData }
     }
 
-    pub(crate) fn zeros(device: &Device, queue: &Arc<Queue>, len: usize) -> Result<Self> {
-        let bytes = (len as u64).saturating_mul(size_of::<T>() as u64);
-        Ok(Self::new(Allocation::zeroed(device, queue, bytes)?, len))
-    }
-
-    pub(crate) fn uploaded(device: &Device, queue: &Arc<Queue>, data: &[T]) -> Result<Self> {
-        let buffer = Self::zeros(device, queue, data.len())?;
-        buffer.allocation.whole().upload(queue, bytemuck::cast_slice(data))?;
-        Ok(buffer)
+    /// The size of `len` elements, or if that overflows, one that no device can give.
+    pub(crate) fn bytes_of(len: usize) -> u64 {
+        (len as u64).saturating_mul(size_of::<T>() as u64)
     }
 
     /// A view of all of it.
     pub fn view(&self) -> View<'_, T> {
-        View::new(self.allocation.whole(), self.len)
+        View::new(self.memory.borrow(), self.len)
     }
 
     /// A mutable view of all of it.
@@ -58,8 +50,44 @@ impl<T: Pod> Buffer<T> {
         ViewMut::new(self.view())
     }
 
-    reading_methods!();
-    writing_methods!();
+    slicing_methods!();
+
+    /// The same memory as elements of another type, of which it must make a whole number. To keep
+    /// the buffer, cast a view.
+    pub fn cast<U: Pod>(self) -> Result<Buffer<U>> {
+        let len = self.view().cast::<U>()?.len();
+        Ok(Buffer::new(self.memory, len))
+    }
+
+    /// Keeps the elements before `at`, and returns the rest as a buffer of their own.
+    ///
+    /// Nothing is copied. The two can go to different threads and streams, and the memory is freed
+    /// once both are dropped.
+    pub fn split_off(&mut self, at: usize) -> Result<Self> {
+        let len = self.slice(at..)?.len();
+        self.len = at;
+        Ok(Self::new(self.memory.split_off(Self::bytes_of(at)), len))
+    }
+
+    /// Changes its length without moving it, if that can be done. New elements are arbitrary.
+    pub(crate) fn try_set_len(&mut self, len: usize) -> bool {
+        let is_done = self.memory.try_resize(Self::bytes_of(len));
+        if is_done {
+            self.len = len;
+        }
+        is_done
+    }
+
+    /// Takes over `other`'s memory. Graphs that have its present memory can no longer be replayed.
+    pub(crate) fn move_to(&mut self, other: Self) {
+        mem::replace(self, other).memory.abandon();
+    }
+}
+
+conversions! {
+    &'a Buffer<T> => View, |buffer| buffer.view();
+    &'a mut Buffer<T> => View, |buffer| buffer.view();
+    &'a mut Buffer<T> => ViewMut, |buffer| buffer.view_mut();
 }
 
 impl<T: Pod> fmt::Debug for Buffer<T> {

@@ -1,73 +1,130 @@
-//! [`Extent`]: an untyped range of a buffer's bytes, on which every operation works. This file has
-//! the bookkeeping around an operation: lazy zeros, ordering against other queues, and poison.
+//! [`Extent`]: an untyped range of a buffer's bytes, on which every command works.
 
+use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::submit::enqueue;
-use super::{Access, Allocation, or_poison};
-use crate::stream::Queue;
+use super::allocation::{Allocation, WORD};
+use super::sharing::Claim;
+use crate::device::{Access, Queue, Step, Submitter};
+use crate::unwind::on_unwind;
 use crate::{Device, Error, Operation, Result, hal};
 
-/// A range of bytes that is always within its allocation.
+/// A range of bytes within an allocation, or one that reaches into its [padding](Self::padded).
 #[derive(Clone, Copy)]
 pub(crate) struct Extent<'a> {
-    allocation: &'a Allocation,
+    pub(super) allocation: &'a Arc<Allocation>,
     offset: u64,
     len: u64,
 }
 
-impl Allocation {
-    pub(crate) fn whole(&self) -> Extent<'_> {
-        Extent { allocation: self, offset: 0, len: self.bytes }
-    }
+/// An extent that keeps its allocation alive.
+pub(crate) struct OwnedExtent {
+    allocation: Arc<Allocation>,
+    offset: u64,
+    len: u64,
 }
 
+/// Keeps graphs from making an access that conflicts, until it is dropped.
+pub(crate) struct Hold<'a>(Option<(Extent<'a>, Claim)>);
+
 impl<'a> Extent<'a> {
+    #[inline]
     pub(crate) fn device(self) -> &'a Device {
         &self.allocation.device
     }
 
+    #[inline]
     pub(crate) fn len(self) -> u64 {
         self.len
     }
 
-    /// `alignment` is a power of two.
-    pub(crate) fn is_aligned_to(self, alignment: u64) -> bool {
-        (self.allocation.base_address + self.offset) & (alignment - 1) == 0
+    /// Its place in its allocation.
+    #[inline]
+    pub(crate) fn range(self) -> Range<u64> {
+        self.offset..self.offset + self.len
+    }
+
+    /// Identifies its allocation, for as long as that lives.
+    pub(crate) fn allocation_id(self) -> usize {
+        Arc::as_ptr(self.allocation).addr()
+    }
+
+    pub(crate) fn is_same_as(self, other: Self) -> bool {
+        self.allocation_id() == other.allocation_id() && self.range() == other.range()
+    }
+
+    /// The greatest power of two, up to `wanted`, to which its start is aligned.
+    #[inline]
+    pub(crate) fn alignment(self, wanted: u64) -> u64 {
+        1 << ((self.allocation.base_address + self.offset) | wanted).trailing_zeros()
     }
 
     /// Up to `len` bytes from `start`: fewer where this extent ends first.
+    #[inline]
     pub(crate) fn part(self, start: u64, len: u64) -> Self {
         let start = start.min(self.len);
         Self { offset: self.offset + start, len: len.min(self.len - start), ..self }
     }
 
+    /// All of its allocation.
+    pub(crate) fn whole(self) -> Self {
+        self.with_range(0..self.allocation.bytes)
+    }
+
+    /// Another range of the same allocation.
+    pub(crate) fn with_range(self, range: Range<u64>) -> Self {
+        Self { offset: range.start, len: range.end - range.start, ..self }
+    }
+
+    #[inline]
     pub(crate) fn region(self) -> hal::Region<'a> {
         hal::Region { memory: self.allocation.block.memory(), offset: self.offset, len: self.len }
     }
 
-    fn range(self) -> Range<u64> {
-        self.offset..self.offset + self.len
+    pub(crate) fn to_owned(self) -> OwnedExtent {
+        OwnedExtent { allocation: Arc::clone(self.allocation), offset: self.offset, len: self.len }
     }
 
-    /// Whether [`prepare`](Self::prepare) is sure to have nothing to do. It takes no lock.
+    /// This extent, with zeros after it up to a whole number of words. That is `None` unless it ends
+    /// its allocation, and the block has room. Whoever overwrites the zeros must restore them.
+    pub(crate) fn padded(self, queue: &Arc<Queue>) -> Result<Option<Self>> {
+        let Allocation { block, bytes, padding, .. } = &**self.allocation;
+        let padded = Self { len: self.len.next_multiple_of(WORD), ..self };
+        if self.range().end != *bytes
+            || padded.range().end > block.capacity
+            || block.owner().is_some()
+        {
+            return Ok(None);
+        }
+        let zero =
+            |gap: Range<u64>| self.with_range(bytes + gap.start..bytes + gap.end).zero(queue);
+        padding.flush(&(0..padded.len - self.len), zero).map(|()| Some(padded))
+    }
+
+    /// Whether work on `queue` can use these bytes with no more ado. It takes no lock.
     #[inline]
-    pub(super) fn is_ready_on(self, queue: &Queue) -> bool {
-        let Allocation { zeros, block, .. } = self.allocation;
-        !zeros.are_pending() && block.usage.is_all_on(queue)
+    pub(crate) fn is_ready_on(self, queue: &Queue) -> bool {
+        let Allocation { zeros, block, poison, sharing, .. } = &**self.allocation;
+        block.usage.is_all_on(queue)
+            && !zeros.are_pending()
+            && poison.was_never_poisoned()
+            && !sharing.is_captured()
     }
 
     /// Makes these bytes ready for an access on `queue`: writes any zeros that are still pending,
-    /// and makes the queue wait for conflicting work on other queues.
+    /// and [orders](Self::order) the access.
     pub(crate) fn prepare(self, queue: &Arc<Queue>, access: Access) -> Result<()> {
-        let Allocation { zeros, block, .. } = self.allocation;
+        let zeros = &self.allocation.zeros;
         if zeros.are_pending() {
-            let part =
-                |gap: Range<u64>| Self { offset: gap.start, len: gap.end - gap.start, ..self };
-            zeros.flush(&self.range(), |gap| part(gap).zero(queue))?;
+            zeros.flush(&self.range(), |gap| self.with_range(gap).zero(queue))?;
         }
-        block.usage.order(queue, &self.range(), access)
+        self.order(queue, access)
+    }
+
+    /// Makes `queue` wait for the work on other queues that conflicts with an access.
+    pub(super) fn order(self, queue: &Arc<Queue>, access: Access) -> Result<()> {
+        self.allocation.block.usage.order(queue, &self.range(), access)
     }
 
     /// Records that the work now on `queue` may access these bytes.
@@ -80,29 +137,24 @@ impl<'a> Extent<'a> {
     fn zero(self, user: &Arc<Queue>) -> Result<()> {
         let own = self.device().queue();
         let queue = if user.shares_device_with(own) { user } else { own };
-        self.allocation.block.usage.order(queue, &self.range(), Access::Write)?;
-        let region = self.region();
-        // SAFETY: the region is this device's and not empty. It is ordered above, and `enqueue`
-        // records the use.
-        let fill = |raw: &dyn hal::Device, handle: &_| unsafe { raw.fill(handle, region, [0; 4]) };
-        let attempt = || enqueue(queue, Operation::Fill, [(self, Access::Write)].into_iter(), fill);
-        self.device().retry_on_oom(attempt).map(drop)
+        self.order(queue, Access::Write)?;
+        let step = Step::Fill { target: self.region(), pattern: [0; 4] };
+        // SAFETY: the region is this device's and not empty. It is ordered above, and its use is
+        // recorded below, however the call ends.
+        let fill = || unsafe { Submitter::new(self.device(), queue).push(&step) };
+        let record_failure = || {
+            queue.issue_ticket();
+            self.record_use(queue, Access::Write);
+        };
+        on_unwind(fill, record_failure).inspect_err(|_| record_failure())?;
+        self.record_use(queue, Access::Write);
+        Ok(())
     }
 
-    /// Runs `write`, which overwrites all these bytes, unless there are none. Success clears their
-    /// poison, and a failure or a panic poisons them.
-    pub(crate) fn overwrite(
-        self,
-        operation: Operation,
-        write: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        self.device().driver().check(operation)?;
-        if self.len == 0 {
-            return Ok(());
-        }
+    /// Notes that work which overwrites all these bytes has been queued.
+    pub(crate) fn mark_overwritten(self) {
         self.allocation.zeros.cancel(self.range());
-        or_poison((self.device(), operation), write, |error| self.poison(error))
-            .map(|()| self.clear_poison())
+        self.clear_poison();
     }
 
     /// Fails unless these bytes can be shown to the user.
@@ -114,25 +166,111 @@ impl<'a> Extent<'a> {
     /// Fails if any of these bytes hold the result of failed work.
     pub(crate) fn check_unpoisoned(self) -> Result<()> {
         let poisoned = |cause| Err(Error::Poisoned { device: self.device().id(), cause });
-        self.allocation.poison.cause(self.range()).map_or(Ok(()), poisoned)
+        self.allocation.poison.cause(self.without_padding()).map_or(Ok(()), poisoned)
     }
 
-    /// Whether no byte of the whole allocation has ever been poisoned.
-    #[inline]
-    pub(crate) fn was_never_poisoned(self) -> bool {
-        self.allocation.poison.was_never_poisoned()
+    /// Marks these bytes as the output of work that failed with `cause`.
+    pub(crate) fn poison(self, cause: &Arc<Error>) {
+        if !self.device().driver().is_inherited() {
+            self.allocation.poison.set(self.without_padding(), cause);
+        }
     }
 
-    /// Marks these bytes as the output of work that failed with `error`.
-    pub(crate) fn poison(self, error: &Error) {
-        self.poison_with(&error.root());
-    }
-
-    pub(super) fn poison_with(self, cause: &Arc<Error>) {
-        self.allocation.poison.set(self.range(), cause);
-    }
-
-    pub(super) fn clear_poison(self) {
+    pub(crate) fn clear_poison(self) {
         self.allocation.poison.clear(self.range());
+    }
+
+    fn without_padding(self) -> Range<u64> {
+        self.offset.min(self.allocation.bytes)..self.range().end.min(self.allocation.bytes)
+    }
+
+    /// Notes that a graph has these bytes, and can reach them without a borrow.
+    pub(crate) fn mark_captured(self) {
+        self.allocation.sharing.mark_captured();
+    }
+
+    /// Starts to lend these bytes to the host or to foreign code. Any replay that conflicts has then
+    /// either recorded its use or will be refused.
+    pub(crate) fn hold(self, access: Access) -> Hold<'a> {
+        let (sharing, claim) = (&self.allocation.sharing, Claim::Lent(access));
+        Hold(sharing.is_captured().then(|| {
+            sharing.add(self.range(), claim);
+            (self, claim)
+        }))
+    }
+
+    /// What keeps a graph from making this access, if anything does.
+    pub(crate) fn claim_against(self, access: Access) -> Option<Claim> {
+        self.allocation.sharing.conflict(&self.range(), access)
+    }
+
+    /// `len` zeroed elements on the host. If the host has no room, this fails rather than aborts.
+    pub(crate) fn host_zeros<T: bytemuck::Pod>(self, len: usize) -> Result<Vec<T>> {
+        let bytes = len as u64 * size_of::<T>() as u64;
+        bytemuck::try_zeroed_vec(len)
+            .map_err(|()| Error::host_refused(self.device().id(), Operation::Download, bytes))
+    }
+}
+
+impl Drop for Hold<'_> {
+    fn drop(&mut self) {
+        if let Some((extent, claim)) = self.0.filter(|(it, _)| !it.device().driver().is_inherited())
+        {
+            extent.allocation.sharing.remove(extent.range(), claim);
+        }
+    }
+}
+
+impl OwnedExtent {
+    /// New memory that reads as zeros, for work that starts on `queue`.
+    pub(crate) fn zeroed(device: &Device, queue: &Queue, bytes: u64) -> Result<Self> {
+        Allocation::zeroed(device, queue, bytes).map(Self::whole)
+    }
+
+    pub(crate) fn whole(allocation: Arc<Allocation>) -> Self {
+        Self { offset: 0, len: allocation.bytes, allocation }
+    }
+
+    #[inline]
+    pub(crate) fn borrow(&self) -> Extent<'_> {
+        Extent { allocation: &self.allocation, offset: self.offset, len: self.len }
+    }
+
+    /// Keeps the first `len` bytes, and returns the rest.
+    pub(super) fn split_off(&mut self, len: u64) -> Self {
+        let rest = self.borrow().part(len, u64::MAX).to_owned();
+        self.len -= rest.len;
+        rest
+    }
+
+    /// Changes its length without moving it, if nothing else can notice. What it gains is arbitrary.
+    pub(super) fn try_resize(&mut self, len: u64) -> bool {
+        let (end, may_shrink) = (self.offset.saturating_add(len), len <= self.len);
+        let is_possible = match Arc::get_mut(&mut self.allocation) {
+            Some(own) if own.block.owner().is_none() => own.set_end(end),
+            Some(_adopted) => may_shrink,
+            None => may_shrink && !self.allocation.sharing.is_captured(),
+        };
+        if is_possible {
+            self.len = len;
+        }
+        is_possible
+    }
+
+    /// Gives these bytes up for other memory, and has the graphs that still use them say so.
+    pub(super) fn abandon(self) {
+        if self.allocation.sharing.is_captured() {
+            self.allocation.sharing.add(self.borrow().range(), Claim::Resized);
+        }
+    }
+
+    /// Calls `take` with the owner of adopted memory, if this extent starts that memory and nothing
+    /// else has a part of it.
+    pub(crate) fn with_sole_owner<R>(
+        &mut self,
+        take: impl FnOnce(&mut (dyn Any + Send)) -> Option<R>,
+    ) -> Option<R> {
+        let allocation = Arc::get_mut(&mut self.allocation).filter(|_| self.offset == 0)?;
+        take(&mut **allocation.block.owner()?.lock())
     }
 }

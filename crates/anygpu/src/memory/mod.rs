@@ -1,32 +1,23 @@
-//! Device memory: typed buffers and views, over untyped extents of allocations.
+//! The second layer: typed buffers and views, over untyped extents of allocations, and what is
+//! known of their bytes. Of all the work that a device does, it queues only lazy zeros.
 
 mod allocation;
-mod allocator;
 mod buffer;
 mod extent;
-mod host;
-mod methods;
-mod operations;
-mod peers;
+mod pinned;
 mod poison;
-mod ranges;
+mod sharing;
 mod strided;
-mod submit;
-mod usage;
-mod via_host;
+mod uses;
 mod view;
 mod zeros;
 
 pub(crate) use allocation::Allocation;
-pub use allocator::MemoryStats;
-pub(crate) use allocator::{Allocator, reclaim_and_retry};
 pub use buffer::Buffer;
-pub(crate) use extent::Extent;
-pub use host::PinnedBuffer;
-pub(crate) use peers::Peers;
-pub(crate) use poison::or_poison;
+pub(crate) use extent::{Extent, Hold, OwnedExtent};
+pub use pinned::PinnedBuffer;
+pub(crate) use sharing::Claim;
+pub(crate) use strided::Placement;
 pub use strided::Strided;
-pub(crate) use submit::{resubmit, submit, submit_once};
-pub(crate) use usage::Access;
-pub(crate) use via_host::StagingPool;
-pub use view::{View, ViewMut};
+pub(crate) use uses::{Effect, Use, lock, record_uses};
+pub use view::{InPlace, View, ViewMut};

@@ -3,23 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::ranges::RangeMap;
+use crate::Error;
+use crate::ranges::RangeMap;
 use crate::sync::Mutex;
 use crate::sync::atomic::{AtomicBool, Ordering};
-use crate::unwind::on_unwind;
-use crate::{Device, Error, Operation, Result, hal};
-
-/// Runs `write`, and gives `poison` the cause if it fails or panics.
-#[inline]
-pub(crate) fn or_poison(
-    (device, operation): (&Device, Operation),
-    write: impl FnOnce() -> Result<()>,
-    poison: impl Fn(&Error),
-) -> Result<()> {
-    let why = "a panic interrupted it";
-    let on_panic = || poison(&device.driver().error(operation, hal::ErrorKind::Other, why));
-    on_unwind(write, on_panic).inspect_err(&poison)
-}
 
 #[derive(Default)]
 pub(super) struct Poison {

@@ -1,16 +1,16 @@
-//! [`View`] and [`ViewMut`]: borrowed ranges of a buffer.
+//! [`View`], [`ViewMut`] and [`InPlace`]: borrowed ranges of a buffer.
 
-use std::fmt;
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
+use std::{any, fmt};
 
 use bytemuck::Pod;
 
-use super::methods::{reading_methods, writing_methods};
-use super::{Buffer, Extent};
-use crate::{Device, Error, Result, Strided};
+use super::extent::Extent;
+use crate::{Device, Error, Result};
 
-/// A shared view of a range of a [`Buffer`]. It works wherever `&Buffer` does.
+/// A shared view of a range of a [`Buffer`](crate::Buffer). It works wherever `&Buffer` does.
 ///
 /// Any reference to a buffer or a view converts to one, and so does a [`ViewMut`].
 #[derive(Clone, Copy)]
@@ -59,31 +59,19 @@ impl<'a, T: Pod> View<'a, T> {
         Ok(Self::new(self.extent.part(bytes(start), bytes(end - start)), end - start))
     }
 
-    /// Waits for its contents, and returns them.
-    pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut contents = self.extent.host_zeros(self.len)?;
-        self.copy_to_slice(&mut contents)?;
-        Ok(contents)
+    /// The same bytes as elements of another type, of which they must make a whole number.
+    pub fn cast<U: Pod>(&self) -> Result<View<'a, U>> {
+        let (bytes, element_bytes) = (self.extent.len(), size_of::<U>());
+        let len = match bytes.checked_rem(element_bytes as u64) {
+            Some(0) => usize::try_from(bytes / element_bytes as u64).ok(),
+            _ => None,
+        };
+        let len =
+            len.ok_or(Error::Cast { bytes, element: any::type_name::<U>(), element_bytes })?;
+        Ok(View::new(self.extent, len))
     }
 
-    /// Waits for its contents, and copies them to `target`, which must have the same length.
-    pub fn copy_to_slice(&self, target: &mut [T]) -> Result<()> {
-        let source = self.extent_for_read(target.len())?;
-        source.download(self.device().queue(), bytemuck::cast_slice_mut(target))
-    }
-
-    /// Waits for its contents, and copies rows or planes of them to `target`.
-    pub fn copy_strided_to_slice(&self, target: &mut [T], shape: Strided) -> Result<()> {
-        shape.download(self.device().queue(), target, *self)
-    }
-
-    /// A copy of it in a new buffer on any device.
-    pub fn to_device(&self, device: &Device) -> Result<Buffer<T>> {
-        let mut copy = device.zeros(self.len)?;
-        copy.copy_from(*self)?;
-        Ok(copy)
-    }
-
+    #[inline]
     pub(crate) fn extent(&self) -> Extent<'a> {
         self.extent
     }
@@ -99,7 +87,7 @@ impl<'a, T: Pod> View<'a, T> {
     }
 
     pub(super) fn describe(&self, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let element = std::any::type_name::<T>();
+        let element = any::type_name::<T>();
         write!(f, "{name}([{element}; {}] on {})", self.len, self.device().id())
     }
 }
@@ -112,7 +100,7 @@ fn same_len(source_len: usize, target_len: usize) -> Result<()> {
     }
 }
 
-/// A mutable view of a range of a [`Buffer`]. It works wherever `&mut Buffer` does.
+/// A mutable view of a range of a [`Buffer`](crate::Buffer). It works wherever `&mut Buffer` does.
 ///
 /// Nothing else can reach that range while it lives:
 ///
@@ -124,6 +112,84 @@ fn same_len(source_len: usize, target_len: usize) -> Result<()> {
 /// # Ok::<(), anygpu::Error>(())
 /// ```
 pub struct ViewMut<'a, T>(View<'a, T>);
+
+/// A buffer or view that one launch can take for several parameters, to work in place.
+///
+/// ```
+/// # use anygpu::{Device, Grid, Kernel};
+/// let square = Kernel::wgsl(
+///     "@group(0) @binding(0) var<storage> x: array<f32>;
+///      @group(0) @binding(1) var<storage, read_write> y: array<f32>;
+///      @compute @workgroup_size(64)
+///      fn main(@builtin(global_invocation_id) id: vec3u) { y[id.x] = x[id.x] * x[id.x]; }",
+/// )?;
+/// let device = Device::best()?;
+/// let mut data = device.upload(&[1.0f32, 2.0, 3.0])?;
+/// let both = data.in_place();
+/// device.launch(&square, Grid::threads(3), (both, both))?;
+/// assert_eq!(data.to_vec()?, [1.0, 4.0, 9.0]);
+/// # Ok::<(), anygpu::Error>(())
+/// ```
+///
+/// That suits a kernel which reads each element before it writes it. An element that the launch has
+/// written already reads, through an input, as either its old or its new value.
+///
+/// Parameters of one type become one variable, and nothing is copied. Any other input gets a copy.
+///
+/// Like a `&Cell`, it can be copied but cannot leave its thread:
+///
+/// ```compile_fail,E0277
+/// let mut buffer = anygpu::Device::best().unwrap().zeros::<f32>(8).unwrap();
+/// let both = buffer.in_place();
+/// std::thread::scope(|scope| drop(scope.spawn(move || drop(both))));
+/// ```
+#[derive(Clone, Copy)]
+pub struct InPlace<'a, T>(pub(crate) View<'a, T>, PhantomData<&'a Cell<()>>);
+
+/// The methods of a buffer and of a mutable view that only look at it, or take views of it.
+///
+/// `Deref` cannot share them: it would hand out a `&mut ViewMut`, and swapping two of those would
+/// let one outlive its buffer's borrow. They need `view` and `view_mut`.
+macro_rules! slicing_methods {
+    () => {
+        /// The device that holds it.
+        pub fn device(&self) -> &Device {
+            self.view().device()
+        }
+
+        /// How many elements it has.
+        pub fn len(&self) -> usize {
+            self.view().len()
+        }
+
+        /// Whether it has no elements.
+        pub fn is_empty(&self) -> bool {
+            self.view().is_empty()
+        }
+
+        /// A view of some of its elements.
+        pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
+            self.view().slice(range)
+        }
+
+        /// A mutable view of some of its elements.
+        pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
+            self.view_mut().into_slice(range)
+        }
+
+        /// Mutable views of the elements before `mid`, and of the rest.
+        pub fn split_at_mut(&mut self, mid: usize) -> Result<(ViewMut<'_, T>, ViewMut<'_, T>)> {
+            self.view_mut().into_split(mid)
+        }
+
+        /// It as an argument that a launch can take as both an input and an output.
+        pub fn in_place(&mut self) -> InPlace<'_, T> {
+            self.view_mut().into_in_place()
+        }
+    };
+}
+
+pub(super) use slicing_methods;
 
 impl<'a, T: Pod> ViewMut<'a, T> {
     /// `view` must come from an exclusive borrow.
@@ -141,8 +207,7 @@ impl<'a, T: Pod> ViewMut<'a, T> {
         ViewMut(self.0)
     }
 
-    reading_methods!();
-    writing_methods!();
+    slicing_methods!();
 
     /// As [`slice_mut`](Self::slice_mut), for as long as this view could have lived.
     pub fn into_slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
@@ -152,6 +217,16 @@ impl<'a, T: Pod> ViewMut<'a, T> {
     /// As [`split_at_mut`](Self::split_at_mut), for as long as this view could have lived.
     pub fn into_split(self, mid: usize) -> Result<(Self, Self)> {
         Ok((Self(self.0.slice(..mid)?), Self(self.0.slice(mid..)?)))
+    }
+
+    /// As [`in_place`](Self::in_place), for as long as this view could have lived.
+    pub fn into_in_place(self) -> InPlace<'a, T> {
+        InPlace(self.0, PhantomData)
+    }
+
+    /// The same bytes as elements of another type, of which they must make a whole number.
+    pub fn cast<U: Pod>(self) -> Result<ViewMut<'a, U>> {
+        self.0.cast().map(ViewMut)
     }
 }
 
@@ -165,15 +240,14 @@ macro_rules! conversions {
     )*};
 }
 
+pub(super) use conversions;
+
 conversions! {
-    &'a Buffer<T> => View, |buffer| buffer.view();
-    &'a mut Buffer<T> => View, |buffer| buffer.view();
     &View<'a, T> => View, |view| *view;
     &mut View<'a, T> => View, |view| *view;
     ViewMut<'a, T> => View, |view| view.0;
     &'a ViewMut<'_, T> => View, |view| view.view();
     &'a mut ViewMut<'_, T> => View, |view| view.view();
-    &'a mut Buffer<T> => ViewMut, |buffer| buffer.view_mut();
     &'a mut ViewMut<'_, T> => ViewMut, |view| view.view_mut();
 }
 
@@ -186,5 +260,11 @@ impl<T: Pod> fmt::Debug for View<'_, T> {
 impl<T: Pod> fmt::Debug for ViewMut<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.describe("ViewMut", f)
+    }
+}
+
+impl<T: Pod> fmt::Debug for InPlace<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.describe("InPlace", f)
     }
 }

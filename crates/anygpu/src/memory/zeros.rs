@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::ranges::RangeMap;
 use crate::Result;
+use crate::ranges::RangeMap;
 use crate::sync::Mutex;
 use crate::sync::atomic::{AtomicBool, Ordering};
 
@@ -35,9 +35,9 @@ impl LazyZeros {
         range: &Range<u64>,
         mut write: impl FnMut(Range<u64>) -> Result<()>,
     ) -> Result<()> {
-        let mut written = self.written.lock();
+        let (mut written, range) = (self.written.lock(), self.clip(range));
         while self.are_pending()
-            && let Some(gap) = first_gap(&written, range)
+            && let Some(gap) = first_gap(&written, &range)
         {
             write(gap.clone())?;
             self.set_written(&mut written, gap);
@@ -45,11 +45,16 @@ impl LazyZeros {
         Ok(())
     }
 
-    /// Cancels the zeros for `range`, which is about to be overwritten, or else poisoned.
+    /// Cancels the zeros for `range`, which has been overwritten.
     pub(super) fn cancel(&self, range: Range<u64>) {
-        if self.are_pending() {
+        let range = self.clip(&range);
+        if self.are_pending() && !range.is_empty() {
             self.set_written(&mut self.written.lock(), range);
         }
+    }
+
+    fn clip(&self, range: &Range<u64>) -> Range<u64> {
+        range.start.min(self.len)..range.end.min(self.len)
     }
 
     fn set_written(&self, written: &mut RangeMap<()>, range: Range<u64>) {

@@ -4,15 +4,21 @@ use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::thread;
 use std::time::{Duration, Instant};
 
-use super::Queue;
-use super::timeline::{Fence, Ticket};
+use crate::command::{Sink, forbid_in_capture};
+use crate::device::{Queue, Ticket, Timestamp};
 use crate::{Device, Error, Operation, Result};
+
+/// A wait with a timeout polls, and its pauses grow from the first of these to the second.
+const MIN_PAUSE: Duration = Duration::from_micros(10);
+const MAX_PAUSE: Duration = Duration::from_millis(1);
 
 /// A marker in a [`Stream`](crate::Stream), which is reached once the work before it is done.
 ///
-/// Poll it with [`is_done`](Self::is_done), block with [`wait`](Self::wait), or `.await` it under
+/// Poll it with [`is_done`](Self::is_done), block with [`wait`](Self::wait) or
+/// [`wait_timeout`](Self::wait_timeout), or `.await` it under
 /// any executor. Cloning is cheap.
 ///
 /// ```
@@ -29,30 +35,25 @@ use crate::{Device, Error, Operation, Result};
 pub struct Event {
     pub(super) queue: Arc<Queue>,
     pub(super) ticket: Ticket,
-    time: Option<Time>,
+    time: Option<Timestamp>,
     device: Device,
 }
 
-#[derive(Clone)]
-enum Time {
-    Device(Fence),
-    Host(Instant),
-}
-
 impl Event {
-    pub(super) fn record(device: &Device, queue: &Arc<Queue>) -> Result<Self> {
-        let ticket = queue.record_fence()?;
-        Ok(Self { queue: Arc::clone(queue), ticket, time: None, device: device.clone() })
+    pub(super) fn record(sink: Sink<'_>) -> Result<Self> {
+        sink.check_immediate(Operation::Record)?;
+        Ok(Self::new(sink, sink.queue.record_fence()?, None))
     }
 
-    pub(super) fn record_timed(device: &Device, queue: &Arc<Queue>) -> Result<Self> {
-        let (ticket, time) = match queue.record_timed_fence()? {
-            (ticket, Some(fence)) => (ticket, Time::Device(fence)),
-            (ticket, None) => {
-                (ticket, queue.wait_for(ticket).map(|()| Time::Host(Instant::now()))?)
-            }
-        };
-        Ok(Self { queue: Arc::clone(queue), ticket, time: Some(time), device: device.clone() })
+    pub(super) fn record_timed(sink: Sink<'_>) -> Result<Self> {
+        sink.check_immediate(Operation::Record)?;
+        let (ticket, time) = sink.queue.timestamp()?;
+        sink.queue.throttle(ticket)?;
+        Ok(Self::new(sink, ticket, Some(time)))
+    }
+
+    fn new(sink: Sink<'_>, ticket: Ticket, time: Option<Timestamp>) -> Self {
+        Self { queue: Arc::clone(sink.queue), ticket, time, device: sink.device.clone() }
     }
 
     /// The device of its stream.
@@ -67,7 +68,23 @@ impl Event {
 
     /// Blocks until it is reached.
     pub fn wait(&self) -> Result<()> {
+        forbid_in_capture(&self.device, Operation::Wait)?;
         self.queue.wait_for(self.ticket)
+    }
+
+    /// Blocks until it is reached, or gives `false` once `timeout` has passed. The work goes on
+    /// either way, unless the device is [aborted](Device::abort).
+    ///
+    /// CUDA and HIP have no such a wait, so this polls. It may notice the event a millisecond late.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        forbid_in_capture(&self.device, Operation::Wait)?;
+        let start = Instant::now();
+        while !self.is_done()? {
+            let waited = start.elapsed();
+            let Some(left) = timeout.checked_sub(waited) else { return Ok(false) };
+            thread::sleep((waited / 16).clamp(MIN_PAUSE, MAX_PAUSE).min(left));
+        }
+        Ok(true)
     }
 
     /// Waits for both events, and gives the time from `start` to this one: zero if this came first.
@@ -77,16 +94,13 @@ impl Event {
         if self.device != start.device {
             return Err(Error::Untimed { reason: "they are on different devices" });
         }
-        match (&start.time, &self.time) {
-            (Some(Time::Host(from)), Some(Time::Host(to))) => Ok(to.duration_since(*from)),
-            (Some(Time::Device(from)), Some(Time::Device(to))) => {
-                start.wait()?;
-                self.wait()?;
-                // SAFETY: both fences are this device's, timed and reached.
-                self.device.driver().call(Operation::Wait, |raw| unsafe { raw.elapsed(from, to) })
-            }
-            _ => Err(Error::Untimed { reason: "both must come from `record_timed`" }),
-        }
+        let (Some(from), Some(to)) = (&start.time, &self.time) else {
+            return Err(Error::Untimed { reason: "both must come from `record_timed`" });
+        };
+        start.wait()?;
+        self.wait()?;
+        // SAFETY: both are of this device, and reached.
+        unsafe { to.since(from) }
     }
 
     pub(super) fn poll_reached(&self, context: &Context<'_>) -> Poll<Result<()>> {

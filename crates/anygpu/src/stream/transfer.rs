@@ -2,15 +2,15 @@
 //! free or touch that while the copy runs.
 
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::{fmt, mem};
 
 use bytemuck::Pod;
 
-use super::{Event, Queue};
+use super::event::Event;
+use crate::command::Sink;
 use crate::unwind::on_unwind;
-use crate::{Device, Operation, PinnedBuffer, Result};
+use crate::{PinnedBuffer, Result};
 
 /// Host memory that a [`Transfer`] can own: a `Vec` or a [`PinnedBuffer`].
 ///
@@ -84,24 +84,22 @@ impl<H: Default + Send + 'static> Transfer<H> {
     /// Calls `enqueue` with the address of `host`. That memory stays alive and untouched for as
     /// long as the queued work may use it, even if this fails or panics.
     pub(super) fn start<T>(
-        (device, queue): (&Device, &Arc<Queue>),
-        operation: Operation,
+        sink: Sink<'_>,
         mut host: H,
         enqueue: impl FnOnce(*mut u8) -> Result<()>,
     ) -> Result<Self>
     where
         H: HostMemory<T>,
     {
-        queue.driver().check(operation)?;
+        let queue = sink.queue;
         queue.limit_deferred_bytes()?;
         let elements = host.as_mut();
         let bytes = size_of_val(elements) as u64;
         let start = elements.as_mut_ptr().cast();
         let mut abandon =
             || queue.defer_drop(queue.submitted(), Box::new(mem::take(&mut host)), bytes);
-        let end =
-            on_unwind(|| enqueue(start).and_then(|()| Event::record(device, queue)), &mut abandon)
-                .inspect_err(|_| abandon())?;
+        let end = on_unwind(|| enqueue(start).and_then(|()| Event::record(sink)), &mut abandon)
+            .inspect_err(|_| abandon())?;
         Ok(Self { host, bytes, end })
     }
 

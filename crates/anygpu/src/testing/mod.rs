@@ -17,26 +17,22 @@
 //! ```
 
 mod device;
+mod made;
 mod script;
 
 use std::any::Any;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::Ordering;
 
 use anygpu_cpu::CpuBackend;
 use anygpu_hal::Backend;
-use parking_lot::Mutex;
 
-use crate::device::Driver;
-use crate::discovery::OpenDevices;
-use crate::{Absence, AbsenceKind, Device, DeviceClass, DeviceId, DeviceInfo, DeviceKind};
-use crate::{Error, Limits, Operation, Result, hal};
+use crate::{Device, DeviceClass, DeviceInfo, DeviceKind, Error, Limits, Operation, Result, hal};
 use device::Scripted;
+use made::{MADE, NEXT_ORDINAL};
+pub(crate) use made::{Unlisted, open};
 pub use script::Fault;
 use script::Script;
-
-static NEXT_ORDINAL: AtomicU32 = AtomicU32::new(0);
-static MADE: Mutex<OpenDevices> = Mutex::new(OpenDevices::new());
 
 /// A device that fails on request, and the controls for that. Cloning gives the same one.
 ///
@@ -123,6 +119,7 @@ impl TestDeviceBuilder {
         let script = Arc::<Script>::default();
         let device =
             Device::new(id, info, Box::new(Scripted::new(raw, self.memory, Arc::clone(&script))))?;
+        device.driver().script.get_or_init(|| run_script);
         MADE.lock().add(&device);
         Ok(TestDevice { device, script })
     }
@@ -151,42 +148,6 @@ fn scripted(raw: &dyn hal::Device) -> Option<&Scripted> {
 }
 
 /// Counts an operation that does not always reach the backend, and fails it if the script says so.
-pub(crate) fn check_script(driver: &Driver, operation: Operation) -> Result<()> {
-    match driver.raw().and_then(scripted) {
-        Some(device) => driver.call(operation, |_| device.run(operation, |_| Ok(()))),
-        None => Ok(()),
-    }
-}
-
-/// Opens a test device. `None` leaves the answer to discovery: `id` is not a test device's, or that
-/// device has been dropped.
-pub(crate) fn open(id: DeviceId) -> Option<Result<Device>> {
-    if id.kind() != DeviceKind::TEST {
-        return None;
-    }
-    let count = NEXT_ORDINAL.load(Ordering::Relaxed);
-    if id.ordinal() >= count {
-        return Some(Err(Error::NoSuchDevice { device: id, count: count as usize }));
-    }
-    let device = MADE.lock().get(id)?;
-    Some(check_script(device.driver(), Operation::Open).map(|()| device))
-}
-
-/// What discovery sees of test devices.
-pub(crate) struct Unlisted;
-
-// SAFETY: it lists no device, and opens none.
-unsafe impl Backend for Unlisted {
-    fn name(&self) -> &'static str {
-        "test"
-    }
-
-    fn discover(&self) -> Result<Vec<DeviceInfo>, Absence> {
-        let reason = "a test device exists only while a handle to it does";
-        Err(Absence::new(AbsenceKind::NoDevice, reason))
-    }
-
-    fn open(&self, _ordinal: u32) -> hal::Result<Box<dyn hal::Device>> {
-        Err(hal::Error::new(hal::ErrorKind::Unsupported, "test devices are made, not opened"))
-    }
+fn run_script(raw: &dyn hal::Device, operation: Operation) -> hal::Result<()> {
+    scripted(raw).map_or(Ok(()), |device| device.run(operation, |_| Ok(())))
 }

@@ -3,7 +3,9 @@
 use std::mem;
 use std::ptr::{self, NonNull};
 
-use super::{DLTensor, Element, Managed, data_type, packed_strides, refusal, volume};
+use super::abi::DLTensor;
+use super::describe::{Element, data_type, packed_strides, refusal, volume};
+use super::managed::Managed;
 use crate::{Buffer, Error, Operation, Result};
 
 /// The tensor comes first, so that its address is that of the whole.

@@ -3,7 +3,9 @@
 use std::ptr::NonNull;
 use std::slice;
 
-use super::{DLDevice, DLTensor, Element, Managed, data_type, packed_strides, refusal, volume};
+use super::abi::{DLDevice, DLTensor};
+use super::describe::{Element, data_type, packed_strides, refusal, volume};
+use super::managed::Managed;
 use crate::{Buffer, Device, DeviceId, Result};
 
 /// Calls a live tensor's deleter when dropped.

@@ -2,7 +2,8 @@
 
 use std::ptr;
 
-use super::{DLManagedTensor, DLManagedTensorVersioned, DLPackVersion, DLTensor, refusal};
+use super::abi::{DLManagedTensor, DLManagedTensorVersioned, DLPackVersion, DLTensor};
+use super::describe::refusal;
 use crate::Result;
 
 const VERSION: DLPackVersion = DLPackVersion { major: 1, minor: 0 };

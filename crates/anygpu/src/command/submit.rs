@@ -1,0 +1,71 @@
+//! [`submit`], which orders a command after the earlier work that conflicts with it, queues it, and
+//! records its uses for later work.
+//!
+//! That keeps two of the promises to `hal::Device`: work on the same bytes is ordered, and memory
+//! outlives its work. Two conflicting calls cannot run at once, since one of them holds an
+//! exclusive borrow or the allocation's lock.
+
+use std::sync::Arc;
+
+use super::value::Command;
+use crate::device::{Queue, Submitter};
+use crate::unwind::on_unwind;
+use crate::{Device, Error, Operation, Result, memory};
+
+/// Queues `command`, which was planned for `device`, on one of its queues.
+#[inline(always)]
+pub(super) fn submit(device: &Device, queue: &Arc<Queue>, command: &impl Command) -> Result<()> {
+    if command.uses().iter().all(|it| it.extent.is_ready_on(queue)) {
+        return enqueue(device, queue, command);
+    }
+    let _locks = memory::lock(command.uses());
+    submit_locked(device, queue, command)
+}
+
+/// As [`submit`], for a caller that has [locked](memory::lock) the command's uses.
+#[inline(never)]
+pub(super) fn submit_locked(
+    device: &Device,
+    queue: &Arc<Queue>,
+    command: &impl Command,
+) -> Result<()> {
+    command.check_inputs().inspect_err(|error| command.poison_outputs(&error.root()))?;
+    let prepare = || command.uses().iter().try_for_each(|it| it.prepare(queue));
+    or_poison((device, command.operation()), prepare, |error| fail(command, 0, error))?;
+    enqueue(device, queue, command)?;
+    command.mark_outputs();
+    Ok(())
+}
+
+#[inline(always)]
+fn enqueue(device: &Device, queue: &Arc<Queue>, command: &impl Command) -> Result<()> {
+    let (mut submitter, done) = (Submitter::new(device, queue), std::cell::Cell::new(0));
+    let run = || {
+        command.steps(|step| {
+            // SAFETY: the command vouches for the step. Its uses are ordered, and recording them
+            // keeps their memory alive.
+            let ticket = unsafe { submitter.push(step) }?;
+            done.set(done.get() + 1);
+            queue.throttle(ticket)
+        })
+    };
+    let record = || memory::record_uses(queue, command.uses(), run);
+    or_poison((device, command.operation()), record, |error| fail(command, done.get(), error))
+}
+
+#[cold]
+fn fail(command: &impl Command, steps_done: usize, error: &Error) {
+    if !command.is_refused(steps_done, error) {
+        command.poison_outputs(&error.root());
+    }
+}
+
+/// Runs `write`, and gives `poison` the cause if it fails or panics.
+#[inline(always)]
+pub(super) fn or_poison(
+    (device, operation): (&Device, Operation),
+    write: impl FnOnce() -> Result<()>,
+    poison: impl Fn(&Error),
+) -> Result<()> {
+    on_unwind(write, || poison(&device.driver().interrupted(operation))).inspect_err(&poison)
+}

@@ -1,0 +1,85 @@
+//! Whether a kernel and its arguments are within a device's limits.
+
+use super::handle::Device;
+use crate::{Error, Kernel, Limit, Limits, Parameter, ParameterKind, Result, hal};
+
+/// Checks that `device` can run the kernel's workgroup and take its arguments.
+pub(super) fn check_fit(device: &Device, kernel: &Kernel) -> Result<()> {
+    let limits = &device.info().limits;
+    let within =
+        |limit: Limit, requested, allowed| within(device, kernel, || limit, requested, allowed);
+    let size = kernel.workgroup_size().map(u64::from);
+    let invocations = size.into_iter().fold(1, u64::saturating_mul);
+    within(Limit::WorkgroupInvocations, invocations, limits.max_workgroup_invocations.into())?;
+    for (axis, (size, max)) in size.into_iter().zip(limits.max_workgroup_size).enumerate() {
+        within(Limit::WorkgroupSize(axis), size, max.into())?;
+    }
+    let storage = kernel.parameters().iter().filter(|it| is_storage(it)).count() as u64;
+    let uniform = kernel.parameters().len() as u64 - storage;
+    within(Limit::StorageArguments, storage, limits.max_storage_arguments.into())?;
+    within(Limit::UniformArguments, uniform, limits.max_uniform_arguments.into())?;
+    kernel.parameters().iter().try_for_each(|it| binding_fits(device, kernel, it, it.size()))
+}
+
+/// Checks that `device` has what the kernel's WGSL needs.
+pub(super) fn check_wgsl(device: &Device, kernel: &Kernel, wgsl: &hal::Program) -> Result<()> {
+    let info = device.info();
+    if let Some(feature) = wgsl.features().iter().find(|&it| !info.features.contains(it)) {
+        let kernel = kernel.name().to_owned();
+        return Err(Error::MissingFeature { kernel, device: device.id(), feature });
+    }
+    let (needed, max) = (wgsl.workgroup_bytes(), info.limits.max_workgroup_bytes);
+    within(device, kernel, || Limit::WorkgroupBytes, needed, max)
+}
+
+/// Checks that `bytes` of memory can be bound to `parameter`.
+#[inline]
+pub(crate) fn binding_fits(
+    device: &Device,
+    kernel: &Kernel,
+    parameter: &Parameter,
+    bytes: u64,
+) -> Result<()> {
+    let limit = || Limit::BindingBytes(parameter.name().to_owned());
+    within(device, kernel, limit, bytes, max_bytes(parameter, &device.info().limits))
+}
+
+/// The most memory that can be bound to `parameter`.
+#[inline]
+fn max_bytes(parameter: &Parameter, limits: &Limits) -> u64 {
+    let of_device =
+        if is_storage(parameter) { limits.max_binding_bytes } else { limits.max_uniform_bytes };
+    // `arrayLength` is a `u32`.
+    let of_wgsl = parameter.size() + parameter.array_stride().unwrap_or(0) * u64::from(u32::MAX);
+    of_device.min(of_wgsl)
+}
+
+fn is_storage(parameter: &Parameter) -> bool {
+    matches!(parameter.kind(), ParameterKind::Read | ParameterKind::ReadWrite)
+}
+
+/// Fails with [`Error::Limit`] if `requested` is more than `allowed`.
+#[inline]
+pub(crate) fn within(
+    device: &Device,
+    kernel: &Kernel,
+    limit: impl FnOnce() -> Limit,
+    requested: u64,
+    allowed: u64,
+) -> Result<()> {
+    if requested <= allowed {
+        return Ok(());
+    }
+    Err(beyond(device, kernel, limit(), requested, allowed))
+}
+
+#[cold]
+fn beyond(device: &Device, kernel: &Kernel, limit: Limit, requested: u64, allowed: u64) -> Error {
+    Error::Limit {
+        kernel: kernel.name().to_owned(),
+        device: device.id(),
+        limit,
+        requested,
+        allowed,
+    }
+}

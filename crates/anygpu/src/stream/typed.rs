@@ -1,0 +1,73 @@
+//! Support for the functions that the [`wgsl`](macro@crate::wgsl) attribute generates.
+
+use std::sync::OnceLock;
+
+use bytemuck::Pod;
+
+use crate::command::{BindAll, Bound};
+use crate::{
+    Argument, Buffer, Grid, InPlace, Kernel, KernelBuilder, Launcher, Layout, Result, Untyped,
+    View, ViewMut,
+};
+
+/// Launches with more arguments than a tuple may have.
+pub fn launch<const N: usize>(
+    on: &impl Launcher,
+    kernel: &Kernel,
+    grid: Grid,
+    arguments: [&dyn Argument; N],
+) -> Result<()> {
+    on.launch(kernel, grid, List(arguments))
+}
+
+struct List<'a, const N: usize>([&'a dyn Argument; N]);
+
+impl<const N: usize> BindAll for List<'_, N> {
+    fn bind<'a>(&'a self, _: &Kernel) -> Result<impl AsRef<[Bound<'a>]>> {
+        Ok(self.0.map(|argument| argument.bind()))
+    }
+}
+
+/// The kernel in `kept`, which is built on first use. A failure is not cached: the source was
+/// checked at build time, so the cause is the host's, and may pass.
+pub fn build_once(
+    kept: &OnceLock<Kernel>,
+    builder: fn() -> KernelBuilder<'static>,
+) -> Result<&Kernel> {
+    match kept.get() {
+        Some(kernel) => Ok(kernel),
+        None => builder().build().map(|kernel| kept.get_or_init(|| kernel)),
+    }
+}
+
+/// Fits a `var<storage, read>` of `T`s.
+pub trait Read<T>: Argument {}
+/// Fits a `var<storage, read_write>` of `T`s.
+pub trait ReadWrite<T>: Argument {}
+/// Fits a `var<uniform>` that is a `T`.
+pub trait Uniform<T>: Argument {}
+/// Fits a `var<immediate>` that is a `T`.
+pub trait Immediate<T>: Argument {}
+
+/// Stands for the element of a variable that no one type can fill.
+pub enum Mixed {}
+
+macro_rules! fit {
+    ($kind:ident: $($holder:ty),*) => {$(
+        impl<T: Layout> $kind<T> for $holder {}
+        impl<T: Pod, Wanted> $kind<Wanted> for Untyped<$holder> {}
+    )*};
+}
+
+fit!(ReadWrite: &mut Buffer<T>, ViewMut<'_, T>, &mut ViewMut<'_, T>);
+fit!(Read: &mut Buffer<T>, ViewMut<'_, T>, &mut ViewMut<'_, T>);
+fit!(Read: &Buffer<T>, View<'_, T>, &View<'_, T>, &ViewMut<'_, T>);
+fit!(Uniform: &mut Buffer<T>, ViewMut<'_, T>, &mut ViewMut<'_, T>);
+fit!(ReadWrite: InPlace<'_, T>);
+fit!(Read: InPlace<'_, T>);
+fit!(Uniform: &Buffer<T>, View<'_, T>, &View<'_, T>, &ViewMut<'_, T>);
+
+impl<T: Layout> Uniform<T> for T {}
+impl<T: Layout> Immediate<T> for T {}
+impl<Wanted> Uniform<Wanted> for Untyped<&[u8]> {}
+impl<Wanted> Immediate<Wanted> for Untyped<&[u8]> {}
