@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anygpu_compiler::ir::{self, Form, Inst, Op};
+use anygpu_compiler::ir::{self, Form, Inst};
 use anygpu_compiler::{Target, catch_quietly, on_large_stack};
 use anygpu_hal::{self as hal, ErrorKind, Parameter};
 use parking_lot::Mutex;
@@ -46,7 +46,10 @@ impl Kernel {
         let function = Arc::new(
             function.map_err(|it| hal::Error::new(ErrorKind::Unsupported, it.to_string()))?,
         );
-        check_atomics(&function)?;
+        // Some processors trap on one, and others let it tear. Every other access works anywhere.
+        if function.misaligned_atomic().is_some() {
+            return Err(hal::Error::lacks("misaligned atomics"));
+        }
         let mut has_loop = false;
         function.body.walk(&mut |inst| {
             has_loop |= matches!(inst, Inst::Construct(it) if matches!(it.form, Form::Loop { .. }))
@@ -145,20 +148,6 @@ impl Kernel {
 fn should_privatise(bytes: u64, invocations: u64) -> bool {
     (1..=MAX_PRIVATISED_BYTES).contains(&bytes)
         && invocations >= MIN_SPECIALISED.max(bytes / 4 * host::threads() as u64)
-}
-
-/// Refuses an atomic that may be misaligned, which some processors trap and others let tear. Every
-/// other access works at any address.
-fn check_atomics(function: &ir::Function) -> hal::Result<()> {
-    let mut is_aligned = true;
-    function.body.walk(&mut |inst| {
-        if let Inst::Define(value) = *inst
-            && let Op::Atomic(_, address, _) = function.op(value)
-        {
-            is_aligned &= function.memory(address.memory).alignment >= function.ty(value).bytes();
-        }
-    });
-    if is_aligned { Ok(()) } else { Err(hal::Error::lacks("misaligned atomics")) }
 }
 
 fn compile(

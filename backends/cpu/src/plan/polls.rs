@@ -66,7 +66,7 @@ impl Planner<'_> {
         // Each iteration of such a loop runs every gang.
         let is_shared = self.phases.holds_barrier(label)
             || self.phases.collective.as_ref().is_some_and(|it| it.has(label));
-        let poll = match trips::of_loop(self.function, (carried, initial), body) {
+        let poll = match trips::of_loop(self.function, label, (carried, initial), body) {
             Some(trips) if trips.at_most.saturating_mul(inside) <= MAX_SHORT_LOOP => {
                 return trips.at_most * inside;
             }

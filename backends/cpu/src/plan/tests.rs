@@ -52,9 +52,9 @@ fn a_small_loop_that_ends_polls_only_before_it_starts() {
         ("var i = 0u; while i < n && f32(x) * f32(x) + f32(i) * f32(i) <= 4 { @ i++; }", 1),
         ("var i = 0u; loop { @ continuing { i++; break if i >= n; } }", 1),
         ("for (var j = 0u; j < n; j++) { for (var i = 0u; i < n; i++) { @ } }", 2),
-        // These run in strips, and then a second loop does the rest.
-        ("for (var i = 0u; i < n; i++) { x += rows[t * n + i]; }", 2),
-        ("for (var i = 0; i < i32(n); i++) { x += rows[i32(t * n) + i]; }", 2),
+        // These run in strips, and the loop that does the rest is short.
+        ("for (var i = 0u; i < n; i++) { x += rows[t * n + i]; }", 1),
+        ("for (var i = 0; i < i32(n); i++) { x += rows[i32(t * n) + i]; }", 1),
     ] {
         assert_eq!(polls(loops), vec![OnEntry; count], "{loops}");
     }

@@ -6,6 +6,8 @@ use anygpu_compiler::ir::{
 
 /// Flipping this bit makes signed words compare as unsigned ones do.
 const SIGN: u32 = 1 << 31;
+/// No strip has more iterations, so the loop that does what the strips leave has no more either.
+const MAX_STRIP: u64 = 8;
 
 /// What is known of the length of a loop that ends.
 #[derive(Clone, Copy)]
@@ -22,15 +24,19 @@ struct Guard {
     is_signed: bool,
 }
 
-/// The length of the loop that starts `carried` at `initial`, or `None` if it may never end.
+/// The length of the loop `label`, which starts `carried` at `initial`, or `None` if it may never end.
 pub(super) fn of_loop(
     function: &Function,
+    label: Label,
     (carried, initial): (&[Value], &[Value]),
     body: &Region,
 ) -> Option<Trips> {
     let Jump::Repeat(next) = &body.jump else {
         return Some(Trips { at_most: 1, is_constant: true });
     };
+    if function.is_remainder(label) {
+        return Some(Trips { at_most: MAX_STRIP, is_constant: false });
+    }
     let mut guards = Vec::new();
     constructs(body).for_each(|it| find_guards(function, it, &[], &mut guards));
     let counters = carried.iter().zip(initial).zip(next).filter_map(|((&value, &start), &next)| {

@@ -103,6 +103,7 @@ impl Sink<'_> {
 
     /// Where the host finds `extent`, if it is not empty and the device shares its memory.
     pub(crate) fn host_address(self, extent: Extent<'_>) -> Result<Option<NonNull<u8>>> {
+        self.device.driver().run_script(Operation::Map)?;
         // SAFETY: the region is this device's, and not empty.
         let ask = |raw: &dyn hal::Device| Ok(unsafe { raw.host_address(extent.region()) });
         if extent.len() == 0 { Ok(None) } else { self.device.driver().call(Operation::Map, ask) }

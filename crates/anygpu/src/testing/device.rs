@@ -3,10 +3,11 @@
 //! Each call passes its caller's promises on to the CPU device, with that device's own handles.
 
 use std::ffi::c_void;
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 
-use anygpu_hal::{self as hal, Error, ErrorKind, Fence, Memory, Queue, Region, Result};
+use anygpu_hal::{self as hal, Command, Error, ErrorKind, Fence, Memory, Queue, Region, Result};
 use parking_lot::{Mutex, RwLock};
 
 use super::script::{Effect, Script};
@@ -45,12 +46,26 @@ impl Scripted {
         Self { script, free, queues: Mutex::default(), is_lost: false.into(), has_faulted, cpu }
     }
 
+    /// Takes `bytes` from the budget.
+    fn reserve(&self, bytes: u64) -> Result<Share> {
+        (self.free.fetch_update(SeqCst, SeqCst, |free| free.checked_sub(bytes)))
+            .map_err(|_| Error::new(ErrorKind::OutOfMemory, "the test device is full"))?;
+        Ok(Share { bytes, free: Arc::clone(&self.free) })
+    }
+
     /// Makes `call`, unless the script says otherwise.
     pub(super) fn run<T>(
         &self,
         operation: Operation,
         call: impl FnOnce(&dyn hal::Device) -> Result<T>,
     ) -> Result<T> {
+        self.inject(operation)?;
+        let is_lost = self.is_lost.read();
+        if *is_lost { Err(injected(ErrorKind::Lost)) } else { call(&*self.cpu) }
+    }
+
+    /// Counts an operation, and fails it if the script says so.
+    fn inject(&self, operation: Operation) -> Result<()> {
         match self.script.advance(operation) {
             Some(Effect::Failure) => return Err(injected(ErrorKind::Other)),
             Some(Effect::OutOfMemory) => return Err(injected(ErrorKind::OutOfMemory)),
@@ -58,8 +73,7 @@ impl Scripted {
             Some(Effect::LateLoss) => self.has_faulted.store(true, SeqCst),
             None => {}
         }
-        let is_lost = self.is_lost.read();
-        if *is_lost { Err(injected(ErrorKind::Lost)) } else { call(&*self.cpu) }
+        Ok(())
     }
 
     /// As [`run`](Self::run), for a call that would show how queued work went.
@@ -76,7 +90,7 @@ impl Scripted {
     pub(super) fn lose(&self) -> Error {
         let mut is_lost = self.is_lost.write();
         for queue in self.queues.lock().iter().filter_map(Weak::upgrade) {
-            // SAFETY: the queue is the CPU device's, on which a wait cannot fail.
+            // SAFETY: the queue is the CPU device's, on which a wait fails only once no work runs.
             _ = unsafe { self.cpu.finish(&queue) };
         }
         *is_lost = true;
@@ -101,6 +115,41 @@ fn cpu_rows(mut rows: hal::Rows<'_>) -> Result<hal::Rows<'_>> {
     Ok(rows)
 }
 
+fn cpu_arguments<'a>(launch: &hal::Launch<'a>) -> Result<Vec<hal::Argument<'a>>> {
+    let arguments = launch.arguments.iter().map(|argument| match *argument {
+        hal::Argument::Memory(region) => cpu_region(region).map(hal::Argument::Memory),
+        other => Ok(other),
+    });
+    arguments.collect()
+}
+
+/// `launch`, with the `arguments` that [`cpu_arguments`] gave for it.
+fn cpu_launch<'a>(
+    mut launch: hal::Launch<'a>,
+    arguments: &'a [hal::Argument<'a>],
+) -> Result<hal::Launch<'a>> {
+    (launch.arguments, launch.indirect) = (arguments, launch.indirect.map(cpu_region).transpose()?);
+    Ok(launch)
+}
+
+/// As [`cpu_launch`], for any command.
+fn cpu_command<'a>(
+    command: Command<'a>,
+    arguments: &'a [hal::Argument<'a>],
+) -> Result<Command<'a>> {
+    Ok(match command {
+        Command::Fill { target, pattern } => Command::Fill { target: cpu_region(target)?, pattern },
+        Command::Copy { target, source } => {
+            Command::Copy { target: cpu_region(target)?, source: cpu_region(source)? }
+        }
+        Command::CopyRows(rows) => Command::CopyRows(cpu_rows(rows)?),
+        Command::Launch { code, launch } => {
+            Command::Launch { code, launch: cpu_launch(launch, arguments)? }
+        }
+        _ => return Err(Error::lacks("this kind of command")),
+    })
+}
+
 /// Writes methods that count as an [`Operation`] in [`Scripted::run`] or [`Scripted::observe`], and
 /// then call the CPU device's method of the same name with the arguments after the `=`.
 macro_rules! forward {
@@ -117,10 +166,7 @@ macro_rules! forward {
 // reported only once no work runs.
 unsafe impl hal::Device for Scripted {
     fn allocate(&self, allocation: &hal::Allocation) -> Result<Memory> {
-        let bytes = allocation.bytes;
-        (self.free.fetch_update(SeqCst, SeqCst, |free| free.checked_sub(bytes)))
-            .map_err(|_| Error::new(ErrorKind::OutOfMemory, "the test device is full"))?;
-        let share = Share { bytes, free: Arc::clone(&self.free) };
+        let share = self.reserve(allocation.bytes)?;
         Ok(Memory::new(Counted { memory: self.cpu.allocate(allocation)?, _share: Some(share) }))
     }
 
@@ -136,23 +182,34 @@ unsafe impl hal::Device for Scripted {
         self.run(Operation::Compile, |cpu| cpu.compile(program))
     }
 
-    unsafe fn launch(
-        &self,
-        queue: &Queue,
-        code: &hal::Code,
-        launch: &hal::Launch<'_>,
-    ) -> Result<()> {
-        let arguments = launch.arguments.iter().map(|argument| match *argument {
-            hal::Argument::Memory(region) => cpu_region(region).map(hal::Argument::Memory),
-            other => Ok(other),
+    fn compile_variant(&self, program: &hal::Program) -> Result<hal::Code> {
+        self.run(Operation::Compile, |cpu| cpu.compile_variant(program))
+    }
+
+    unsafe fn build_graph(&self, commands: &[Command<'_>]) -> Result<hal::Graph> {
+        let arguments = commands.iter().map(|command| match command {
+            Command::Launch { launch, .. } => cpu_arguments(launch),
+            _ => Ok(Vec::new()),
         });
-        let (arguments, mut launch) = (arguments.collect::<Result<Vec<_>>>()?, *launch);
-        launch.arguments = &arguments;
+        let arguments = arguments.collect::<Result<Vec<_>>>()?;
+        let commands = commands.iter().zip(&arguments).map(|(&it, its)| cpu_command(it, its));
+        let commands = commands.collect::<Result<Vec<_>>>()?;
         // SAFETY: see the module's note.
-        self.run(Operation::Launch, |cpu| unsafe { cpu.launch(cpu_queue(queue)?, code, &launch) })
+        self.run(Operation::Capture, |cpu| unsafe { cpu.build_graph(&commands) })
+    }
+
+    fn abort(&self) -> Result<()> {
+        // It takes no lock first, since a loss that waits for an endless kernel would hold that.
+        self.inject(Operation::Abort)?;
+        self.cpu.abort()?;
+        *self.is_lost.write() = true;
+        Ok(())
     }
 
     forward! {
+        run Launch: launch(queue: &Queue, code: &hal::Code, launch: &hal::Launch<'_>) -> ()
+            = (cpu_queue(queue)?, code, &cpu_launch(*launch, &cpu_arguments(launch)?)?);
+        run Replay: replay(queue: &Queue, graph: &hal::Graph) -> () = (cpu_queue(queue)?, graph);
         run Fill: fill(queue: &Queue, target: Region<'_>, pattern: [u8; 4]) -> ()
             = (cpu_queue(queue)?, cpu_region(target)?, pattern);
         run Upload: upload(queue: &Queue, target: Region<'_>, source: &[u8]) -> ()
@@ -186,6 +243,19 @@ unsafe impl hal::Device for Scripted {
         // SAFETY: see the module's note.
         let memory = self.run(Operation::Adopt, |cpu| unsafe { cpu.adopt(address, bytes) })?;
         Ok(Memory::new(Counted { memory, _share: None }))
+    }
+
+    unsafe fn host_address(&self, region: Region<'_>) -> Option<NonNull<u8>> {
+        // SAFETY: see the module's note.
+        unsafe { self.cpu.host_address(cpu_region(region).ok()?) }
+    }
+
+    unsafe fn adopt_host(&self, address: NonNull<u8>, bytes: u64) -> Result<Memory> {
+        // A vector that does not fit is uploaded, so that it meets the allocator's trim and retry.
+        let share = self.reserve(bytes).map_err(|_| Error::lacks("room for the vector"))?;
+        // SAFETY: see the module's note.
+        let memory = self.run(Operation::Adopt, |cpu| unsafe { cpu.adopt_host(address, bytes) })?;
+        Ok(Memory::new(Counted { memory, _share: Some(share) }))
     }
 
     fn trim(&self) {

@@ -214,3 +214,37 @@ fn an_unchecked_kernel_is_still_checked() {
     let launched = device.launch(&kernel, Grid::groups(1), (&mut device.zeros::<u32>(1).unwrap(),));
     assert_eq!(finding(launched).map(|(hazard, _)| hazard), Some(WritePastEnd));
 }
+
+#[test]
+fn a_buffer_in_place_races_with_itself() {
+    let device = Device::checker(&[Race]).unwrap();
+    let hazard = |from: &str| {
+        let source = format!(
+            "@group(0) @binding(0) var<storage> input: array<u32>;
+             @group(0) @binding(1) var<storage, read_write> output: array<u32>;
+             @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) t: u32) {{
+                 output[t] = input[{from}] + 1;
+             }}"
+        );
+        let mut data = device.upload(&[1u32, 3, 5, 7]).unwrap();
+        let both = data.in_place();
+        finding(device.launch(&Kernel::wgsl(&source).unwrap(), Grid::groups(1), (both, both)))
+    };
+    assert_eq!(hazard("t"), None);
+    let (kind, report) = hazard("3 - t").unwrap();
+    assert!(kind == Race && report.contains("`output["), "{report}");
+}
+
+#[test]
+fn indirect_and_replayed_launches_are_checked() {
+    let (device, kernel) = (Device::checker(&[Race]).unwrap(), kernel("data[t] = i + 1;"));
+    for (groups, expected) in [(0, None), (1, None), (2, Some(Race))] {
+        let counts = device.upload(&[groups, 1, 1]).unwrap();
+        let [mut first, mut second] = [(); 2].map(|()| device.zeros::<u32>(64).unwrap());
+        let graph = device.capture(|it| it.launch_indirect(&kernel, &counts, (&mut first,)));
+        let replayed = device.replay(&graph.unwrap());
+        for outcome in [replayed, device.launch_indirect(&kernel, &counts, (&mut second,))] {
+            assert_eq!(finding(outcome).map(|(hazard, _)| hazard), expected);
+        }
+    }
+}

@@ -1,6 +1,7 @@
 //! The runtime's promises, checked through the public API and mostly over a mock backend.
 #![allow(clippy::unwrap_used, reason = "a helper fails its test by panicking")]
 
+mod abort;
 mod allocator;
 mod checker;
 mod child;
@@ -8,6 +9,7 @@ mod cpu_code;
 mod cpu_launches;
 mod cpu_records;
 mod cpu_threads;
+mod cpu_variants;
 mod discovery;
 mod dlpack;
 mod failure;

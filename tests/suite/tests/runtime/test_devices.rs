@@ -1,7 +1,7 @@
 //! The devices of `anygpu::testing`.
 
 use anygpu::testing::{Fault, TestDevice};
-use anygpu::{Device, DeviceClass, Error, Grid, Kernel, Limit, Operation};
+use anygpu::{Buffer, Device, DeviceClass, Error, Grid, Kernel, Limit, Operation};
 
 use crate::assert_fails;
 
@@ -91,4 +91,53 @@ fn a_loss_shows_at_once_or_at_the_next_wait_and_spares_other_devices() {
         assert_fails!(data.to_vec(), Error::Lost { .. });
         assert_eq!(copy.to_vec().unwrap(), [7]);
     }
+}
+
+#[test]
+fn graphs_and_variants_can_fail() {
+    let (gpu, kernel) = (TestDevice::new().unwrap(), count_up());
+    let device = gpu.device();
+    let (counts, mut data) =
+        (device.upload(&[2u32, 1, 1]).unwrap(), device.zeros::<u32>(8).unwrap());
+    device.prepare(&kernel).unwrap();
+    let mut capture = || {
+        device.capture(|stream| {
+            stream.fill(&mut data, 0)?;
+            stream.launch_indirect(&kernel, &counts, (&mut data,))
+        })
+    };
+    for operation in [Operation::Compile, Operation::Capture] {
+        gpu.inject(Fault::failure(operation));
+        assert_fails!(capture().map(drop), Error::Backend { .. });
+    }
+    let graph = capture().unwrap();
+    gpu.inject(Fault::failure(Operation::Replay));
+    assert_fails!(device.replay(&graph), Error::Backend { .. });
+    assert_fails!(data.to_vec(), Error::Poisoned { .. });
+    device.replay(&graph).unwrap();
+    assert_eq!(data.to_vec().unwrap(), [0, 1, 2, 3, 4, 5, 6, 7]);
+    assert_eq!((gpu.count(Operation::Replay), gpu.count(Operation::Launch)), (2, 0));
+}
+
+#[test]
+fn shared_memory_counts_and_can_fail() {
+    let gpu = TestDevice::builder().memory(1000).build().unwrap();
+    let from_vec = |len| Buffer::from_vec(gpu.device(), vec![7u8; len]);
+    gpu.inject(Fault::failure(Operation::Adopt));
+    assert_fails!(from_vec(600), Error::Backend { .. });
+    let held = from_vec(600).unwrap();
+    assert_fails!(from_vec(600), Error::OutOfMemory { .. });
+    gpu.inject(Fault::failure(Operation::Map));
+    assert_fails!(held.map().map(drop), Error::Backend { .. });
+    assert_eq!((held.map().unwrap()[599], gpu.count(Operation::Download)), (7, 0));
+}
+
+#[test]
+fn an_abort_can_fail_and_otherwise_loses_the_device() {
+    let gpu = TestDevice::new().unwrap();
+    gpu.inject(Fault::failure(Operation::Abort));
+    assert_fails!(gpu.device().abort(), Error::Backend { .. });
+    gpu.device().health().unwrap();
+    gpu.device().abort().unwrap();
+    assert_fails!(gpu.device().synchronize(), Error::Lost { .. });
 }
