@@ -45,10 +45,8 @@ impl Watched {
     fn new(device: &Device) -> Self {
         let words: &[AtomicU32; 2] = Box::leak(Box::default());
         // SAFETY: the words are never freed, and the host's accesses are atomic.
-        Self {
-            words,
-            buffer: unsafe { device.adopt(words.as_ptr().cast_mut().cast(), 2, ()) }.unwrap(),
-        }
+        let buffer = unsafe { device.adopt(words.as_ptr().cast_mut().cast(), 2, ()) }.unwrap();
+        Self { words, buffer }
     }
 
     /// Launches `body`, and returns once that is running.
