@@ -1,22 +1,24 @@
-//! What a warm launch asks of the heap and of the driver. `benches/launch.rs` counts instructions.
+//! What a warm launch or replay asks of the heap and of the driver. `benches/launch.rs` counts instructions.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::env;
 
-use anygpu::{Grid, Kernel};
+use anygpu::{Buffer, Device, Grid, Kernel};
 
 use crate::case::{self, cases};
 use crate::setup::Setup;
 use crate::vendor::Vendor;
 
 /// Too few for the fence that follows every 256th operation.
-const LAUNCHES: u64 = 200;
-const LAUNCHES_VARIABLE: &str = "ANYGPU_TEST_LAUNCHES";
+const REPEATS: u64 = 200;
+const REPEATS_VARIABLE: &str = "ANYGPU_TEST_REPEATS";
 const GUARD_VARIABLE: &str = "ANYGPU_TEST_GUARD";
 
 cases! {
     each_running a_warm_launch_is_one_driver_call_and_no_allocation;
+    each_running an_indirect_launch_is_one_driver_call_and_no_wait;
+    each_running a_replay_of_100_launches_is_one_driver_call_and_no_allocation;
 }
 
 thread_local! {
@@ -50,28 +52,57 @@ unsafe impl GlobalAlloc for Counting {
 }
 
 fn a_warm_launch_is_one_driver_call_and_no_allocation(vendor: Vendor) {
-    let Some(child) = case::child(|| launch_repeatedly(vendor)) else { return };
+    assert_each_calls(vendor, vendor.launch_function(), |device, kernel, [total, a, b]| {
+        repeat(|| device.launch(kernel, Grid::groups(1), (&mut *total, &*a, &*b, 4u32)))
+    });
+}
+
+fn an_indirect_launch_is_one_driver_call_and_no_wait(vendor: Vendor) {
+    assert_each_calls(vendor, vendor.launch_function(), |device, kernel, [total, a, b]| {
+        let groups = device.upload(&[1u32; 3]).unwrap();
+        repeat(|| device.launch_indirect(kernel, &groups, (&mut *total, &*a, &*b, 4u32)))
+    });
+}
+
+fn a_replay_of_100_launches_is_one_driver_call_and_no_allocation(vendor: Vendor) {
+    assert_each_calls(vendor, vendor.replay_function(), |device, kernel, [total, a, b]| {
+        let graph = device.capture(|stream| {
+            let launch = |_| stream.launch(kernel, Grid::groups(1), (&mut *total, &*a, &*b, 4u32));
+            (0..100).try_for_each(launch)
+        });
+        let graph = graph.unwrap();
+        100 * repeat(|| device.replay(&graph))
+    });
+}
+
+/// Asserts that each [repeat] within `work` calls `function` once, and otherwise only enters the
+/// device. `work` gives the number of times that it had the kernel run.
+fn assert_each_calls(
+    vendor: Vendor,
+    function: &str,
+    work: impl FnOnce(&Device, &Kernel, &mut [Buffer<u32>; 3]) -> u32,
+) {
+    let Some(child) = case::child(|| add_up(vendor, work)) else { return };
     let setup = Setup::cards(vendor, 2);
     let host = setup.install();
     let [get, set] =
         vendor.pick(["cuCtxGetCurrent", "cuCtxSetCurrent"], ["hipGetDevice", "hipSetDevice"]);
-    let launch = vendor.launch_function();
-    for (guard, each) in [("yes", vec![get, launch]), ("no", vec![get, set, launch, set])] {
-        let [before, after] = [0, LAUNCHES].map(|launches| {
-            let variables = [(LAUNCHES_VARIABLE, &*launches.to_string()), (GUARD_VARIABLE, guard)];
+    for (guard, each) in [("yes", vec![get, function]), ("no", vec![get, set, function, set])] {
+        let [before, after] = [0, REPEATS].map(|repeats| {
+            let variables = [(REPEATS_VARIABLE, &*repeats.to_string()), (GUARD_VARIABLE, guard)];
             host.output(&mut child(), &variables).1
         });
+        assert_eq!(before.calls_of(function), 1);
         for (function, calls) in &after.calls {
-            let expected = each.iter().filter(|it| *it == function).count() as u64 * LAUNCHES;
+            let expected = each.iter().filter(|it| *it == function).count() as u64 * REPEATS;
             assert_eq!(calls - before.calls_of(function), expected, "{function}, guard: {guard}");
         }
     }
 }
 
-fn launch_repeatedly(vendor: Vendor) {
+fn add_up(vendor: Vendor, work: impl FnOnce(&Device, &Kernel, &mut [Buffer<u32>; 3]) -> u32) {
     let device = vendor.open(1);
     let _guard = (env::var(GUARD_VARIABLE).unwrap() == "yes").then(|| device.enter().unwrap());
-    let launches: u32 = env::var(LAUNCHES_VARIABLE).unwrap().parse().unwrap();
     let kernel = Kernel::wgsl(
         "@group(0) @binding(0) var<storage, read_write> total: array<u32>;
          @group(0) @binding(1) var<storage> a: array<u32>;
@@ -80,12 +111,17 @@ fn launch_repeatedly(vendor: Vendor) {
          @compute @workgroup_size(1) fn main() { total[0] += a[0] + b[0] + c; }",
     )
     .unwrap();
-    let [mut total, a, b] = [0u32, 1, 2].map(|value| device.upload(&[value]).unwrap());
-    let mut launch =
-        || device.launch(&kernel, Grid::groups(1), (&mut total, &a, &b, 4u32)).unwrap();
-    launch();
+    let mut buffers = [0u32, 1, 2].map(|value| device.upload(&[value]).unwrap());
+    let runs = work(&device, &kernel, &mut buffers);
+    assert_eq!(buffers[0].to_vec().unwrap(), [7 * runs]);
+}
+
+/// Does `step` once to warm up, and then repeats it with no allocation. Gives the number of steps.
+fn repeat(mut step: impl FnMut() -> anygpu::Result<()>) -> u32 {
+    let repeats: u32 = env::var(REPEATS_VARIABLE).unwrap().parse().unwrap();
+    step().unwrap();
     let before = ALLOCATIONS.get();
-    (0..launches).for_each(|_| launch());
+    (0..repeats).for_each(|_| step().unwrap());
     assert_eq!(ALLOCATIONS.get() - before, 0, "it allocated");
-    assert_eq!(total.to_vec().unwrap(), [7 * (launches + 1)]);
+    repeats + 1
 }

@@ -13,6 +13,7 @@ cfg_if::cfg_if! {
         mod dlpack;
         mod faults;
         mod foreign;
+        mod graphs;
         mod interface;
         mod kernels;
         mod kmeans;
@@ -31,6 +32,7 @@ cfg_if::cfg_if! {
         mod sweep;
         mod threads;
         mod transfers;
+        mod variants;
         mod vendor;
         mod visibility;
         mod waiting;
@@ -50,6 +52,7 @@ cfg_if::cfg_if! {
                     cudarc::cases(),
                     dlpack::cases(),
                     faults::cases(),
+                    graphs::cases(),
                     interface::cases(),
                     kernels::cases(),
                     llvm::cases(),
@@ -65,6 +68,7 @@ cfg_if::cfg_if! {
                     sweep::cases(),
                     threads::cases(),
                     transfers::cases(),
+                    variants::cases(),
                     visibility::cases(),
                     waiting::cases(),
                 ]

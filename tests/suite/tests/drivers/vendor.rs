@@ -37,6 +37,10 @@ impl Vendor {
         self.pick("cuLaunchKernel", "hipModuleLaunchKernel")
     }
 
+    pub(crate) fn replay_function(self) -> &'static str {
+        self.pick("cuGraphLaunch", "hipGraphLaunch")
+    }
+
     pub(crate) fn finish_function(self) -> &'static str {
         self.pick("cuStreamSynchronize", "hipStreamSynchronize")
     }

@@ -17,10 +17,14 @@ use crate::vendor::Vendor;
 /// The functions that the job must call, which show that it takes the paths it is meant to.
 pub(super) const CUDA_FUNCTIONS: &str = "cuStreamWaitEvent cuEventQuery
     cuEventElapsedTime cuMemHostAlloc cuMemcpy2DAsync_v2 cuMemcpyDtoDAsync_v2 cuMemcpyPeerAsync
-    cuPointerGetAttribute cuFuncSetAttribute cuLaunchKernel cuMemsetD32Async";
+    cuPointerGetAttribute cuFuncSetAttribute cuLaunchKernel cuMemsetD32Async cuGraphLaunch
+    cuGraphAddKernelNode_v2 cuGraphAddMemsetNode cuGraphAddMemcpyNode
+    cuOccupancyMaxActiveBlocksPerMultiprocessor";
 pub(super) const HIP_FUNCTIONS: &str = "hipStreamWaitEvent hipEventQuery
     hipEventElapsedTime hipHostMalloc hipMemcpy2DAsync hipMemcpyDtoDAsync hipMemcpyPeerAsync
-    hipPointerGetAttribute hipFuncGetAttribute hipModuleLaunchKernel hipMemsetD32Async";
+    hipPointerGetAttribute hipFuncGetAttribute hipModuleLaunchKernel hipMemsetD32Async
+    hipGraphLaunch hipGraphAddKernelNode hipGraphAddMemsetNode hipGraphAddMemcpyNode
+    hipGraphAddMemcpyNode1D hipModuleOccupancyMaxActiveBlocksPerMultiprocessor";
 
 /// Two rows at a pitch that every driver takes.
 const LEN: usize = 256;
@@ -69,6 +73,8 @@ impl Job {
         let guard = self.tolerate(here.enter());
         self.tolerate(self.kernels([&first, &second], &mut x, &mut y));
         self.tolerate(self.transfers([&first, &second], &mut x, &mut y));
+        self.tolerate(self.graphs([&first, &second], &mut x, &mut y));
+        self.tolerate(self.slices(&second, &mut x, &y));
         self.tolerate(self.interop(&second, &mut x, &y));
         self.tolerate(self.reuse([&first, &second], &mut y));
         drop(guard);
@@ -82,12 +88,7 @@ impl Job {
     }
 
     fn kernels(&self, [first, second]: [&Stream; 2], x: &mut Known, y: &mut Known) -> Result<()> {
-        let (grid, saxpy) = (Grid::threads(FEW), native::portable_saxpy());
-        let add = Kernel::wgsl(
-            "@group(0) @binding(0) var<storage, read_write> x: array<f32>;
-             @compute @workgroup_size(8)
-             fn main(@builtin(local_invocation_index) i: u32) { x[i] += 1; }",
-        )?;
+        let (grid, saxpy, add) = (Grid::threads(FEW), native::portable_saxpy(), add_one()?);
         let start = first.record_timed();
         if self.did(first.launch(&add, grid, (&mut x.buffer,))) {
             x.expected[..FEW].iter_mut().for_each(|it| *it += 1.0);
@@ -128,6 +129,51 @@ impl Job {
             pinned.fill(-1.0);
         }
         block_on(first.record()?)
+    }
+
+    fn graphs(&self, [first, second]: [&Stream; 2], x: &mut Known, y: &mut Known) -> Result<()> {
+        let (add, groups) = (add_one()?, first.upload(&[1u32; 3])?);
+        let added = |x: &mut Known| x.expected[..FEW].iter_mut().for_each(|it| *it += 1.0);
+        if self.did(second.launch_indirect(&add, &groups, (&mut x.buffer,))) {
+            added(x);
+        }
+        // A capture that fails must leave both as they were.
+        let graph = first.device().capture(|stream| {
+            stream.fill(x.buffer.slice_mut(1..2)?, 6.0)?;
+            stream.launch_indirect(&add, &groups, (&mut x.buffer,))?;
+            stream.copy(y.buffer.slice_mut(..2)?, x.buffer.slice(..2)?)?;
+            let shape = Strided::rows(1, 2).source_row_stride(1).target_row_stride(3);
+            stream.copy_strided(y.buffer.slice_mut(2..)?, &x.buffer, shape)
+        })?;
+        // The graph keeps these alive, and is itself dropped with its work still queued.
+        drop((add, groups));
+        for stream in [first, second] {
+            if self.did(stream.replay(&graph)) {
+                x.expected[1] = 6.0;
+                added(x);
+                for (target, source) in [(0, 0), (1, 1), (2, 0), (5, 1)] {
+                    y.expected[target] = x.expected[source];
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn slices(&self, stream: &Stream, x: &mut Known, y: &Known) -> Result<()> {
+        if let Some(slice) = self.tolerate(y.buffer.map()) {
+            assert!(*slice == *y.expected, "a lent slice has wrong data");
+        }
+        if let Some(mut slice) = self.tolerate(x.buffer.map_mut()) {
+            assert!(*slice == *x.expected, "a lent slice has wrong data");
+            // If its way back to the card fails, the buffer must become unreadable.
+            (slice[3], x.expected[3]) = (8.0, 8.0);
+        }
+        let expected = vec![5.0; FEW];
+        let buffer = Buffer::from_vec(stream.device(), expected.clone())?;
+        let mut moved = Known { buffer, expected };
+        self.copy(stream, &mut moved, x, 4)?;
+        assert!(moved.buffer.into_vec()? == moved.expected, "a vector came back with wrong data");
+        Ok(())
     }
 
     fn interop(&self, stream: &Stream, x: &mut Known, y: &Known) -> Result<()> {
@@ -210,6 +256,15 @@ impl Job {
     fn tolerate<T>(&self, outcome: Result<T>) -> Option<T> {
         outcome.inspect_err(|_| self.errors.set(self.errors.get() + 1)).ok()
     }
+}
+
+/// Adds 1 to each of the first `FEW` elements.
+fn add_one() -> Result<Kernel> {
+    Kernel::wgsl(
+        "@group(0) @binding(0) var<storage, read_write> x: array<f32>;
+         @compute @workgroup_size(8)
+         fn main(@builtin(local_invocation_index) i: u32) { x[i] += 1; }",
+    )
 }
 
 fn block_on<F: Future>(future: F) -> F::Output {
