@@ -105,6 +105,9 @@ pub use memory::{Buffer, InPlace, PinnedBuffer, Strided, View, ViewMut};
 pub use stats::MemoryStats;
 pub use stream::{Event, HostMemory, Launcher, Mapped, MappedMut, Profiler, Stream, Transfer};
 pub use untyped::Untyped;
+/// The version of wgpu that [`Device::from_wgpu`] takes.
+#[cfg(feature = "wgpu-interop")]
+pub use wgpu;
 
 /// What derived code refers to.
 #[doc(hidden)]

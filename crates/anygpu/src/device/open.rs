@@ -23,6 +23,10 @@ impl OpenDevices {
         self.0.iter().rfind(|(known, _)| *known == id).and_then(|(_, device)| device.upgrade())
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Device> {
+        self.0.iter().filter_map(|(_, device)| device.upgrade())
+    }
+
     pub(crate) fn add(&mut self, device: &Device) {
         self.0.retain(|(_, device)| device.is_alive());
         self.0.push((device.id(), device.downgrade()));
@@ -51,14 +55,11 @@ impl Device {
 
     /// The other open devices that draw on the same memory.
     pub(super) fn neighbours(&self) -> Vec<Self> {
-        let upgrade = |all: MutexGuard<'_, OpenDevices>| -> Vec<_> {
-            all.0.iter().filter_map(|(_, device)| device.upgrade()).collect()
-        };
         let on_host = |it: &Self| it.id().kind() == DeviceKind::CPU;
         let shares = |other: &Self| {
             other.info().is_same_card(self.info()) || (on_host(other) && on_host(self))
         };
-        let mut open = all().map(upgrade).unwrap_or_default();
+        let mut open: Vec<_> = all().map(|all| all.iter().collect()).unwrap_or_default();
         open.retain(|other| other != self && !other.driver().is_inherited() && shares(other));
         open
     }

@@ -42,6 +42,34 @@ impl Device {
     }
 }
 
+#[cfg(feature = "wgpu-interop")]
+impl Device {
+    /// Shares the working device of `kind` that `is_wanted`, or else makes the one that `adopt` gives.
+    /// That is never listed, and has a number of its own.
+    pub(crate) fn open_foreign(
+        kind: DeviceKind,
+        is_wanted: impl Fn(&dyn crate::hal::Device) -> bool,
+        adopt: impl FnOnce() -> crate::hal::Result<(crate::DeviceInfo, Box<dyn crate::hal::Device>)>,
+    ) -> Result<Self> {
+        // This is past any listed device, without loading the backend to count those.
+        static NEXT_ORDINAL: AtomicU32 = AtomicU32::new(1000);
+        let (entry, next) = (kind.entry(), || kind.device(NEXT_ORDINAL.load(Ordering::Relaxed)));
+        entry.backend().map_err(|reason| Error::Absent { device: next(), reason })?;
+
+        let mut opened = entry.opened.lock();
+        let fits = |it: &Self| it.driver().raw().is_some_and(&is_wanted) && it.health().is_ok();
+        if let Some(device) = opened.iter().find(fits) {
+            return Ok(device);
+        }
+        let id = kind.device(NEXT_ORDINAL.fetch_add(1, Ordering::Relaxed));
+        let (info, raw) =
+            adopt().map_err(|cause| Error::from_backend(id, Operation::Open, cause))?;
+        let device = Self::new(id, info, raw)?;
+        opened.add(&device);
+        Ok(device)
+    }
+}
+
 /// Opens `id`, or shares the device if it is open already and is not to be replaced.
 pub(super) fn open(id: DeviceId) -> Result<Device> {
     #[cfg(feature = "testing")]

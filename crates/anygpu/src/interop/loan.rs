@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use crate::device::Access;
 use crate::memory::{Extent, Hold};
 use crate::stream::Sealed;
-use crate::{Device, Guard, Operation, Result, Stream, View, ViewMut};
+use crate::{Device, Guard, Operation, Result, Stream, View, ViewMut, hal};
 
 impl Device {
     /// The vendor's context: the primary `CUcontext` on CUDA. Other backends have none.
@@ -43,8 +43,8 @@ impl Stream {
 /// While it lives, foreign code may queue work on [its stream](Self::raw_stream) that uses the
 /// pointers it gave. That work then takes its place in each buffer's order, as a launch would. On
 /// the CPU backend the memory is ready when a pointer is given, and the host may use it until the
-/// loan ends. wgpu has no pointers, and refuses. The work of a loan that is forgotten is not
-/// ordered.
+/// loan ends. wgpu has no pointers, but the `wgpu-interop` feature lends its buffers. The work of a
+/// loan that is forgotten is not ordered.
 ///
 /// ```
 /// let stream = anygpu::Device::open("cpu".parse()?)?.default_stream();
@@ -82,29 +82,41 @@ impl<'a> Loan<'a> {
 
     /// The device's address of a buffer or view, for reading.
     pub fn pointer<T: Pod>(&mut self, view: impl Into<View<'a, T>>) -> Result<*const T> {
-        self.add(view.into(), Access::Read).map(<*mut T>::cast_const)
+        self.address(view.into(), Access::Read).map(<*mut T>::cast_const)
     }
 
     /// The device's address of a buffer or view, for reading and writing.
     pub fn pointer_mut<T: Pod>(&mut self, view: impl Into<ViewMut<'a, T>>) -> Result<*mut T> {
-        self.add(view.into().into(), Access::Write)
+        self.address(view.into().into(), Access::Write)
     }
 
-    fn add<T: Pod>(&mut self, view: View<'a, T>, access: Access) -> Result<*mut T> {
+    fn address<T: Pod>(&mut self, view: View<'a, T>, access: Access) -> Result<*mut T> {
+        let start = self.add(view, access, |raw, region| {
+            Ok(raw.address(region.memory)?.wrapping_byte_add(region.offset as usize))
+        })?;
+        if self.stream.vendor_stream().is_none() {
+            self.stream.queue().wait_for(self.stream.queue().submitted())?;
+        }
+        Ok(start.cast())
+    }
+
+    /// Lends `view`, as what `locate` makes of it once the backend has all the work that comes first.
+    pub(super) fn add<T: Pod, R>(
+        &mut self,
+        view: View<'a, T>,
+        access: Access,
+        locate: impl FnOnce(&dyn hal::Device, hal::Region<'a>) -> hal::Result<R>,
+    ) -> Result<R> {
         let (extent, queue) =
             (self.stream.sink().check_device(Operation::Lend, view)?.extent(), self.stream.queue());
         self.stream.sink().check_immediate(Operation::Lend)?;
         let hold = extent.hold(access);
         extent.check_unpoisoned()?;
-        let region = extent.region();
-        let start = queue.driver().call(Operation::Lend, |raw| raw.address(region.memory))?;
         extent.prepare(queue, access)?;
-        match self.stream.vendor_stream() {
-            Some(_) => queue.wait_for_release(queue.submitted()),
-            None => queue.wait_for(queue.submitted())?,
-        }
+        queue.wait_for_release(queue.submitted());
+        let located = queue.driver().call(Operation::Lend, |raw| locate(raw, extent.region()))?;
         self.lent.push((extent, access, hold));
-        Ok(start.wrapping_byte_add(region.offset as usize).cast())
+        Ok(located)
     }
 }
 

@@ -5,5 +5,7 @@ mod adopt;
 mod cudarc;
 pub mod dlpack;
 mod loan;
+#[cfg(feature = "wgpu-interop")]
+mod wgpu;
 
 pub use loan::Loan;

@@ -189,6 +189,12 @@ impl<'a> Extent<'a> {
         self.allocation.sharing.mark_captured();
     }
 
+    /// Notes that foreign code has a handle to the whole block, which it may keep.
+    #[cfg(feature = "wgpu-interop")]
+    pub(crate) fn mark_exposed(self) {
+        self.allocation.block.is_exposed.store(true, std::sync::atomic::Ordering::Relaxed);
+    }
+
     /// Starts to lend these bytes to the host or to foreign code. Any replay that conflicts has then
     /// either recorded its use or will be refused.
     pub(crate) fn hold(self, access: Access) -> Hold<'a> {

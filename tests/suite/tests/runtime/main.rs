@@ -33,6 +33,7 @@ mod streams;
 mod test_devices;
 mod typed;
 mod waking;
+mod wgpu_interop;
 
 /// Asserts that `$outcome` is an error that matches `$pattern`.
 macro_rules! assert_fails {

@@ -1,6 +1,7 @@
 //! One allocation from the driver, which may serve many buffers in turn.
 
 use std::any::Any;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 
@@ -16,6 +17,8 @@ pub(crate) struct Block {
     pub(crate) capacity: u64,
     /// This stays with the block from one buffer to the next, so reuse is safe on any stream.
     pub(crate) usage: Usage,
+    /// Whether foreign code may have kept a handle to it, so that it must serve no other buffer.
+    pub(crate) is_exposed: AtomicBool,
 }
 
 /// What keeps adopted memory valid. The lock makes the owner `Sync`.
@@ -23,7 +26,7 @@ pub(crate) type Owner = Mutex<Box<dyn Any + Send>>;
 
 impl Block {
     pub(crate) fn new(resource: Resource<(hal::Memory, Option<Owner>)>, capacity: u64) -> Self {
-        Self { resource, capacity, usage: Usage::default() }
+        Self { resource, capacity, usage: Usage::default(), is_exposed: AtomicBool::new(false) }
     }
 
     pub(crate) fn memory(&self) -> &hal::Memory {

@@ -170,12 +170,15 @@ impl Allocator {
         self.driver.error(Operation::Allocate, hal::ErrorKind::OutOfMemory, &why)
     }
 
-    /// Takes back a block that [`allocate`](Self::allocate) gave. It never waits.
-    pub(crate) fn release(&self, block: Block) {
+    /// Takes back a block that [`allocate`](Self::allocate) gave. It waits only for one that
+    /// is exposed, which it frees.
+    pub(crate) fn release(&self, mut block: Block) {
         if !self.driver.is_inherited() {
             let mut state = self.state.lock();
             state.stats.in_use -= block.capacity;
-            state.cache.put(block);
+            if !*block.is_exposed.get_mut() {
+                state.cache.put(block);
+            }
         }
     }
 

@@ -34,8 +34,13 @@ fn essence(code: &str) -> String {
 
 #[test]
 fn every_snippet_stands_in_code_that_is_run() {
-    let (run, mut snippets) =
-        (["examples/src", "tests/downstream", "tests/suite/tests/runtime/manual"], 0);
+    let run = [
+        "examples/src",
+        "tests/downstream",
+        "tests/suite/tests/runtime/manual",
+        "tests/suite/tests/runtime/wgpu_interop.rs",
+    ];
+    let mut snippets = 0;
     for (language, extension) in [("rust", "rs"), ("wgsl", "wgsl")] {
         let code: Vec<_> = files(&run, extension).iter().map(|(_, text)| essence(text)).collect();
         for (page, text) in pages() {
