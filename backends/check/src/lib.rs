@@ -11,6 +11,7 @@ mod backend;
 mod device;
 mod error;
 mod grid;
+mod interpreter;
 mod memory;
 mod plan;
 mod pointer;
@@ -22,3 +23,4 @@ mod shape;
 mod status;
 
 pub use backend::CheckBackend;
+pub use interpreter::Interpreter;

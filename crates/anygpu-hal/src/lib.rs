@@ -29,5 +29,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use handle::{Ambient, Code, Fence, Graph, Memory, Queue};
 pub use hazard::Hazard;
 pub use info::{DeviceClass, DeviceInfo, Limits, PciAddress, Vendor};
+/// The version of naga that [`Program::module`] is in. To get its writers, depend on the same one
+/// with their features.
+pub use naga;
 pub use native::{Image, NativeCode, NativeProgram};
 pub use program::Program;

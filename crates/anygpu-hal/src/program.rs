@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use naga::valid::ModuleInfo;
+use naga::{AddressSpace, GlobalVariable, Handle, Module};
+
 use crate::{Features, OverrideValue, Parameter};
 
 /// A valid WGSL entry point, with values for its overrides. Cloning is cheap.
@@ -20,7 +23,43 @@ impl Program {
         &self.0
     }
 
-    /// The whole module's source.
+    /// The checked kernel, as naga's writers of SPIR-V, MSL and HLSL take it.
+    ///
+    /// - It is valid, and has one entry point, with nothing that this does not reach.
+    /// - Overrides and constant expressions have been replaced by their values.
+    /// - Standard WGSL that naga rejects has been rewritten.
+    /// - In a [variant](crate::Device::compile_variant), parameters that share memory are one.
+    ///
+    /// It has no bounds checks, and does not zero workgroup memory: those are the backend's to add.
+    pub fn module(&self) -> (&Module, &ModuleInfo) {
+        self.0.module()
+    }
+
+    /// The variable of the [module](Self::module) for each of the [parameters](Self::parameters), in
+    /// their order.
+    ///
+    /// A uniform whose layout naga allows only in storage is a `var<storage, read>` there.
+    pub fn variables(&self) -> Vec<Handle<GlobalVariable>> {
+        let globals = self.module().0.global_variables.iter();
+        let mut supplied: Vec<_> = globals
+            .filter(|(_, it)| it.binding.is_some() || it.space == AddressSpace::Immediate)
+            .collect();
+        supplied.sort_by_key(|(_, it)| (it.binding.is_none(), it.binding));
+        supplied.into_iter().map(|(handle, _)| handle).collect()
+    }
+
+    /// Whether floats need keep only to WGSL's tolerances. If not, they should give what Rust's do.
+    pub fn is_fast_math(&self) -> bool {
+        self.0.options().fast_math
+    }
+
+    /// Whether the user vouches that it needs neither bounds checks nor zeroed workgroup memory.
+    pub fn is_unchecked(&self) -> bool {
+        self.0.options().unchecked
+    }
+
+    /// The whole source, as the user wrote it. A variant has the same, so its parameters may differ
+    /// from those declared here.
     pub fn wgsl(&self) -> &str {
         self.0.source()
     }

@@ -35,6 +35,7 @@ mod device;
 mod discovery;
 mod error;
 mod fork;
+pub mod hal;
 mod id;
 mod interop;
 mod kernel;
@@ -51,7 +52,6 @@ mod untyped;
 mod unwind;
 
 pub use anygpu_compiler::{CompileError, CompileErrorKind};
-pub use anygpu_hal as hal;
 pub use anygpu_hal::{
     Absence, AbsenceKind, DeviceClass, DeviceInfo, Feature, Features, Hazard, Limits,
     OverrideValue, Parameter, ParameterKind,

@@ -8,6 +8,7 @@ mod coverage;
 mod fuzz;
 mod instructions;
 mod recorder;
+mod spirv;
 mod variants;
 
 use std::path::{Path, PathBuf};
@@ -78,6 +79,10 @@ fn main() -> ExitCode {
         Trial::test("loads_come_before_guarded_atomics", instructions::deferred_atomics),
         Trial::test("a_misaligned_argument_gets_narrower_accesses", variants::narrower_accesses),
         Trial::test("turns_that_share_nothing_need_no_barrier", variants::barriers_between_turns),
+        Trial::test("public::naga_writes_spirv", || spirv::naga_writes_each(PROGRAMS.as_ref()?)),
+        Trial::test("public::each_parameter_has_its_variable", || {
+            spirv::each_parameter_has_its_variable(PROGRAMS.as_ref()?)
+        }),
         Trial::test("fuzz::source", fuzz::source),
         Trial::test("fuzz::device_ids", fuzz::device_ids),
     ];

@@ -37,6 +37,7 @@ fn every_snippet_stands_in_code_that_is_run() {
     let run = [
         "examples/src",
         "tests/downstream",
+        "tests/suite/tests/generated",
         "tests/suite/tests/runtime/manual",
         "tests/suite/tests/runtime/wgpu_interop.rs",
     ];

@@ -1,0 +1,46 @@
+//! What a backend outside anygpu can do with the public form of a kernel.
+
+use anygpu::ParameterKind;
+use anygpu::hal::Program;
+use anygpu::hal::naga::back::spv;
+use anygpu::hal::naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
+use anygpu::hal::naga::{AddressSpace, StorageAccess};
+use libtest_mimic::Failed;
+
+fn to_spirv(program: &Program) -> Result<Vec<u32>, spv::Error> {
+    let bounds_check_policies = BoundsCheckPolicies {
+        index: BoundsCheckPolicy::Restrict,
+        // Vulkan's `robustBufferAccess2` checks these.
+        buffer: BoundsCheckPolicy::Unchecked,
+        ..Default::default()
+    };
+    let options =
+        spv::Options { lang_version: (1, 3), bounds_check_policies, ..Default::default() };
+    let (module, info) = program.module();
+    spv::write_vec(module, info, &options, None)
+}
+
+pub(crate) fn naga_writes_each(programs: &[Program]) -> Result<(), Failed> {
+    for program in programs {
+        let written = anygpu_compiler::on_large_stack(|| to_spirv(program))?;
+        let words = written.map_err(|error| format!("{error}, in:\n{}", program.wgsl()))?;
+        assert_eq!(words[0], 0x0723_0203, "it lacks SPIR-V's magic number");
+    }
+    Ok(())
+}
+
+pub(crate) fn each_parameter_has_its_variable(programs: &[Program]) -> Result<(), Failed> {
+    for program in programs {
+        let ((module, _), variables) = (program.module(), program.variables());
+        assert!(module.entry_points.len() == 1 && module.overrides.is_empty());
+        assert_eq!(variables.len(), program.parameters().len());
+        for (parameter, variable) in program.parameters().iter().zip(variables) {
+            let variable = &module.global_variables[variable];
+            let is_written = matches!(variable.space,
+                AddressSpace::Storage { access } if access.contains(StorageAccess::STORE));
+            assert_eq!(variable.name.as_deref(), Some(parameter.name()));
+            assert_eq!(is_written, parameter.kind() == ParameterKind::ReadWrite);
+        }
+    }
+    Ok(())
+}
