@@ -69,8 +69,8 @@ impl Array {
 fn dtype_of(scalar: Scalar) -> TypeStr {
     let kind = match scalar {
         Scalar::F16 | Scalar::F32 | Scalar::F64 => 'f',
-        Scalar::I32 | Scalar::I64 => 'i',
-        Scalar::U32 | Scalar::U64 | Scalar::Bool => 'u',
+        Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => 'i',
+        Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 | Scalar::Bool => 'u',
     };
     let code = format!("{}{kind}{}", Endianness::of_machine().to_str(), scalar.size());
     code.parse().expect("NumPy has each of WGSL's scalar types")

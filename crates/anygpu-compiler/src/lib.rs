@@ -8,6 +8,7 @@
 
 pub mod build;
 mod checked;
+mod constant;
 pub mod copy;
 mod edits;
 mod error;
@@ -28,6 +29,7 @@ pub mod types;
 mod variant;
 pub mod walk;
 
+pub use constant::{Constant, ConstantValue};
 pub use error::{CompileError, CompileErrorKind};
 pub use feature::{Feature, Features};
 pub use options::{Options, OverrideValue};

@@ -6,8 +6,8 @@ use crate::checked::Checked;
 use crate::error::Diagnostic;
 use crate::limits::MAX_INLINED_LOCAL_BYTES;
 use crate::{
-    CompileError, CompileErrorKind, Features, Options, Parameter, Target, Variant, catch_quietly,
-    front, ir, lower, on_large_stack, passes,
+    CompileError, CompileErrorKind, Constant, Features, Options, Parameter, Target, Variant,
+    catch_quietly, front, ir, lower, on_large_stack, passes,
 };
 
 impl Options {
@@ -100,6 +100,11 @@ impl Program {
     /// The optional parts of WGSL that it uses.
     pub fn features(&self) -> Features {
         self.checked.features
+    }
+
+    /// The constants and overrides of the whole source, whether or not the entry point uses them.
+    pub fn constants(&self) -> Result<Vec<Constant>, CompileError> {
+        self.options.run_front_end(&self.source, || front::constants(&self.source, &self.options))
     }
 
     /// The optimised and verified IR. Call it [on a large stack](on_large_stack).

@@ -58,6 +58,10 @@ impl TypeTable {
         self.0.get(handle.index())?.as_ref()
     }
 
+    pub(crate) fn struct_named(&self, name: &str) -> Option<&Type> {
+        self.0.iter().flatten().find(|ty| matches!(ty, Type::Struct(it) if it.name == name))
+    }
+
     /// The type of an expression, which need not be in the module's arena.
     pub(crate) fn resolve(&self, module: &Module, ty: &naga::proc::TypeResolution) -> Option<Type> {
         match ty.handle() {
@@ -110,7 +114,7 @@ impl TypeTable {
     }
 }
 
-fn scalar(scalar: naga::Scalar) -> Option<Scalar> {
+pub(crate) fn scalar(scalar: naga::Scalar) -> Option<Scalar> {
     Some(match (scalar.kind, scalar.width) {
         (ScalarKind::Bool, _) => Scalar::Bool,
         (ScalarKind::Sint, 4) => Scalar::I32,

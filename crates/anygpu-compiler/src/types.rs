@@ -2,11 +2,17 @@
 
 use std::{alloc::Layout, fmt, sync::Arc};
 
-/// A WGSL scalar type. An atomic is described as its scalar.
+/// A scalar type. An atomic is described as its scalar.
+///
+/// WGSL lacks the 8-bit and 16-bit integers, so only a type that describes Rust's has them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "named as in WGSL")]
 pub enum Scalar {
     Bool,
+    I8,
+    U8,
+    I16,
+    U16,
     I32,
     U32,
     F32,
@@ -20,7 +26,8 @@ impl Scalar {
     /// Its size, and its alignment, in bytes.
     pub const fn size(self) -> u64 {
         match self {
-            Self::F16 => 2,
+            Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 | Self::F16 => 2,
             Self::Bool | Self::I32 | Self::U32 | Self::F32 => 4,
             Self::I64 | Self::U64 | Self::F64 => 8,
         }
@@ -31,6 +38,10 @@ impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Bool => "bool",
+            Self::I8 => "i8",
+            Self::U8 => "u8",
+            Self::I16 => "i16",
+            Self::U16 => "u16",
             Self::I32 => "i32",
             Self::U32 => "u32",
             Self::F32 => "f32",

@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Member, parse_quote};
 
@@ -11,9 +12,10 @@ pub(crate) fn derive(mut input: DeriveInput) -> syn::Result<TokenStream> {
     };
     let members = data.fields.members().zip(&data.fields);
     let fields = members.filter(|(member, _)| !is_padding(member)).map(|(member, field)| {
-        let ty = &field.ty;
+        let (ty, title) = (&field.ty, title(&member));
         quote_spanned! {ty.span()=>
-            ::anygpu::__private::Field(
+            ::anygpu::__private::Field::new(
+                #title,
                 ::core::mem::offset_of!(Self, #member),
                 <#ty as ::anygpu::Layout>::SHAPE,
             )
@@ -22,17 +24,27 @@ pub(crate) fn derive(mut input: DeriveInput) -> syn::Result<TokenStream> {
     for parameter in input.generics.type_params_mut() {
         parameter.bounds.push(parse_quote!(::anygpu::Layout));
     }
-    let name = &input.ident;
+    let (name, title) = (&input.ident, input.ident.unraw().to_string());
     let (parameters, arguments, bounds) = input.generics.split_for_impl();
     Ok(quote! {
         #[automatically_derived]
         impl #parameters ::anygpu::Layout for #name #arguments #bounds {
-            const SHAPE: ::anygpu::__private::Shape =
-                ::anygpu::__private::Shape::of_struct(&[#(#fields),*]);
+            const SHAPE: ::anygpu::__private::Shape = ::anygpu::__private::Shape::of_struct(
+                #title,
+                ::core::mem::size_of::<Self>(),
+                &[#(#fields),*],
+            );
         }
     })
 }
 
+fn title(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(number) => number.index.to_string(),
+    }
+}
+
 fn is_padding(member: &Member) -> bool {
-    matches!(member, Member::Named(name) if name.to_string().starts_with('_'))
+    title(member).starts_with('_')
 }

@@ -64,6 +64,11 @@ pub enum Error {
     #[error("{0}")]
     Compile(#[from] CompileError),
 
+    /// A Rust type was asked for its WGSL, and WGSL has none that is laid out alike.
+    #[error("`{name}` has no WGSL type: {problem}")]
+    #[non_exhaustive]
+    Layout { name: &'static str, problem: String },
+
     /// A native kernel's declaration contradicts itself or its WGSL.
     #[error("native kernel `{kernel}`: {reason}")]
     #[non_exhaustive]

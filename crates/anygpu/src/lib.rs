@@ -58,7 +58,8 @@ pub use anygpu_hal::{
 };
 /// Derives [`Layout`](trait@Layout) for a struct.
 pub use anygpu_macros::Layout;
-/// Fills a module with a function for each entry point of a WGSL file, and with its structs.
+/// Fills a module with a function for each entry point of a WGSL file, and with its structs and
+/// constants.
 ///
 /// ```
 /// # use anygpu::{Device, Grid};
@@ -81,14 +82,21 @@ pub use anygpu_macros::Layout;
 /// | The module gets | Which is |
 /// |---|---|
 /// | `fn NAME(on, grid, …)` | A launch on a [`Launcher`], with an argument for each [parameter](Kernel::parameters). |
+/// | `NAME::indirect(on, groups, …)` | An [indirect launch](Device::launch_indirect), with the same arguments. |
 /// | `NAME::kernel()` | Its [`Kernel`], which is built once. |
-/// | `NAME::builder()`, `NAME::launch(kernel, on, grid, …)` | The same, for overrides chosen at run time. |
-/// | A struct for each that a parameter holds | It has `new`, `Default` and hidden padding. |
+/// | `NAME::WORKGROUP_SIZE` | That kernel's workgroup size, as a `[u32; 3]`. |
+/// | `NAME::builder()`, `NAME::launch(kernel, on, grid, …)`, `NAME::launch_indirect(kernel, on, groups, …)` | The same, for overrides chosen at run time. |
+/// | A struct for each that a parameter or a constant holds | It has `new`, `Default` and hidden padding. |
+/// | A constant for each `const`, and each `override` that has a value | Its name is in upper case, as in `TILE_SIZE`, and ends in `_` if the module has that name already. |
 /// | `WGSL` | The text of the file. |
 ///
 /// A vector is an array, and a matrix an array of columns. In an array, a `vec3` has a fourth
-/// scalar. [`Untyped`] passes any buffer, and is the only way to fill a struct that mixes other
-/// types with a runtime-sized array.
+/// scalar. A constant without a type is an `i32` or an `f32`, or has 64 bits if it needs them. One
+/// whose struct holds a `bool` is left out.
+///
+/// A buffer's parameter also takes an [`InPlace`], and one of `u32`s or `i32`s takes 8-bit and 16-bit
+/// elements as [`Packed`]. [`Untyped`] passes any buffer, and is the only way to fill a struct that
+/// mixes other types with a runtime-sized array.
 #[cfg(feature = "typed")]
 pub use anygpu_macros::wgsl;
 pub use command::{Args, Argument, Arguments, Graph, Grid};
@@ -100,9 +108,10 @@ pub use half::f16;
 pub use id::{DeviceId, DeviceKind};
 pub use interop::{Loan, dlpack};
 pub use kernel::{Kernel, KernelBuilder, NativeBuilder, NativeType};
-pub use layout::Layout;
+pub use layout::{Declarations, Layout};
 pub use memory::{Buffer, InPlace, PinnedBuffer, Strided, View, ViewMut};
 pub use stats::MemoryStats;
+pub use stream::typed::Packed;
 pub use stream::{Event, HostMemory, Launcher, Mapped, MappedMut, Profiler, Stream, Transfer};
 pub use untyped::Untyped;
 /// The version of wgpu that [`Device::from_wgpu`] takes.
@@ -115,7 +124,5 @@ pub mod __private {
     pub use bytemuck;
 
     pub use crate::layout::{Field, Shape};
-    pub use crate::stream::typed::{
-        Immediate, Mixed, Read, ReadWrite, Uniform, build_once, launch,
-    };
+    pub use crate::stream::typed::{Immediate, List, Mixed, Read, ReadWrite, Uniform, build_once};
 }

@@ -11,6 +11,10 @@ use half::f16;
 /// Writes the `scalar` that `text` spells to `target`, which has its size.
 pub(super) fn encode(text: &str, scalar: Scalar, target: &mut [u8]) -> Result<()> {
     let outcome = match scalar {
+        Scalar::I8 => integer::<i8>(text, target),
+        Scalar::U8 => integer::<u8>(text, target),
+        Scalar::I16 => integer::<i16>(text, target),
+        Scalar::U16 => integer::<u16>(text, target),
         Scalar::I32 => integer::<i32>(text, target),
         Scalar::I64 => integer::<i64>(text, target),
         Scalar::U32 | Scalar::Bool => integer::<u32>(text, target),

@@ -76,6 +76,10 @@ impl Serialize for TypedBytes<'_> {
 
 fn number<S: Serializer>(scalar: Scalar, bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
     match scalar {
+        Scalar::I8 => to.serialize_i8(read(bytes)),
+        Scalar::U8 => to.serialize_u8(read(bytes)),
+        Scalar::I16 => to.serialize_i16(read(bytes)),
+        Scalar::U16 => to.serialize_u16(read(bytes)),
         Scalar::I32 => to.serialize_i32(read(bytes)),
         Scalar::I64 => to.serialize_i64(read(bytes)),
         Scalar::U32 | Scalar::Bool => to.serialize_u32(read(bytes)),

@@ -22,7 +22,7 @@ use crate::checked::Checked;
 use crate::edits::SourceMap;
 use crate::error::Diagnostic;
 use crate::type_table::{self, TypeTable};
-use crate::{CompileErrorKind, Options, Passing};
+use crate::{CompileErrorKind, Constant, Options, Passing};
 
 /// The names of the compute entry points.
 pub(crate) fn entry_points(source: &str) -> Result<Vec<String>, Diagnostic> {
@@ -56,6 +56,14 @@ pub(crate) fn check(
         .map_err(|error| if needs_repair { classify(error) } else { error })
         .map_err(|error| error.map_spans(|span| source_map.original(span)))?;
     Ok(Checked { source_map, ..checked })
+}
+
+/// The constants and overrides of `source`.
+pub(crate) fn constants(source: &str, options: &Options) -> Result<Vec<Constant>, Diagnostic> {
+    let tree = syntax::parse(source)?;
+    let entry_point = Some(entry_point::choose(&tree, options.entry_point.as_deref())?.0);
+    let layouts = TypeTable::new(&Parsed::new(source, &tree, entry_point, options)?.module);
+    constants::declared(&tree, entry_point, &options.overrides, &layouts)
 }
 
 /// The whole source as naga's module.

@@ -6,7 +6,7 @@ use quote::{format_ident, quote};
 use syn::LitStr;
 
 use super::names::{identifier, variable};
-use super::types::{Types, element_of};
+use super::types::{Types, element_of, is_words};
 
 pub(super) fn generate(program: &Program, label: &LitStr, types: &mut Types) -> TokenStream {
     let (title, name) = (program.entry_point(), identifier(program.entry_point()));
@@ -15,8 +15,10 @@ pub(super) fn generate(program: &Program, label: &LitStr, types: &mut Types) -> 
     let (traits, descriptions): (Vec<_>, Vec<_>) =
         program.parameters().iter().map(|it| parameter(program, it, types)).unzip();
     // A WGSL parameter may have any of these names, so ours are hygienic.
-    let [kernel, on, grid] = ["kernel", "on", "grid"].map(|it| Ident::new(it, Span::mixed_site()));
+    let [kernel, on, grid, groups] =
+        ["kernel", "on", "grid", "groups"].map(|it| Ident::new(it, Span::mixed_site()));
 
+    let arguments = quote!(::anygpu::__private::List([#(&#variables),*]));
     let overrides = program.options().overrides.iter().map(|(name, value)| match value {
         OverrideValue::Bool(truth) => quote!(.set(#name, #truth)),
         OverrideValue::Integer(integer) => quote!(.set(#name, #integer)),
@@ -43,6 +45,9 @@ pub(super) fn generate(program: &Program, label: &LitStr, types: &mut Types) -> 
         #[doc = #module_doc]
         #[allow(dead_code, non_snake_case, clippy::too_many_arguments)]
         pub mod #name {
+            /// The invocations in a workgroup of [`kernel`], on each axis.
+            pub const WORKGROUP_SIZE: [::core::primitive::u32; 3] = [#x, #y, #z];
+
             /// The kernel that the function launches.
             pub fn kernel() -> ::anygpu::Result<&'static ::anygpu::Kernel> {
                 static KERNEL: ::std::sync::OnceLock<::anygpu::Kernel> = ::std::sync::OnceLock::new();
@@ -61,7 +66,27 @@ pub(super) fn generate(program: &Program, label: &LitStr, types: &mut Types) -> 
                 #grid: ::anygpu::Grid,
                 #(#variables: impl self::takes::#names,)*
             ) -> ::anygpu::Result<()> {
-                ::anygpu::__private::launch(#on, #kernel, #grid, [#(&#variables),*])
+                ::anygpu::Launcher::launch(#on, #kernel, #grid, #arguments)
+            }
+
+            /// As the function, over as many workgroups as the first three `u32`s of `groups` say
+            /// when the launch's turn comes.
+            pub fn indirect<'groups>(
+                #on: &impl ::anygpu::Launcher,
+                #groups: impl ::core::convert::Into<::anygpu::View<'groups, ::core::primitive::u32>>,
+                #(#variables: impl self::takes::#names,)*
+            ) -> ::anygpu::Result<()> {
+                self::launch_indirect(self::kernel()?, #on, #groups, #(#variables,)*)
+            }
+
+            /// As [`indirect`], with a kernel from [`builder`].
+            pub fn launch_indirect<'groups>(
+                #kernel: &::anygpu::Kernel,
+                #on: &impl ::anygpu::Launcher,
+                #groups: impl ::core::convert::Into<::anygpu::View<'groups, ::core::primitive::u32>>,
+                #(#variables: impl self::takes::#names,)*
+            ) -> ::anygpu::Result<()> {
+                ::anygpu::Launcher::launch_indirect(#on, #kernel, #groups, #arguments)
             }
 
             /// What each parameter takes.
@@ -99,6 +124,11 @@ fn parameter(program: &Program, parameter: &Parameter, types: &mut Types) -> (To
             ("Uniform", format!("a value of type `{}`, or a buffer of one", it.unwrap_or_default()))
         }
         (_, it) => ("Immediate", format!("a value of type `{}`", it.unwrap_or_default())),
+    };
+    let is_buffer = matches!(kind, ParameterKind::Read | ParameterKind::ReadWrite);
+    let takes = match is_buffer && element_of(ty).is_some_and(|it| is_words(&it)) {
+        true => format!("{takes}, or smaller elements in `Packed`"),
+        false => takes,
     };
     let (title, name, bound) =
         (parameter.name(), identifier(parameter.name()), format_ident!("{bound}"));

@@ -1,6 +1,7 @@
 //! The `wgsl` attribute, which fills a module from a file of kernels.
 
 mod arguments;
+mod constants;
 mod entry_point;
 mod names;
 mod types;
@@ -33,12 +34,19 @@ pub(crate) fn expand(arguments: &Arguments, mut module: ItemMod) -> syn::Result<
     let functions: Vec<_> =
         programs.iter().map(|it| entry_point::generate(it, &arguments.path, &mut types)).collect();
 
+    let declared = programs.first().map_or(Ok(Vec::new()), Program::constants);
+    let declared = declared.map_err(|error| fail(explain(&error)))?;
+    let generated = programs.iter().map(Program::entry_point).chain(["WGSL"]).map(str::to_owned);
+    let taken = items.iter().flat_map(names::values_of).chain(generated).collect();
+    let constants = constants::generate(&declared, taken, &mut types);
+
     // Including the file is also what makes Cargo watch it.
     let (literal, structs) = (&arguments.path, types.into_definitions());
     items.push(Item::Verbatim(quote! {
         /// The text of the WGSL file.
         #[allow(dead_code)]
         pub const WGSL: &::core::primitive::str = ::core::include_str!(#literal);
+        #constants
         #structs
         #(#functions)*
     }));

@@ -39,6 +39,15 @@ fn plain_scalar(ty: &Type) -> Option<Scalar> {
     }
 }
 
+/// Whether `ty` is a `u32` or an `i32`, or a vector or an array of them without gaps.
+pub(super) fn is_words(ty: &Type) -> bool {
+    match ty {
+        Type::Scalar(scalar) => matches!(scalar, Scalar::I32 | Scalar::U32),
+        Type::Sequence(all) => ty.size() == ty.stride() && is_words(&all.element),
+        Type::Struct(_) => false,
+    }
+}
+
 impl Types {
     pub(super) fn into_definitions(self) -> TokenStream {
         self.0.into_values().collect()

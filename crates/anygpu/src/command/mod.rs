@@ -20,6 +20,6 @@ mod via_host;
 pub(crate) use capture::{Capture, forbid_in_capture};
 pub use graph::Graph;
 pub use launch::{Args, Argument, Arguments, Grid};
-pub(crate) use launch::{BindAll, Bound, Size};
+pub(crate) use launch::{Bind, BindAll, Bound, Size};
 pub(crate) use peers::is_direct;
 pub(crate) use sink::Sink;

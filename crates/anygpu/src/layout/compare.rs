@@ -3,10 +3,11 @@
 use std::ptr;
 use std::sync::OnceLock;
 
-use anygpu_compiler::types::{SequenceKind, Type};
+use anygpu_compiler::types::{Scalar, SequenceKind, Type};
 
-use super::HostType;
-use crate::ArgumentProblem;
+use super::host_type::HostType;
+use super::shape::{Shape, WORD};
+use crate::error::ArgumentProblem;
 
 /// What a Rust type stands for in an argument.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,10 +45,11 @@ impl TypeCache {
         if self.is_known(host, role) {
             return Ok(());
         }
+        let shape = host.shape;
         let comparison = match role {
-            Role::Value => same_scalars(host, ty),
-            Role::Element if ty.tail().is_none() && same_scalars(host, ty).is_ok() => Ok(()),
-            Role::Element => tiles(host, ty),
+            Role::Value => same_scalars(shape, ty),
+            Role::Element if ty.tail().is_none() && same_scalars(shape, ty).is_ok() => Ok(()),
+            Role::Element => tiles(shape, ty),
         };
         comparison.map_err(|difference| ArgumentProblem::Type {
             expected: ty.to_string(),
@@ -60,7 +62,7 @@ impl TypeCache {
 }
 
 /// Whether copies of `host`, end to end, make up `ty`.
-fn tiles(host: &HostType, ty: &Type) -> Comparison {
+fn tiles(host: Shape, ty: &Type) -> Comparison {
     if ty.tail().is_none() && host.size == ty.stride() && same_scalars(host, ty).is_ok() {
         return Ok(());
     }
@@ -76,7 +78,9 @@ fn tiles(host: &HostType, ty: &Type) -> Comparison {
                 }
             })
         }
+        _ if host.is_packable() && only_words(ty).is_ok() => Ok(()),
         _ if host.size == ty.stride() => same_scalars(host, ty),
+        _ if host.is_packable() && host.has_small_integer() => only_words(ty),
         _ => Err(format!("each {ty} takes {} bytes, not {}", ty.stride(), host.size)),
     }
 }
@@ -85,12 +89,31 @@ fn wraps_one_member(ty: &Type) -> bool {
     ty.part(1).is_none() && ty.part(0).is_some_and(|(_, only)| only.stride() == ty.stride())
 }
 
+/// Whether `ty` is nothing but words that small scalars can be packed into.
+fn only_words(ty: &Type) -> Comparison {
+    let refuse = |what| {
+        Err(format!("8-bit and 16-bit elements are packed only into u32 or i32, not into {what}"))
+    };
+    match ty.scalars().find(|(_, scalar)| !is_word(*scalar)) {
+        Some((_, other)) => refuse(other.to_string()),
+        None if ty.scalar_count() * WORD == ty.stride() => Ok(()),
+        None => refuse(format!("the padding of {ty}")),
+    }
+}
+
+fn is_word(scalar: Scalar) -> bool {
+    matches!(scalar, Scalar::I32 | Scalar::U32)
+}
+
 /// Whether `host` has each scalar of `ty`, and others only where `ty` has padding.
-fn same_scalars(host: &HostType, ty: &Type) -> Comparison {
-    let mut given = host.shape.scalars();
+fn same_scalars(host: Shape, ty: &Type) -> Comparison {
+    let mut given = host.scalars();
     for (offset, expected) in ty.meaningful_scalars() {
         match given.find(|(at, _)| *at >= offset) {
             Some(found) if found == (offset, expected) => {}
+            Some((at, first)) if at == offset && is_word(expected) && first.size() < WORD => {
+                fill_word(offset, first, &mut given)?;
+            }
             Some((at, found)) if at == offset => {
                 return Err(format!("byte {offset} should hold {expected}, and holds {found}"));
             }
@@ -101,4 +124,26 @@ fn same_scalars(host: &HostType, ty: &Type) -> Comparison {
         Some((at, extra)) => Err(format!("the {extra} at byte {at} is past the end of {ty}")),
         None => Ok(()),
     }
+}
+
+/// Takes the scalars that fill the rest of the word which `first` starts at `offset`.
+fn fill_word(
+    offset: u64,
+    first: Scalar,
+    rest: &mut impl Iterator<Item = (u64, Scalar)>,
+) -> Comparison {
+    let mut filled = first.size();
+    while filled < WORD {
+        match rest.next() {
+            Some((at, next)) if at == offset + filled && filled + next.size() <= WORD => {
+                filled += next.size();
+            }
+            _ => {
+                return Err(format!(
+                    "only {filled} byte(s) of the word at byte {offset} are filled"
+                ));
+            }
+        }
+    }
+    Ok(())
 }

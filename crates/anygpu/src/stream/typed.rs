@@ -4,23 +4,27 @@ use std::sync::OnceLock;
 
 use bytemuck::Pod;
 
-use crate::command::{BindAll, Bound};
+use crate::command::{Bind, BindAll, Bound};
 use crate::{
-    Argument, Buffer, Grid, InPlace, Kernel, KernelBuilder, Launcher, Layout, Result, Untyped,
-    View, ViewMut,
+    Argument, Buffer, InPlace, Kernel, KernelBuilder, Layout, Result, Untyped, View, ViewMut,
 };
 
-/// Launches with more arguments than a tuple may have.
-pub fn launch<const N: usize>(
-    on: &impl Launcher,
-    kernel: &Kernel,
-    grid: Grid,
-    arguments: [&dyn Argument; N],
-) -> Result<()> {
-    on.launch(kernel, grid, List(arguments))
+/// Passes a buffer or a view of 8-bit or 16-bit elements to a [typed kernel](macro@crate::wgsl) that
+/// declares `u32`s or `i32`s. The launch compares the types, as [`Layout`] describes.
+///
+/// Otherwise a typed kernel takes one type of element, so that Rust can infer that of a new buffer.
+/// [`Device::launch`](crate::Device::launch) needs no such wrapper.
+#[derive(Clone, Copy, Debug)]
+pub struct Packed<A>(pub A);
+
+impl<A: Bind> Bind for Packed<A> {
+    fn bind(&self) -> Bound<'_> {
+        self.0.bind()
+    }
 }
 
-struct List<'a, const N: usize>([&'a dyn Argument; N]);
+/// Any number of arguments, which a tuple cannot have.
+pub struct List<'a, const N: usize>(pub [&'a dyn Argument; N]);
 
 impl<const N: usize> BindAll for List<'_, N> {
     fn bind<'a>(&'a self, _: &Kernel) -> Result<impl AsRef<[Bound<'a>]>> {
@@ -52,10 +56,18 @@ pub trait Immediate<T>: Argument {}
 /// Stands for the element of a variable that no one type can fill.
 pub enum Mixed {}
 
+/// An element that smaller ones can be packed into.
+pub trait Words {}
+
+impl Words for u32 {}
+impl Words for i32 {}
+impl<T: Words, const N: usize> Words for [T; N] {}
+
 macro_rules! fit {
     ($kind:ident: $($holder:ty),*) => {$(
         impl<T: Layout> $kind<T> for $holder {}
         impl<T: Pod, Wanted> $kind<Wanted> for Untyped<$holder> {}
+        impl<T: Layout, Wanted: Words> $kind<Wanted> for Packed<$holder> {}
     )*};
 }
 

@@ -1,6 +1,6 @@
 //! Which Rust types match which WGSL types.
 
-use anygpu::{ArgumentProblem, Error, Grid, Layout, Untyped};
+use anygpu::{ArgumentProblem, Error, Grid, Layout, Untyped, f16};
 use bytemuck::{Pod, Zeroable};
 
 use crate::assert_fails;
@@ -55,6 +55,14 @@ struct HalfHidden {
 #[derive(Clone, Copy, Pod, Zeroable, Layout)]
 #[repr(transparent)]
 struct Wrapper<T>(T);
+
+#[derive(Clone, Copy, Pod, Zeroable, Layout)]
+#[repr(C)]
+struct Tagged {
+    weight: f32,
+    kind: u16,
+    flags: [u8; 2],
+}
 
 /// How the types differ, if they do.
 fn difference(outcome: anygpu::Result<()>) -> Option<String> {
@@ -125,6 +133,42 @@ fn elements_of_another_stride_or_scalar_do_not_match() {
         (as_elements::<i32>("array<u32>"), "should hold u32, and holds i32"),
         (as_elements::<Unpadded>("array<Light>"), "takes 32 bytes, not 16"),
         (as_elements::<f32>("Headed"), "in `count`"),
+    ] {
+        assert!(difference.as_ref().is_some_and(|it| it.contains(expected)), "{difference:?}");
+    }
+}
+
+#[test]
+fn small_scalars_match_the_words_that_they_fill() {
+    for wgsl in ["array<u32>", "array<i32>", "array<vec4u>", "array<atomic<u32>>", "Counted"] {
+        let differences = [
+            as_elements::<u8>(wgsl),
+            as_elements::<i8>(wgsl),
+            as_elements::<u16>(wgsl),
+            as_elements::<i16>(wgsl),
+            as_elements::<f16>(wgsl),
+            as_elements::<[u8; 4]>(wgsl),
+        ];
+        assert_eq!(differences, [const { None }; 6], "{wgsl}");
+    }
+    assert_eq!(as_elements::<[u8; 3]>("array<u32>"), None);
+    assert_eq!(as_elements::<Tagged>("array<Mixed>"), None);
+    assert_eq!(as_value::<Tagged>("Mixed"), None);
+    assert_eq!(as_value::<[f16; 4]>("vec2u"), None);
+}
+
+#[test]
+fn small_scalars_match_neither_floats_nor_part_of_a_word() {
+    for (difference, expected) in [
+        (as_elements::<u8>("array<f32>"), "packed only into u32 or i32, not into f32"),
+        (as_elements::<i16>("array<Mixed>"), "packed only into u32 or i32, not into f32"),
+        (as_elements::<u8>("array<vec3u>"), "not into the padding of vec3<u32>"),
+        (as_elements::<u8>("Headed"), "in `items`"),
+        (as_elements::<f16>("array<f32>"), "takes 4 bytes, not 2"),
+        (as_elements::<u32>("array<vec4u>"), "takes 16 bytes, not 4"),
+        (as_value::<[u8; 4]>("f32"), "byte 0 should hold f32, and holds u8"),
+        (as_value::<u16>("u32"), "only 2 byte(s) of the word at byte 0 are filled"),
+        (as_value::<[u8; 5]>("u32"), "the u8 at byte 4 is past the end"),
     ] {
         assert!(difference.as_ref().is_some_and(|it| it.contains(expected)), "{difference:?}");
     }

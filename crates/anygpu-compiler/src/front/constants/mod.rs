@@ -6,6 +6,7 @@
 
 mod builtin;
 mod composite;
+mod export;
 mod expression;
 mod folder;
 mod item;
@@ -24,8 +25,9 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::syntax::{DeclarationKind, ItemKind, Module};
-use crate::OverrideValue;
 use crate::edits::Edits;
+use crate::type_table::TypeTable;
+use crate::{Constant, OverrideValue};
 use folder::{Folded, Folder, Meaning, Overrides};
 
 pub(super) use names::{SUFFIX, restore_names};
@@ -37,6 +39,25 @@ pub(super) fn fold(
     entry_point: Option<usize>,
     overrides: &BTreeMap<String, OverrideValue>,
 ) -> Folded<Edits> {
+    Ok(evaluate(module, entry_point, overrides)?.edits)
+}
+
+/// The constants and overrides of `module`, in source order. `layouts` has its structs.
+pub(super) fn declared(
+    module: &Module<'_>,
+    entry_point: Option<usize>,
+    overrides: &BTreeMap<String, OverrideValue>,
+    layouts: &TypeTable,
+) -> Folded<Vec<Constant>> {
+    let folder = evaluate(module, entry_point, overrides)?;
+    Ok(module.items.iter().filter_map(|item| folder.export(item, layouts)).collect())
+}
+
+fn evaluate<'a, 's>(
+    module: &'a Module<'s>,
+    entry_point: Option<usize>,
+    overrides: &'a BTreeMap<String, OverrideValue>,
+) -> Folded<Folder<'a, 's>> {
     let items = &module.items[..];
     let names = items.iter().filter_map(|item| Some((item.name()?.text, &item.kind)));
     let structs = names.clone().filter(|(_, kind)| matches!(kind, ItemKind::Struct(..)));
@@ -64,5 +85,5 @@ pub(super) fn fold(
         return Err(overrides::unknown(items, name));
     }
     rest.iter().try_for_each(|at| folder.define(&items[*at], reached.contains(at)))?;
-    Ok(folder.edits)
+    Ok(folder)
 }

@@ -11,7 +11,7 @@ mod native;
 mod plan;
 
 pub use argument::Argument;
-pub(crate) use argument::Bound;
+pub(crate) use argument::{Bind, Bound};
 pub(crate) use arguments::BindAll;
 pub use arguments::{Args, Arguments};
 pub use grid::Grid;

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 
 use anygpu::dlpack::{self, DLManagedTensorVersioned};
 use anygpu::testing::{Fault, TestDevice};
-use anygpu::{Device, Error, Grid, Kernel, Operation, Result};
+use anygpu::{Declarations, Device, Error, Grid, Kernel, Layout, Operation, Result};
 
 const SAXPY: &str = include_str!("saxpy.wgsl");
 
@@ -135,5 +135,31 @@ fn a_simulated_driver() -> std::io::Result<()> {
     let (output, report) = Simulation::of(driver).output(&mut command)?;
     assert!(output.status.success() && report.is_clean(), "{report}");
     assert!(!report.retained.contains(&0));
+    Ok(())
+}
+
+const REVERSE: &str = "
+    @group(0) @binding(0) var<storage, read> input: array<T>;
+    @group(0) @binding(1) var<storage, read_write> output: array<T>;
+    @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) id: vec3u) {
+        output[id.x] = input[arrayLength(&input) - 1 - id.x];
+    }";
+
+fn reversal<T: Layout>() -> Result<Kernel> {
+    let mut declarations = Declarations::new();
+    let name = T::declare_wgsl(&mut declarations)?;
+    Kernel::wgsl(&format!("{declarations} alias T = {name}; {REVERSE}"))
+}
+
+#[test]
+fn a_kernel_for_any_type() -> Result<()> {
+    #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable, Layout)]
+    #[repr(C)]
+    struct Vertex([f32; 3], [u8; 4]);
+
+    let (device, [a, b]) = (cpu()?, [1, 2].map(|it| Vertex([it.into(); 3], [it, 3, 4, 5])));
+    let (input, mut output) = (device.upload(&[a, b])?, device.zeros::<Vertex>(2)?);
+    device.launch(&reversal::<Vertex>()?, Grid::threads(2), (&input, &mut output))?;
+    assert_eq!(output.to_vec()?, [b, a]);
     Ok(())
 }

@@ -3,7 +3,7 @@
 
 use std::mem::offset_of;
 
-use anygpu::{Device, Grid, Untyped, f16};
+use anygpu::{Device, Grid, Packed, Untyped, f16};
 use shapes::{Light, Scene};
 
 #[anygpu::wgsl("shapes.wgsl", lanes = 2, step = -3)]
@@ -79,4 +79,44 @@ fn names_may_be_those_of_rust_items() {
     let mut sum = device.zeros(1).unwrap();
     shapes::shadow(&device, Grid::groups(1), terms, &mut sum).unwrap();
     assert_eq!(sum.to_vec().unwrap(), [4]);
+}
+
+#[anygpu::wgsl("constants.wgsl", scale = 0.25)]
+mod constants {
+    pub(super) const OURS: &str = "kept";
+}
+
+#[test]
+fn constants_have_their_values_and_types() {
+    use constants::*;
+
+    let scalars: (u32, u32, i32, i64) = (TILE, TILE_AREA, LOWEST, HUGE);
+    assert_eq!(scalars, (8, 64, i32::MIN, 1 << 40));
+    let floats: (f32, f64, f16, f32, f32) = (PI, TINY, HALF, NOTHING, SCALE);
+    assert_eq!(floats, (std::f32::consts::PI, 1e-300, f16::from_f32(0.5), f32::NEG_INFINITY, 0.25));
+    assert_eq!((MASK, UP, PRIMES), ([true, false], [0.0, -1.0, 0.0], [2, 3, 5]));
+    assert_eq!(TURN, [[0.0, -1.0, 0.0, 0.0], [1.0, 2.0, 3.0, 0.0]]);
+    assert_eq!(EMPTY, [[0; 4]; 1000]);
+    assert_eq!(SPANS, [Span::new(-1, UP, 2), Span::default()]);
+    assert_eq!((N_, N, WGSL_, OURS_, GRID, OURS), (1, 2, 3, 4, 5, "kept"));
+    assert_eq!(add_bytes::WORKGROUP_SIZE, [8, 2, 1]);
+}
+
+#[test]
+fn words_take_packed_elements() {
+    let (device, grid) = (cpu(), Grid::groups(1));
+    let bytes = device.upload(&[1_u8, 2, 3, 4, 5, 6, 7]).unwrap();
+    let mut sums = device.zeros::<u16>(4).unwrap();
+    constants::add_bytes(&device, grid, Packed(&bytes), Packed(&mut sums)).unwrap();
+    assert_eq!(sums.to_vec().unwrap(), [10, 0, 18, 0]);
+}
+
+#[test]
+fn a_launch_may_be_indirect_and_in_place() {
+    let device = cpu();
+    let (groups, mut data) =
+        (device.upload(&[2, 1, 1]).unwrap(), device.upload(&[1, 2, 3]).unwrap());
+    let both = data.in_place();
+    constants::double::indirect(&device, &groups, both, both).unwrap();
+    assert_eq!(data.to_vec().unwrap(), [2, 4, 3]);
 }
