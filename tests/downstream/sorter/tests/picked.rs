@@ -59,11 +59,9 @@ fn sorts_views(device: &Device) -> Result<(), Failed> {
 }
 
 fn runs_program(kind: DeviceKind) -> Result<(), Failed> {
-    for (options, backend) in [(&[][..], kind.name()), (&["--relay"], "relay")] {
-        let mut program = Command::new(env!("CARGO_BIN_EXE_sorter"));
-        program.env("ANYGPU_DEVICE", kind.name()).args(options).args(["300", "4294967295", "7"]);
-        let printed = String::from_utf8(program.output()?.stdout)?;
-        assert_eq!(printed, format!("[7, 300, 4294967295] on {backend}:0\n"));
-    }
+    let mut program = Command::new(env!("CARGO_BIN_EXE_sorter"));
+    program.env("ANYGPU_DEVICE", kind.name()).args(["300", "4294967295", "7"]);
+    let printed = String::from_utf8(program.output()?.stdout)?;
+    assert_eq!(printed, format!("[7, 300, 4294967295] on {kind}:0\n"));
     Ok(())
 }

@@ -22,3 +22,11 @@ pub(crate) fn with<T>(region: Region<'_>, body: impl FnOnce(&mut [u8]) -> T) -> 
     let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
     Ok(body(&mut all[region.offset as usize..][..region.len as usize]))
 }
+
+pub(crate) fn read(source: Region<'_>) -> Result<Vec<u8>> {
+    with(source, |bytes| bytes.to_vec())
+}
+
+pub(crate) fn write(target: Region<'_>, source: &[u8]) -> Result<()> {
+    with(target, |bytes| bytes.copy_from_slice(source))
+}
