@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a helper fails its test by panicking")]
 
 mod clustering;
+mod particles;
 mod program;
 mod small;
 mod tables;
@@ -26,6 +27,17 @@ fn main() -> ExitCode {
         trial("cudarc::shares_memory_on_a_simulated_card", cudarc_on_a_simulated_card),
         trial("kmeans::needs_no_arguments", clustering::needs_no_arguments),
         trial("kmeans::names_bad_options", clustering::names_bad_options),
+        trial("particles::crystals_collide", particles::crystals_collide),
+        trial("particles::is_deterministic", particles::is_deterministic),
+        trial("particles::says_what_is_wrong", particles::says_what_is_wrong),
+        trial("particles::check", || particles::agrees_with_the_cpu("check")),
+        on_wgpu("particles::wgpu", particles::agrees_with_the_cpu),
+        #[cfg(target_os = "linux")]
+        trial("particles::simulated_cuda", || {
+            particles::on_a_simulated_card("cuda", anygpu_sim::Driver::cuda(1));
+        }),
+        #[cfg(target_os = "linux")]
+        Trial::ignorable_test("particles::simulated_hip", particles_on_simulated_hip),
     ];
     trials.extend(tables::trials());
 
@@ -65,6 +77,18 @@ fn cudarc_on_a_simulated_card() {
     assert_eq!(program::stdout(&output), "[12.0, 14.0, 1.0]\n");
     let report = installation.report().unwrap();
     assert!(report.is_clean(), "{report}");
+}
+
+#[cfg(target_os = "linux")]
+fn particles_on_simulated_hip() -> Result<Completion, libtest_mimic::Failed> {
+    match anygpu_sim::missing_hip_compiler() {
+        Some(reason) if is_required("cxx") => Err(reason.into()),
+        Some(reason) => Ok(Completion::ignored_with(reason)),
+        None => {
+            particles::on_a_simulated_card("hip", anygpu_sim::Driver::hip(1));
+            Ok(Completion::Completed)
+        }
+    }
 }
 
 fn trial(name: impl Into<String>, test: impl FnOnce() + Send + 'static) -> Trial {
