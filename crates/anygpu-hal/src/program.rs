@@ -23,7 +23,7 @@ impl Program {
         &self.0
     }
 
-    /// The checked kernel, as naga's writers of SPIR-V, MSL and HLSL take it.
+    /// The checked kernel, for naga's writers of SPIR-V, MSL and HLSL or a compiler of your own.
     ///
     /// - It is valid, and has one entry point, with nothing that this does not reach.
     /// - Overrides and constant expressions have been replaced by their values.

@@ -19,6 +19,7 @@ mod fork;
 mod guards;
 mod independence;
 mod interop;
+mod interpreter;
 mod kernel_cache;
 mod kernels;
 mod launch;
