@@ -8,6 +8,7 @@ fn wrong(on: &Device, grid: Grid, x: &Buffer<f32>, y: &mut Buffer<[f32; 4]>, z: 
     let _ = kernels::scale(on, grid, z, &mut *y, params);
     let _ = kernels::scale(on, grid, x, &*y, params);
     let _ = kernels::scale(on, grid, x, &mut *y, 2.0_f32);
+    let _ = kernels::scale(on, grid, anygpu::Packed(z), &mut *y, params);
 }
 
 fn main() {}
