@@ -8,6 +8,7 @@ mod doctor;
 mod kernel;
 mod npy;
 mod output;
+mod profile;
 mod report;
 mod run;
 mod selftest;
@@ -27,6 +28,8 @@ enum Command {
     Doctor(doctor::Options),
     /// Run a kernel on files
     Run(Box<run::Options>),
+    /// Run a program that is built on anygpu, and say where its devices spent their time
+    Profile(profile::Options),
     /// Write a kernel's PTX, HIP source or AMD code object; needs no GPU
     Compile(compile::Options),
     /// Run the conformance cases on this host's devices
@@ -42,7 +45,15 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    run(Command::parse()).unwrap_or_else(|error| {
+        output::note(format_args!("error: {}", output::describe(&error)));
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    let outcome = match command {
+        Command::Profile(options) => return profile::main(&options),
         Command::Devices(options) => devices::main(&options),
         Command::Doctor(options) => doctor::main(&options),
         Command::Run(options) => run::main(&options),
@@ -53,11 +64,5 @@ fn main() -> ExitCode {
         Command::ReportWorker(options) => report::worker::main(&options),
         Command::Completions(options) => completions::main(&options, Command::command()),
     };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            output::note(format_args!("error: {}", output::describe(&error)));
-            ExitCode::FAILURE
-        }
-    }
+    outcome.map(|()| ExitCode::SUCCESS)
 }

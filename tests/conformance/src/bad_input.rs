@@ -53,11 +53,13 @@ pub(crate) fn refuses<T>(
 /// `refuses`, with the error given as a pattern.
 macro_rules! refused {
     ($device:expr, $attempt:expr, $error:pat $(if $guard:expr)?) => {
-        during(stringify!($attempt), || {
-            refuses($device, || $attempt, |error| matches!(error, $error $(if $guard)?))
+        $crate::check::during(stringify!($attempt), || {
+            $crate::bad_input::refuses($device, || $attempt, |error| matches!(error, $error $(if $guard)?))
         })
     };
 }
+
+pub(crate) use refused;
 
 const ONE: Grid = Grid::groups(1);
 

@@ -26,8 +26,10 @@ macro_rules! cases {
 
 mod bad_input;
 mod between;
+mod buffers;
 mod check;
 mod features;
+mod graphs;
 mod language;
 mod launch;
 mod memory;
@@ -35,6 +37,7 @@ mod out_of_bounds;
 mod source;
 mod spellings;
 mod streams;
+mod timing;
 mod transfers;
 #[doc(hidden)]
 pub mod workloads;
@@ -48,10 +51,10 @@ use out_of_bounds::device_for;
 
 /// The cases that take one device.
 pub fn cases() -> impl Iterator<Item = &'static Case> {
-    let groups = [memory::CASES, streams::CASES, transfers::CASES]
+    let groups = [memory::CASES, buffers::CASES, streams::CASES, transfers::CASES]
         .into_iter()
         .chain(launch::GROUPS)
-        .chain([bad_input::CASES]);
+        .chain([graphs::CASES, timing::CASES, bad_input::CASES]);
     groups
         .chain(language::GROUPS)
         .chain([source::CASES, spellings::CASES, features::CASES, workloads::CASES])

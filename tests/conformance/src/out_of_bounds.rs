@@ -9,7 +9,9 @@ use crate::check::Checked;
 const CASE_PREFIXES: &[&str] = &[
     "bad_input::",
     "between::",
+    "buffers::",
     "features::",
+    "graphs::",
     "language::composites::explicit_alignment_and_size",
     "language::composites::indices_are_clamped",
     "language::composites::matrices_in_buffers",

@@ -186,3 +186,40 @@ fn dropped_transfers_and_staged_copies_keep_their_memory() {
         });
     });
 }
+
+#[test]
+fn replays_and_reads_that_share_no_borrow_are_each_whole() {
+    explore(|lazy| {
+        let (device, kernel) = (lazy.open(0), kernels::update());
+        let mut buffer = device.zeros::<u32>(1).unwrap();
+        let twice =
+            |it: &anygpu::Stream| (0..2).try_for_each(|_| it.launch(&kernel, ONE, (&mut buffer,)));
+        let graph = device.capture(twice).unwrap();
+        on_threads(3, move |index| {
+            let (stream, mut seen) = (device.create_stream().unwrap(), [0]);
+            if index > 0 {
+                stream.replay(&graph).unwrap();
+            }
+            stream.read(&buffer, &mut seen).unwrap();
+            assert!([0, 0x0202_0202, 0x0404_0404][index.min(1)..].contains(&seen[0]), "{seen:x?}");
+        });
+    });
+}
+
+/// These devices cannot wait for each other, so their queues hold work back.
+#[test]
+fn held_work_is_released_in_order_whoever_waits_for_it() {
+    explore(|lazy| {
+        let devices = [lazy.open(0), lazy.open(1)];
+        on_threads(2, move |index| {
+            let (here, there) = (&devices[index], &devices[1 - index]);
+            let mut data = here.zeros::<u8>(4).unwrap();
+            data.fill(index as u8 + 1).unwrap();
+            there.default_stream().wait(&here.default_stream().record().unwrap()).unwrap();
+            let mut copy = there.zeros::<u8>(4).unwrap();
+            copy.fill(9).and_then(|()| copy.slice_mut(1..)?.fill(index as u8)).unwrap();
+            let seen = there.create_stream().unwrap().download_async(&copy, vec![0; 4]).unwrap();
+            assert_eq!(block_on(seen).unwrap(), [9, index as u8, index as u8, index as u8]);
+        });
+    });
+}

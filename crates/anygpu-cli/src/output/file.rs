@@ -15,6 +15,16 @@ pub(crate) fn write(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>
     PendingFile::new(path, write)?.commit()
 }
 
+/// Fails now if a later [`write()`] to `path` is sure to. It changes nothing.
+pub(crate) fn check_writable(path: &Path) -> Result<()> {
+    let attempt = |target: PathBuf| write_replacement(&target, |_| Ok(())).map(drop);
+    match regular_file(path) {
+        Some(target) => attempt(target).with_context(|| failure(path)),
+        None if path.is_dir() => anyhow::bail!("{}: it is a folder", failure(path)),
+        None => Ok(()),
+    }
+}
+
 /// New contents that are complete and on the disk, but have not yet replaced the old file.
 #[must_use = "dropping it discards the new contents"]
 pub(crate) struct PendingFile {

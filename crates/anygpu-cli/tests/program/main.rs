@@ -9,6 +9,7 @@ mod files;
 mod folder;
 mod listing;
 mod npy;
+mod profile;
 mod report;
 mod run;
 mod selftest;

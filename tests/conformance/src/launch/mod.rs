@@ -2,8 +2,11 @@
 
 mod arguments;
 mod grids;
+mod indirect;
+mod variants;
 mod views;
 
 use crate::Case;
 
-pub(crate) const GROUPS: [&[Case]; 3] = [arguments::CASES, views::CASES, grids::CASES];
+pub(crate) const GROUPS: [&[Case]; 5] =
+    [arguments::CASES, views::CASES, variants::CASES, grids::CASES, indirect::CASES];

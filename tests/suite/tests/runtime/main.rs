@@ -16,7 +16,9 @@ mod dlpack;
 mod failure;
 #[cfg(unix)]
 mod fork;
+mod graphs;
 mod guards;
+mod held;
 mod independence;
 mod interop;
 mod interpreter;
@@ -29,6 +31,7 @@ mod lifetime;
 mod manual;
 mod mock;
 mod panics;
+mod profile;
 mod selection;
 mod spans;
 mod streams;

@@ -2,6 +2,7 @@
 //!
 //! `ANYGPU_MODEL_OPERATIONS` sets how long each test runs, and `ANYGPU_MODEL_SEED` its first seed.
 
+mod mix;
 mod program;
 mod worker;
 

@@ -26,7 +26,7 @@ pub(super) struct World<'a> {
 }
 
 impl<'a> World<'a> {
-    /// Most programs keep to one backend, since a copy between two waits, which hides races.
+    /// Most programs keep to one backend, since a copy between two holds work back, which hides races.
     pub(super) fn new(seed: u64, all: &[Device], kernel: &'a Kernel) -> Self {
         let mut random = Rng::with_seed(!seed);
         let (first, breadth) = (random.choice(all).unwrap(), random.u32(..5));
@@ -98,7 +98,7 @@ impl<'a> Program<'a> {
             self.deal();
             (0..3).for_each(|_| self.tidy());
         }
-        mem::take(&mut self.buffers).iter().for_each(|it| self.check(it));
+        mem::take(&mut self.buffers).into_iter().for_each(|it| self.check(it));
         for device in &self.world.devices {
             device.synchronize().unwrap();
             assert_eq!(device.memory_stats().in_use, 0);
@@ -113,7 +113,11 @@ impl<'a> Program<'a> {
         self.world.note(format_args!("#{name} gets {} bytes on {stream:?} {number}", model.len()));
         let buffer = if random.bool() {
             random.fill(&mut model);
-            stream.upload(&model)
+            if random.bool() {
+                stream.upload(&model)
+            } else {
+                Buffer::from_vec(device, model.clone())
+            }
         } else {
             stream.zeros(model.len())
         };
@@ -160,18 +164,33 @@ impl<'a> Program<'a> {
                 self.world.note(format_args!("replace stream {number}"));
                 self.world.streams.lock().unwrap()[number] = device.create_stream().unwrap();
             }
+            3 | 4 => {
+                let (len, value) = (self.random.choice(LENGTHS).unwrap(), self.random.u8(..));
+                let Mirrored { name, buffer, model } = &mut self.buffers[0];
+                self.world.note(format_args!("resize #{name} to {len}"));
+                buffer.resize(len, value).unwrap();
+                model.resize(len, value);
+            }
+            5 => {
+                let Mirrored { name, buffer, model } = &mut self.buffers[0];
+                let at = self.random.usize(..=model.len());
+                self.world.note(format_args!("split #{} off #{name} at {at}", self.made));
+                let (buffer, model) = (buffer.split_off(at).unwrap(), model.split_off(at));
+                self.buffers.push(Mirrored { name: self.made, buffer, model });
+                self.made += 1;
+            }
             choice => {
                 let dropped = self.buffers.swap_remove(self.random.usize(..self.buffers.len()));
-                if choice < 8 {
-                    self.check(&dropped);
-                }
                 self.world.note(format_args!("drop #{}", dropped.name));
+                if choice < 11 {
+                    self.check(dropped);
+                }
             }
         }
     }
 
-    fn check(&self, Mirrored { name, buffer, model }: &Mirrored) {
+    fn check(&self, Mirrored { name, buffer, model }: Mirrored) {
         self.world.note(format_args!("read #{name}"));
-        assert!(buffer.to_vec().unwrap() == *model, "#{name} differs from its model");
+        assert!(buffer.into_vec().unwrap() == model, "#{name} differs from its model");
     }
 }

@@ -3,15 +3,14 @@
 use std::ops::Range;
 use std::{fmt, mem};
 
-use anygpu::{Device, DeviceKind, Grid, Guard, HostMemory, Result};
-use anygpu::{Stream, Strided, Untyped, View, ViewMut};
+use anygpu::{Buffer, Device, DeviceKind, Guard, HostMemory, Result};
+use anygpu::{Stream, Strided, View, ViewMut};
 use fastrand::Rng;
 
+use super::mix::Mix;
 use super::program::World;
 
 const STEPS: usize = 24;
-/// The simulated devices interpret kernels, so launches stay small.
-const MAX_WORDS: usize = 64;
 
 /// A view, and what it should hold.
 #[derive(Clone, Copy)]
@@ -49,7 +48,7 @@ impl<V, M: AsRef<[u8]>> fmt::Display for Part<V, M> {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Step {
     Fill,
     Write,
@@ -60,12 +59,17 @@ enum Step {
     CopyRows,
     CopyThroughTemporary,
     Launch,
+    LaunchIndirect,
+    Replay,
+    CopyWithin,
+    Map,
+    MapMut,
     Signal,
     Guard,
 }
 
 /// Steps that wait are rare, so that much work is queued at once.
-const WEIGHTS: [(Step, usize); 11] = [
+const WEIGHTS: [(Step, usize); 16] = [
     (Step::Fill, 4),
     (Step::Write, 1),
     (Step::Upload, 3),
@@ -75,6 +79,11 @@ const WEIGHTS: [(Step, usize); 11] = [
     (Step::CopyRows, 3),
     (Step::CopyThroughTemporary, 4),
     (Step::Launch, 6),
+    (Step::LaunchIndirect, 3),
+    (Step::Replay, 4),
+    (Step::CopyWithin, 1),
+    (Step::Map, 1),
+    (Step::MapMut, 1),
     (Step::Signal, 2),
     (Step::Guard, 1),
 ];
@@ -155,7 +164,35 @@ impl<'a> Worker<'a> {
             }
             Step::CopyRows => self.copy_rows(&stream, target, source),
             Step::CopyThroughTemporary => self.copy_through_temporary(&stream, target, source),
-            Step::Launch => self.launch(&stream, target, source),
+            Step::Launch | Step::LaunchIndirect => {
+                let moved = on_device(source.view, stream.device())?;
+                let source =
+                    Part { view: moved.as_ref().map_or(source.view, Buffer::view), ..source };
+                let (mix, counts) =
+                    Mix::random(&mut self.random, len, step == Step::LaunchIndirect);
+                // The counts come from another stream, and are dropped while the launch is queued.
+                let (_, other) = self.world.stream(&mut self.random, stream.device());
+                let counts = counts.map(|it| other.upload(&it)).transpose()?;
+                mix.apply(target.model, source.model);
+                mix.launch((&stream, self.world.kernel), counts.as_ref(), target.view, source.view)
+            }
+            Step::Replay => self.replay(&stream, target, source),
+            Step::CopyWithin => {
+                let count = self.random.usize(..=len);
+                let (from, to) = (self.range(count, len), self.range(count, len));
+                target.model.copy_within(from.clone(), to.start);
+                { target.view }.copy_within(from, to.start)
+            }
+            Step::Map => {
+                source.view.map().map(|it| assert!(*it == *source.model, "{source} is wrong"))
+            }
+            Step::MapMut => {
+                let mut lent = target.view.into_mapped()?;
+                assert!(*lent == *target.model, "a lent slice differs from its model");
+                self.random.fill(target.model);
+                lent.copy_from_slice(target.model);
+                Ok(())
+            }
             Step::Signal => self.signal(&stream),
             Step::Guard if self.guards.len() > self.random.usize(..3) => {
                 drop(self.guards.remove(self.random.usize(..self.guards.len())));
@@ -244,26 +281,42 @@ impl<'a> Worker<'a> {
         stream.copy(target.view, &temporary)
     }
 
-    fn launch(
+    /// Captures a few commands, and replays them on any streams, with other work in between.
+    fn replay(
         &mut self,
         stream: &Stream,
         mut target: Exclusive<'_>,
         source: Shared<'_>,
     ) -> Result<()> {
-        let (words, salt) = ((source.model.len() / 4).min(MAX_WORDS), self.random.u32(..));
-        let (target, source) = (target.cut(0..4 * words), source.cut(0..4 * words));
-        for (word, input) in
-            target.model.as_chunks_mut().0.iter_mut().zip(source.model.as_chunks().0)
-        {
-            let scaled = u32::from_le_bytes(*word).wrapping_mul(31);
-            *word =
-                scaled.wrapping_add(u32::from_le_bytes(*input)).wrapping_add(salt).to_le_bytes();
+        let (device, len, is_indirect) = (stream.device(), source.model.len(), self.random.bool());
+        let moved = on_device(source.view, device)?;
+        let input = moved.as_ref().map_or(source.view, Buffer::view);
+        let (mix, counts) = Mix::random(&mut self.random, len, is_indirect);
+        let (copied, value) = (self.random.usize(..=len / 2), self.random.u8(..));
+        let graph = device.capture(|stream| {
+            let counts = counts.map(|it| stream.upload(&it)).transpose()?;
+            mix.launch(
+                (stream, self.world.kernel),
+                counts.as_ref(),
+                target.view.view_mut(),
+                input,
+            )?;
+            stream.copy(target.view.slice_mut(len - copied..)?, input.slice(..copied)?)?;
+            stream.fill(target.view.slice_mut(..len.min(1))?, value)
+        })?;
+        drop(moved);
+        for _ in 0..self.random.usize(..4) {
+            let [one, other] = [(); 2].map(|()| self.world.stream(&mut self.random, device).1);
+            one.replay(&graph)?;
+            mix.apply(target.model, source.model);
+            target.model[len - copied..].copy_from_slice(&source.model[..copied]);
+            target.model[..len.min(1)].fill(value);
+            let (count, value) = (self.random.usize(..=len.min(9)), self.random.u8(..));
+            let range = self.range(count, len);
+            other.fill(target.view.slice_mut(range.clone())?, value)?;
+            target.model[range].fill(value);
         }
-        let is_local = source.view.device() == stream.device();
-        let moved = (!is_local).then(|| source.view.to_device(stream.device())).transpose()?;
-        let input = moved.as_ref().map_or(source.view, |it| it.view());
-        let arguments = (Untyped(target.view), Untyped(input), salt);
-        stream.launch(self.world.kernel, Grid::threads(words), arguments)
+        Ok(())
     }
 
     /// Records an event, and uses the one before it, which any thread may have recorded.
@@ -279,4 +332,9 @@ impl<'a> Worker<'a> {
             _ => stream.wait(&earlier),
         }
     }
+}
+
+/// A copy of `view` on `device`, unless it is there already.
+fn on_device(view: View<'_, u8>, device: &Device) -> Result<Option<Buffer<u8>>> {
+    (view.device() != device).then(|| view.to_device(device)).transpose()
 }
