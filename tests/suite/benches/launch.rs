@@ -1,4 +1,5 @@
-//! The host's instructions in a warm launch with three buffers, beside cudarc's safe launch.
+//! The host's instructions in a warm launch with three buffers, beside cudarc's safe launch, and
+//! in the other ways to queue one.
 //!
 //! Each subject runs under valgrind's callgrind, on a simulated driver. Counting stops inside the
 //! driver, so it stands for one that does no work. The simulators need Linux.
@@ -16,31 +17,48 @@ type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 type Subject = fn() -> Outcome;
 
 /// Enough to take in a fair share of the fences that anygpu records now and then.
-const LAUNCHES: u32 = 2048;
+const LAUNCHES: u32 = 2000;
+const LAUNCHES_IN_GRAPH: u32 = 100;
 const SUBJECT_VARIABLE: &str = "ANYGPU_BENCH_SUBJECT";
 
-const SUBJECTS: [(&str, Subject); 6] = [
-    ("anygpu, CUDA", || anygpu(DeviceKind::CUDA, false)),
-    ("anygpu, CUDA, under a guard", || anygpu(DeviceKind::CUDA, true)),
-    ("anygpu, HIP", || anygpu(DeviceKind::HIP, false)),
-    ("anygpu, HIP, under a guard", || anygpu(DeviceKind::HIP, true)),
+const SUBJECTS: [(&str, Subject); 11] = [
+    ("anygpu, CUDA", || anygpu(DeviceKind::CUDA, Way::Plain)),
+    ("anygpu, CUDA, under a guard", || anygpu(DeviceKind::CUDA, Way::Guarded)),
+    ("anygpu, CUDA, after a profiler", || anygpu(DeviceKind::CUDA, Way::AfterProfiler)),
+    ("anygpu, CUDA, indirect", || anygpu(DeviceKind::CUDA, Way::Indirect)),
+    ("anygpu, CUDA, in a graph of 100", || anygpu(DeviceKind::CUDA, Way::Replayed)),
+    ("anygpu, HIP", || anygpu(DeviceKind::HIP, Way::Plain)),
+    ("anygpu, HIP, under a guard", || anygpu(DeviceKind::HIP, Way::Guarded)),
+    ("anygpu, HIP, indirect", || anygpu(DeviceKind::HIP, Way::Indirect)),
+    ("anygpu, HIP, in a graph of 100", || anygpu(DeviceKind::HIP, Way::Replayed)),
     ("cudarc, default stream", || cudarc(false)),
     ("cudarc, new stream", || cudarc(true)),
 ];
 
+#[derive(PartialEq)]
+enum Way {
+    Plain,
+    Guarded,
+    AfterProfiler,
+    Indirect,
+    Replayed,
+}
+
 /// Every function of the drivers that a subject calls while it is measured.
-const DRIVER_FUNCTIONS: [&str; 15] = [
+const DRIVER_FUNCTIONS: [&str; 17] = [
     "cuCtxGetCurrent",
     "cuCtxSetCurrent",
     "cuEventCreate",
     "cuEventQuery",
     "cuEventRecord",
     "cuEventSynchronize",
+    "cuGraphLaunch",
     "cuLaunchKernel",
     "cuStreamWaitEvent",
     "cuThreadExchangeStreamCaptureMode",
     "hipEvent*",
     "hipGetDevice",
+    "hipGraphLaunch",
     "hipModuleLaunchKernel",
     "hipSetDevice",
     "hipStream*",
@@ -102,27 +120,45 @@ fn instructions(subject: &str) -> Outcome<u64> {
 }
 
 #[inline(never)]
-fn measured(launch: &mut dyn FnMut() -> Outcome) -> Outcome {
-    (0..LAUNCHES).try_for_each(|_| launch())
+fn measured(calls: u32, call: &mut dyn FnMut() -> Outcome) -> Outcome {
+    (0..calls).try_for_each(|_| call())
 }
 
-fn warm_and_measure(mut launch: impl FnMut() -> Outcome) -> Outcome {
-    launch()?;
-    measured(&mut launch)
+/// Each `call` makes so many `launches`. It returns what they should add up to.
+fn warm_and_measure(launches: u32, mut call: impl FnMut() -> Outcome) -> Outcome<u32> {
+    call()?;
+    measured(LAUNCHES / launches, &mut call)?;
+    Ok(3 * (LAUNCHES + launches))
 }
 
-fn check(total: &[u32]) -> Outcome {
-    if total == [3 * (LAUNCHES + 1)] { Ok(()) } else { Err("the total is wrong".into()) }
+fn check(total: &[u32], expected: u32) -> Outcome {
+    if total == [expected] { Ok(()) } else { Err("the total is wrong".into()) }
 }
 
 /// The second card is not a HIP thread's own, so without a guard both vendors must switch to it.
-fn anygpu(kind: DeviceKind, is_guarded: bool) -> Outcome {
+fn anygpu(kind: DeviceKind, way: Way) -> Outcome {
     let (device, kernel) = (Device::open(kind.device(1))?, Kernel::wgsl(WGSL)?);
-    let _guard = is_guarded.then(|| device.enter()).transpose()?;
+    let _guard = (way == Way::Guarded).then(|| device.enter()).transpose()?;
+    if way == Way::AfterProfiler {
+        device.profile()?.finish()?;
+    }
     let (mut total, a, b) =
         (device.upload(&[0u32])?, device.upload(&[1u32])?, device.upload(&[2u32])?);
-    warm_and_measure(|| Ok(device.launch(&kernel, Grid::groups(1), (&mut total, &a, &b))?))?;
-    check(&total.to_vec()?)
+    let mut launch = || device.launch(&kernel, Grid::groups(1), (&mut total, &a, &b));
+    let expected = match way {
+        Way::Indirect => {
+            let groups = device.upload(&[1; 3])?;
+            warm_and_measure(1, || {
+                Ok(device.launch_indirect(&kernel, &groups, (&mut total, &a, &b))?)
+            })
+        }
+        Way::Replayed => {
+            let graph = device.capture(|_| (0..LAUNCHES_IN_GRAPH).try_for_each(|_| launch()))?;
+            warm_and_measure(LAUNCHES_IN_GRAPH, || Ok(device.replay(&graph)?))
+        }
+        _ => warm_and_measure(1, || Ok(launch()?)),
+    }?;
+    check(&total.to_vec()?, expected)
 }
 
 /// With a stream of its own, cudarc orders buffers across streams, as anygpu always does.
@@ -133,7 +169,7 @@ fn cudarc(has_own_stream: bool) -> Outcome {
     let upload = |value: u32| stream.clone_htod(&[value]);
     let (mut total, a, b) = (upload(0)?, upload(1)?, upload(2)?);
     let shape = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
-    warm_and_measure(|| {
+    let expected = warm_and_measure(1, || {
         let mut launch = stream.launch_builder(&kernel);
         // SAFETY: those are the kernel's parameters, and it touches the first element of each.
         unsafe { launch.arg(&mut total).arg(&a).arg(&b).launch(shape) }?;
@@ -141,5 +177,5 @@ fn cudarc(has_own_stream: bool) -> Outcome {
     })?;
     let total = stream.clone_dtoh(&total)?;
     stream.synchronize()?;
-    check(&total)
+    check(&total, expected)
 }

@@ -1,6 +1,5 @@
 //! Frees cached memory for a call that ran out, and retries the call.
 
-use std::ptr;
 use std::sync::Arc;
 
 use super::allocator::Block;
@@ -49,7 +48,7 @@ impl Device {
         let (neighbours, own) = (self.neighbours(), &self.0.allocator);
         let mut all: Vec<_> = neighbours.iter().map(|it| &it.0.allocator).chain([own]).collect();
         // Lock in a fixed order, since another of these devices may be out of memory too.
-        all.sort_by_key(|&it| ptr::from_ref(it));
+        all.sort_by_key(|&it| Arc::as_ptr(it));
         let _guards: Vec<_> = all.iter().map(|it| it.driver_lock.write()).collect();
 
         own.evict_all();

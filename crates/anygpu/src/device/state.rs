@@ -17,7 +17,7 @@ pub(crate) struct DeviceState(ManuallyDrop<Parts>);
 
 pub(crate) struct Parts {
     pub(super) code: CodeTable,
-    pub(crate) allocator: Allocator,
+    pub(crate) allocator: Arc<Allocator>,
     pub(crate) staging: StagingPool,
     /// The devices from which a direct copy has been tested, and whether it worked.
     pub(crate) peers: Mutex<Vec<(Weak<Driver>, bool)>>,
@@ -29,7 +29,7 @@ impl DeviceState {
     pub(super) fn new(driver: Arc<Driver>) -> Result<Self> {
         Ok(Self(ManuallyDrop::new(Parts {
             code: CodeTable::default(),
-            allocator: Allocator::new(&driver),
+            allocator: Arc::new(Allocator::new(&driver)),
             staging: StagingPool::default(),
             peers: Mutex::default(),
             queues: QueuePool::new(&driver)?,

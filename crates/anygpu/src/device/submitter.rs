@@ -70,12 +70,20 @@ impl<'a> Submitter<'a> {
     ///
     /// As for [`push`](Self::push).
     unsafe fn hold(&self, step: &Step<'_>) -> Ticket {
-        let owned = step.to_owned();
+        let (owned, allocator) = (step.to_owned(), Arc::clone(&self.device.state().allocator));
         self.queue.defer(step.operation(), move |queue, _| {
             // If the call unwinds, the device may still read an upload's bytes, so they are leaked.
             let owned = ManuallyDrop::new(owned);
             // SAFETY: the step has its ticket, so what its maker promised lasts until it is done.
-            let outcome = unsafe { call(queue, &owned.borrow(&owned.arguments())) };
+            let attempt = || unsafe { call(queue, &owned.borrow(&owned.arguments())) };
+            let outcome = attempt().or_else(|error| {
+                if !error.is_out_of_memory() {
+                    return Err(error);
+                }
+                queue.finish_released()?;
+                allocator.evict_idle();
+                attempt()
+            });
             drop(ManuallyDrop::into_inner(owned));
             outcome
         })

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use anygpu::testing::{Fault, TestDevice};
-use anygpu::{Buffer, Device, Error, Grid, Operation};
+use anygpu::hal::ErrorKind;
+use anygpu::{Buffer, Device, Error, Grid};
 
 use crate::lazy::Lazy;
+use crate::mock::{Call, Mock};
 use crate::{assert_fails, kernels};
 
 /// Sevens, whose fill is queued and has not run.
@@ -70,25 +71,33 @@ fn devices_can_be_dropped_while_a_copy_is_held() {
     assert_eq!([slow.state().live_bytes, other.state().live_bytes], [0, 0]);
 }
 
-#[test]
-fn held_work_that_fails_never_reads_back_as_success() {
-    let (slow, gpu) = (Lazy::new(), TestDevice::new().unwrap());
-    let (there, mut copy) = (slow.open(0), None);
-    let source = pending_sevens(&there, 4);
-    gpu.inject(Fault::failure(Operation::Upload));
-    while_stalled(&slow, &there, || copy = Some(source.to_device(gpu.device()).unwrap()));
-    assert_fails!(copy.unwrap().to_vec(), Error::Lost { cause, .. } if cause.to_string().contains("injected"));
+/// Copies sevens to `through` and on to `last`, with all of it held back until the calls return.
+fn held_copies(through: &Device, last: &Device) -> Buffer<u8> {
+    let slow = Lazy::new();
+    let (source, mut copy) = (pending_sevens(&slow.open(0), 4), None);
+    while_stalled(&slow, source.device(), || {
+        copy = Some(source.to_device(through).unwrap().to_device(last).unwrap());
+    });
     assert_eq!(source.to_vec().unwrap(), [7; 4]);
+    copy.unwrap()
 }
 
 #[test]
-fn a_device_that_waited_for_failed_work_is_lost_with_it() {
-    let (slow, other, gpu) = (Lazy::new(), Lazy::new(), TestDevice::new().unwrap());
-    let (there, mut copy) = (slow.open(0), None);
-    let source = pending_sevens(&there, 4);
-    gpu.inject(Fault::loss(Operation::Upload));
-    while_stalled(&slow, &there, || {
-        copy = Some(source.to_device(gpu.device()).unwrap().to_device(&other.open(0)).unwrap());
-    });
-    assert_fails!(copy.unwrap().to_vec(), Error::Lost { cause, .. } if cause.to_string().contains("relied on test:"));
+fn held_work_that_fails_loses_its_device_and_those_that_needed_it() {
+    for kind in [ErrorKind::Other, ErrorKind::Lost] {
+        let (other, (mock, device)) = (Lazy::new(), Mock::opened());
+        mock.fail_next(Call::Upload, kind, "bus error");
+        assert_fails!(held_copies(&device, &other.open(0)).to_vec(), Error::Lost { cause, .. }
+            if cause.to_string().contains("relied on mock") && cause.to_string().contains("bus error"));
+        assert_fails!(device.health(), Error::Lost { .. });
+    }
+}
+
+#[test]
+fn held_work_that_is_out_of_memory_frees_the_cache_and_tries_again() {
+    let (mock, device) = Mock::opened();
+    drop(device.zeros::<u8>(1 << 20).unwrap());
+    mock.fail_next(Call::Upload, ErrorKind::OutOfMemory, "full");
+    assert_eq!(held_copies(&device, &device).to_vec().unwrap(), [7; 4]);
+    assert!(device.memory_stats().cached < 1 << 20);
 }

@@ -200,6 +200,14 @@ impl Allocator {
         }
     }
 
+    /// Frees the cached blocks that no work uses. Unlike all else that frees blocks, it never waits,
+    /// so it suits a thread that other work is waiting for.
+    pub(in crate::device) fn evict_idle(&self) {
+        let is_idle = |block: &Block| block.usage.ends().iter().all(|it| it.pending().is_none());
+        let evicted = self.state.lock().cache.shrink_to(0, is_idle);
+        drop(evicted);
+    }
+
     /// Empties the cache. The caller holds `driver_lock`.
     pub(in crate::device) fn evict_all(&self) {
         self.evict(|_| 0);

@@ -63,9 +63,11 @@ impl Queue {
         need: Need,
         wait: impl FnOnce(&Self, &Arc<Self>) -> Result<()> + Send + 'static,
     ) -> Result<()> {
+        // A test device's fault must reach the call that it was meant for, whatever the timing.
+        let is_scripted = [self, other].iter().any(|it| it.driver().script.get().is_some());
         match other.poll(ticket) {
             Ok(true) => Ok(()),
-            Ok(false) if self.is_exposed() => wait(self, other),
+            Ok(false) if is_scripted || self.is_exposed() => wait(self, other),
             Ok(false) => {
                 let other = Arc::clone(other);
                 self.defer(Operation::Wait, move |queue, _| wait(queue, &other));

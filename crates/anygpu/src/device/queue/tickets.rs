@@ -217,7 +217,7 @@ impl Queue {
     }
 
     /// Waits for the work that the backend has, but not for any that is held back.
-    fn finish_released(&self) -> Result<()> {
+    pub(crate) fn finish_released(&self) -> Result<()> {
         let ticket = self.released();
         // SAFETY: see the module's note.
         self.driver().call(Operation::Wait, |raw| unsafe { raw.finish(&self.handle) })?;
