@@ -1,6 +1,7 @@
 //! Holds the manual to the code.
 
 mod snippets;
+mod work;
 
 use std::fs;
 use std::path::{Path, PathBuf};
