@@ -54,7 +54,7 @@ impl fmt::Display for Scalar {
 }
 
 /// A type that can be stored in memory. Cloning is cheap.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
     /// A scalar or an atomic.
     Scalar(Scalar),
@@ -65,7 +65,7 @@ pub enum Type {
 }
 
 /// Evenly spaced elements of one type.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Sequence {
     /// What WGSL calls it.
     pub kind: SequenceKind,
@@ -87,7 +87,7 @@ pub enum SequenceKind {
 }
 
 /// A struct's members, in order.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Struct {
     /// Its name in the source.
     pub name: String,
@@ -99,7 +99,7 @@ pub struct Struct {
 }
 
 /// One member of a [`Struct`].
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Member {
     /// Its name in the source.
     pub name: String,

@@ -223,3 +223,21 @@ fn held_work_is_released_in_order_whoever_waits_for_it() {
         });
     });
 }
+
+/// The block's last user was the first reader's stream, so that one has nothing to wait for at first.
+#[test]
+fn readers_of_a_recycled_block_all_see_zeros() {
+    explore(|lazy| {
+        let device = lazy.open(0);
+        let streams = [(); 2].map(|()| device.create_stream().unwrap());
+        let copies = streams.each_ref().map(|it| Mutex::new(it.upload(&[9u8; 4]).unwrap()));
+        drop(streams[0].upload(&[7u8; 4]).unwrap());
+        let zeros = streams[0].zeros::<u8>(4).unwrap();
+        on_threads(2, move |index| {
+            let (mut copy, mut seen) = (copies[index].lock().unwrap(), [9; 4]);
+            streams[index].copy(&mut *copy, &zeros).unwrap();
+            streams[index].read(&*copy, &mut seen).unwrap();
+            assert_eq!(seen, [0; 4]);
+        });
+    });
+}

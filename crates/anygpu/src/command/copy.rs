@@ -36,31 +36,25 @@ impl Sink<'_> {
     }
 
     fn copy_within_device(self, target: Extent<'_>, source: Extent<'_>) -> Result<()> {
-        let copy = |to: Extent<'_>, from: Extent<'_>, through: Option<Extent<'_>>| {
-            let (read, write) = (Use::read(from), Use::overwrite(to));
-            // SAFETY: see the module's note. The sides of each step are apart, and not empty.
-            unsafe {
-                match through {
-                    None => {
-                        self.send(&Steps::new(Operation::Copy, &[read, write], &[step(to, from)]))
-                    }
-                    Some(temporary) => {
-                        let uses = [read, write, Use::overwrite(temporary)];
-                        let steps = [step(temporary, from), step(to, temporary)];
-                        self.send(&Steps::new(Operation::Copy, &uses, &steps))
-                    }
-                }
-            }
-        };
         if target.len() == 0 || target.is_same_as(source) {
-            Ok(())
-        } else if target.allocation_id() == source.allocation_id()
-            && overlap(&target.range(), &source.range())
-        {
-            copy(target, source, Some(self.allocate(target.len())?.borrow()))
-        } else {
-            copy(target, source, None)
+            return Ok(());
         }
+        let (read, write) = (Use::read(source), Use::overwrite(target));
+        let send = |uses: &[Use<'_>], steps: &[Step<'_>]| {
+            // SAFETY: see the module's note. The sides of each step are apart, and not empty.
+            self.send(&unsafe { Steps::new(Operation::Copy, uses, steps) })
+        };
+        if target.allocation_id() != source.allocation_id()
+            || !overlap(&target.range(), &source.range())
+        {
+            return send(&[read, write], &[step(target, source)]);
+        }
+        let temporary = self.allocate(target.len())?;
+        let between = temporary.borrow();
+        send(
+            &[read, write, Use::overwrite(between)],
+            &[step(between, source), step(target, between)],
+        )
     }
 }
 

@@ -18,7 +18,8 @@ use crate::{Device, Error, Operation, Result, hal};
 ///
 /// It keeps its buffers and its kernels' code alive, and a replay is ordered like any other use of
 /// those buffers. Plain data is fixed at the capture, so what changes between replays belongs in a
-/// buffer. Dropping a graph does not wait for its replays.
+/// buffer. Dropping a graph does not wait for its replays, unless it is the last to hold adopted
+/// memory.
 pub struct Graph {
     /// These are dropped before `uses`, since they share the allocations' handles.
     steps: Vec<OwnedStep>,

@@ -108,10 +108,4 @@ impl Sink<'_> {
         let ask = |raw: &dyn hal::Device| Ok(unsafe { raw.host_address(extent.region()) });
         if extent.len() == 0 { Ok(None) } else { self.device.driver().call(Operation::Map, ask) }
     }
-
-    /// Blocks until the host itself can make this access to `extent`.
-    pub(crate) fn wait_for_access(self, extent: Extent<'_>, access: Access) -> Result<()> {
-        extent.prepare(self.queue, access)?;
-        self.queue.wait_for(self.queue.submitted())
-    }
 }

@@ -50,14 +50,16 @@ impl Sink<'_> {
         let places = shape.place::<T>(target.len(), source.len())?;
         self.device.driver().check(Operation::Upload)?;
         let Some((to, from)) = places else { return Ok(()) };
-        let (target, mut bytes) = (Pitched::new(target, to), bytemuck::cast_slice(source));
-        let (len, mut gathered) = (from.packed().span() as usize, Vec::new());
-        if !from.is_packed() {
-            gathered = target.span.host_zeros(len)?;
-            copy_on_host((&mut gathered, from.packed()), (bytes, from));
+        let (target, bytes) = (Pitched::new(target, to), bytemuck::cast_slice(source));
+        let upload =
+            |bytes: &[u8]| target.write_packed(self, |receiver| self.upload(receiver, bytes));
+        let len = from.packed().span() as usize;
+        if from.is_packed() {
+            return upload(&bytes[..len]);
         }
-        bytes = if gathered.is_empty() { &bytes[..len] } else { &gathered };
-        target.write_packed(self, |receiver| self.upload(receiver, bytes))
+        let mut gathered = target.span.host_zeros(len)?;
+        copy_on_host((&mut gathered, from.packed()), (bytes, from));
+        upload(&gathered)
     }
 
     pub(crate) fn download_strided<T: Pod>(

@@ -48,7 +48,7 @@ impl Device {
     ///
     /// Only `cpu` devices can do this. Any other says that it is unsupported, and goes on working.
     pub fn abort(&self) -> Result<()> {
-        self.driver().abort()
+        self.0.queues.abort()
     }
 
     /// What its buffers hold, and what is kept for reuse.

@@ -81,7 +81,7 @@ impl<'a> Submitter<'a> {
                     return Err(error);
                 }
                 queue.finish_released()?;
-                allocator.evict_idle();
+                allocator.evict_released();
                 attempt()
             });
             drop(ManuallyDrop::into_inner(owned));

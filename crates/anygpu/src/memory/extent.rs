@@ -89,7 +89,7 @@ impl<'a> Extent<'a> {
     /// This extent, with zeros after it up to a whole number of words. That is `None` unless it ends
     /// its allocation, and the block has room. Whoever overwrites the zeros must restore them.
     pub(crate) fn padded(self, queue: &Arc<Queue>) -> Result<Option<Self>> {
-        let Allocation { block, bytes, padding, .. } = &**self.allocation;
+        let Allocation { block, bytes, .. } = &**self.allocation;
         let padded = Self { len: self.len.next_multiple_of(WORD), ..self };
         if self.range().end != *bytes
             || padded.range().end > block.capacity
@@ -97,17 +97,27 @@ impl<'a> Extent<'a> {
         {
             return Ok(None);
         }
+        padded.zero_padding(queue).map(|()| Some(padded))
+    }
+
+    fn zero_padding(self, queue: &Arc<Queue>) -> Result<()> {
+        let Allocation { bytes, padding, .. } = &**self.allocation;
         let zero =
             |gap: Range<u64>| self.with_range(bytes + gap.start..bytes + gap.end).zero(queue);
-        padding.flush(&(0..padded.len - self.len), zero).map(|()| Some(padded))
+        padding.flush(&(0..self.range().end - bytes), zero)
+    }
+
+    fn has_padding(self) -> bool {
+        self.range().end > self.allocation.bytes
     }
 
     /// Whether work on `queue` can use these bytes with no more ado. It takes no lock.
     #[inline]
     pub(crate) fn is_ready_on(self, queue: &Queue) -> bool {
         let Allocation { zeros, block, poison, sharing, .. } = &**self.allocation;
-        block.usage.is_all_on(queue)
-            && !zeros.are_pending()
+        // The zeros come first: another reader may be writing them, which adds a use on its queue.
+        !zeros.are_pending()
+            && block.usage.is_all_on(queue)
             && poison.was_never_poisoned()
             && !sharing.is_captured()
     }
@@ -115,11 +125,21 @@ impl<'a> Extent<'a> {
     /// Makes these bytes ready for an access on `queue`: writes any zeros that are still pending,
     /// and [orders](Self::order) the access.
     pub(crate) fn prepare(self, queue: &Arc<Queue>, access: Access) -> Result<()> {
+        self.write_zeros(queue).and_then(|()| self.order(queue, access))
+    }
+
+    /// Blocks until the host itself can make this access.
+    pub(crate) fn wait_for_access(self, access: Access) -> Result<()> {
+        self.write_zeros(self.device().queue())?;
+        self.allocation.block.usage.wait(&self.range(), access)
+    }
+
+    fn write_zeros(self, queue: &Arc<Queue>) -> Result<()> {
         let zeros = &self.allocation.zeros;
         if zeros.are_pending() {
             zeros.flush(&self.range(), |gap| self.with_range(gap).zero(queue))?;
         }
-        self.order(queue, access)
+        if self.has_padding() { self.zero_padding(queue) } else { Ok(()) }
     }
 
     /// Makes `queue` wait for the work on other queues that conflicts with an access.
@@ -173,6 +193,10 @@ impl<'a> Extent<'a> {
     pub(crate) fn poison(self, cause: &Arc<Error>) {
         if !self.device().driver().is_inherited() {
             self.allocation.poison.set(self.without_padding(), cause);
+            // No write of the user's can reach the padding, so it is zeroed again instead.
+            if self.has_padding() {
+                self.allocation.padding.reset();
+            }
         }
     }
 

@@ -53,6 +53,13 @@ impl LazyZeros {
         }
     }
 
+    /// Makes all the bytes need zeros again.
+    pub(super) fn reset(&self) {
+        let mut written = self.written.lock();
+        *written = RangeMap::default();
+        self.are_pending.store(self.len > 0, Ordering::Release);
+    }
+
     fn clip(&self, range: &Range<u64>) -> Range<u64> {
         range.start.min(self.len)..range.end.min(self.len)
     }

@@ -61,7 +61,7 @@ fn lend<'a, T: Pod>(view: View<'a, T>, access: Access) -> Result<(Hold<'a>, Opti
     extent.check_unpoisoned()?;
     let start = sink.host_address(extent)?.map(NonNull::cast::<T>).filter(|it| it.is_aligned());
     if start.is_some() {
-        sink.wait_for_access(extent, access)?;
+        extent.wait_for_access(access)?;
     }
     Ok((hold, start.map(|start| NonNull::slice_from_raw_parts(start, view.len()))))
 }

@@ -62,7 +62,7 @@ impl<T: Pod + Send> Buffer<T> {
         }
         self.memory.borrow().check_unpoisoned()?;
         // Parts that were split off may have left work behind, on the rest of the vector.
-        device.sink().wait_for_access(self.memory.borrow().whole(), Access::Write)?;
+        self.memory.borrow().whole().wait_for_access(Access::Write)?;
         let taken = self
             .memory
             .with_sole_owner(|it| Some(mem::take(&mut it.downcast_mut::<Elements<T>>()?.0)));

@@ -45,7 +45,7 @@ fn every_spelling_of_a_packed_tensor_is_taken() {
     assert_eq!(import_changed(|it| it.version.minor = 9).unwrap(), all);
     assert_eq!(import_changed(|it| it.dl_tensor.strides = ptr::null_mut()).unwrap(), all);
     assert_eq!(import_changed(|it| reshape(it, [1, 2], [77, 1])).unwrap().0, [0, 1]);
-    assert_eq!(import_changed(|it| reshape(it, [i64::MAX, 0], [5, 5])).unwrap().0, []);
+    assert_eq!(import_changed(|it| reshape(it, [i64::MAX, 0], [5, 5])).unwrap().0, [0u32; 0]);
     let scalar = import_changed(|Tensor { dl_tensor, .. }| {
         (dl_tensor.ndim, dl_tensor.shape, dl_tensor.byte_offset) = (0, ptr::null_mut(), 20);
     });
@@ -88,7 +88,7 @@ fn both_forms_carry_a_buffer_that_is_empty_or_not_yet_zeroed() {
     let device = TestDevice::new().unwrap().device().clone();
     drop(device.upload(&[9_i16; 4]));
     assert_eq!(round_trip::<i16, DLManagedTensor>(device.zeros(4).unwrap(), &[2, 1, 2]), [0; 4]);
-    assert_eq!(round_trip::<f64, Tensor>(device.zeros(0).unwrap(), &[3, 0]), []);
+    assert_eq!(round_trip::<f64, Tensor>(device.zeros(0).unwrap(), &[3, 0]), [0.0; 0]);
     assert_eq!(device.memory_stats().in_use, 0);
 }
 

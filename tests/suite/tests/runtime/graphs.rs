@@ -1,8 +1,8 @@
 //! Graphs and lent slices where the conformance cases cannot look: failures, memory and addresses.
 
 use anygpu::hal::ErrorKind;
-use anygpu::testing::TestDevice;
-use anygpu::{Buffer, Device, Error, Grid, Operation};
+use anygpu::testing::{Fault, TestDevice};
+use anygpu::{Buffer, Device, Error, Grid, Kernel, Operation, Untyped};
 
 use crate::lazy::Lazy;
 use crate::mock::{Call, Mock};
@@ -143,4 +143,34 @@ fn variants_copy_nothing_and_indirect_launches_read_nothing_back() {
         [Operation::Copy, Operation::Download, Operation::Allocate].map(|it| gpu.count(it)),
         [0, 0, 3]
     );
+}
+
+#[test]
+fn a_failed_launch_leaves_nothing_in_the_rest_of_a_last_word() {
+    let gpu = TestDevice::new().unwrap();
+    let (device, mut bytes) = (gpu.device(), gpu.device().upload(&[0u8; 5]).unwrap());
+    let kernel = Kernel::wgsl(
+        "@group(0) @binding(0) var<storage, read_write> words: array<u32>;
+         @compute @workgroup_size(1) fn main() { words[0] = words[1]; words[1] = 0xffffffff; }",
+    );
+    let launch = |bytes: &mut Buffer<u8>| device.launch(kernel.as_ref().unwrap(), ONE, (bytes,));
+    launch(&mut bytes).unwrap();
+    gpu.inject(Fault::failure(Operation::Fill));
+    assert_fails!(launch(&mut bytes), Error::Backend { .. });
+    bytes.fill(1).and_then(|()| launch(&mut bytes)).unwrap();
+    assert_eq!(bytes.to_vec().unwrap(), [1, 0, 0, 0, 0xFF]);
+}
+
+#[test]
+fn outputs_of_one_type_merge_though_an_input_of_another_is_copied() {
+    let kernel = Kernel::wgsl(
+        "@group(0) @binding(0) var<storage> bits: array<u32>;
+         @group(0) @binding(1) var<storage, read_write> a: array<f32>;
+         @group(0) @binding(2) var<storage, read_write> b: array<f32>;
+         @compute @workgroup_size(1) fn main() { a[0] = f32(bits[1]); b[1] = 2; }",
+    );
+    let mut data = cpu().upload(&[0u32, 7]).unwrap();
+    let all = Untyped(data.in_place());
+    cpu().launch(&kernel.unwrap(), ONE, (all, all, all)).unwrap();
+    assert_eq!(data.cast::<f32>().unwrap().to_vec().unwrap(), [7.0, 2.0]);
 }

@@ -101,3 +101,37 @@ fn held_work_that_is_out_of_memory_frees_the_cache_and_tries_again() {
     assert_eq!(held_copies(&device, &device).to_vec().unwrap(), [7; 4]);
     assert!(device.memory_stats().cached < 1 << 20);
 }
+
+#[test]
+fn memory_outlives_work_whose_wait_was_held_back_and_then_never_made() {
+    let (slow, lazy, (mock, failing)) = (Lazy::new(), Lazy::new(), Mock::opened());
+    let (device, source) = (lazy.open(0), pending_sevens(&slow.open(0), 4));
+    let (mut data, held) = (pending_sevens(&device, 4), device.create_stream().unwrap());
+    mock.fail_next(Call::Upload, ErrorKind::Lost, "bus error");
+    while_stalled(&slow, source.device(), || {
+        let _doomed = source.to_device(&failing).unwrap();
+        held.wait(&failing.default_stream().record().unwrap()).unwrap();
+        held.fill(&mut data, 0).unwrap();
+    });
+    assert_fails!(held.synchronize(), Error::Lost { .. });
+    drop(data);
+    device.set_memory_cap(Some(0));
+    lazy.assert_sound();
+}
+
+#[test]
+fn an_abort_does_not_wait_for_the_other_backend() {
+    let (slow, other) = (Lazy::new(), Lazy::new());
+    let sevens = pending_sevens(&slow.open(0), 4);
+    let (event, stream) =
+        (sevens.device().default_stream().record().unwrap(), other.open(0).default_stream());
+    while_stalled(&slow, sevens.device(), || {
+        stream.wait(&event).unwrap();
+        std::thread::scope(|scope| {
+            let waiter = scope.spawn(|| stream.synchronize());
+            stream.device().abort().unwrap();
+            assert_fails!(waiter.join().unwrap(), Error::Lost { .. });
+        });
+        drop(stream);
+    });
+}

@@ -140,3 +140,12 @@ fn not_in_a_copy_between_devices() {
         stream.synchronize().unwrap();
     });
 }
+
+#[test]
+fn not_to_lend_a_buffer_as_a_slice() {
+    let lazy = Lazy::new();
+    let device = lazy.open(0);
+    let mut data = device.create_stream().unwrap().upload(&[1u8]).unwrap();
+    drop_busy(&device.default_stream(), 1, 4096);
+    assert_overtakes(&lazy, || assert_eq!(*data.map_mut().unwrap(), [1]));
+}

@@ -40,9 +40,7 @@ enum Route<'a> {
 /// The parts of the command, as they are put together.
 #[derive(Default)]
 struct Parts<'a> {
-    /// The uses of the temporaries by `before`, and of the originals, which all come first.
-    staging_uses: Vec<Use<'a>>,
-    checked: Checked<'a>,
+    uses: Few<Use<'a>>,
     before: Vec<Step<'a>>,
     after: Vec<Step<'a>>,
 }
@@ -60,24 +58,19 @@ impl<'a> Request<'a, '_> {
         };
         let mut routes = self.routes(sink, checked)?;
         let variant = match call {
-            Some(_) => None,
-            None => self.variant(sink, self.passing(&routes))?,
+            Some(_) => self.stage_what_differs(sink, &mut routes).map(|()| None)?,
+            None => self.best_variant(sink, &mut routes)?,
         };
-        let is_adapted = variant.is_some();
-        if !is_adapted {
-            self.stage_what_differs(sink, &mut routes)?;
-        }
-        let variant = if is_adapted { variant } else { self.variant(sink, Vec::new())? };
         let counts = self.counts.map(|it| self.counts_route(sink, it)).transpose()?;
 
         let mut parts = Parts::default();
-        for (parameter, route) in self.kernel.parameters().iter().zip(&routes) {
-            parts.add(parameter.kind(), route);
-        }
-        let indirect = counts.as_ref().and_then(|route| parts.add_counts(route));
-        let Parts { staging_uses, checked: Checked { mut arguments, mut uses, .. }, before, after } =
-            parts;
-        uses.insert_many(0, staging_uses);
+        let pairs = self.kernel.parameters().iter().zip(&routes);
+        let mut arguments: Few<_> =
+            pairs.filter_map(|(it, route)| parts.add(it.kind(), route)).collect();
+        let indirect = match counts.as_ref().and_then(|it| parts.add(ParameterKind::Read, it)) {
+            Some(hal::Argument::Memory(region)) => Some(region),
+            _ => None,
+        };
         if let Some(call) = &call {
             arguments = call.arguments(&arguments);
         }
@@ -96,7 +89,13 @@ impl<'a> Request<'a, '_> {
         }
         let code = variant.as_ref().unwrap_or(&self.loaded.code);
         let whole = device::Launch { code, raw, read_back };
-        sink.send(&Launch { whole, split, uses: &uses, before: &before, after: &after })
+        sink.send(&Launch {
+            whole,
+            split,
+            uses: &parts.uses,
+            before: &parts.before,
+            after: &parts.after,
+        })
     }
 
     /// The best route for each argument, supposing that the device has every variant.
@@ -108,7 +107,9 @@ impl<'a> Request<'a, '_> {
             let given = &self.given[position];
             routes.push(match (given.payload.extent(), *argument) {
                 (Some(extent), _) => match self.writer_of(position) {
-                    Some(writer) if writer != position => Route::SameAs(writer),
+                    Some(writer) if writer != position => {
+                        self.alias_route(sink, position, writer, extent)?
+                    }
                     _ => self.memory_route(sink, position, extent)?,
                 },
                 (None, hal::Argument::Data(bytes)) => {
@@ -117,7 +118,7 @@ impl<'a> Request<'a, '_> {
                             data_left = left;
                             Route::Data(bytes)
                         }
-                        None => Route::StagedData(bytes, sink.zeros(parameter.size())?),
+                        None => Route::StagedData(bytes, sink.allocate(parameter.size())?),
                     }
                 }
                 (None, _) => continue,
@@ -147,6 +148,38 @@ impl<'a> Request<'a, '_> {
             Some(padded) => Ok(Route::Padded(padded, extent.len())),
             None => self.staged(sink, position, extent),
         }
+    }
+
+    /// The route of an argument whose bytes the parameter at `writer` has too.
+    fn alias_route(
+        &self,
+        sink: Sink<'_>,
+        position: usize,
+        writer: usize,
+        extent: Extent<'a>,
+    ) -> Result<Route<'a>> {
+        let [own, other] = [position, writer].map(|it| &self.kernel.parameters()[it]);
+        if own.kind() != ParameterKind::Uniform && own.ty() == other.ty() {
+            return Ok(Route::SameAs(writer));
+        }
+        self.staged_alias(sink, position, extent)
+    }
+
+    /// An input that cannot be one variable with its output gets a copy. For a second output, one
+    /// copy would overwrite the other.
+    fn staged_alias(
+        &self,
+        sink: Sink<'_>,
+        position: usize,
+        extent: Extent<'a>,
+    ) -> Result<Route<'a>> {
+        let parameter = &self.kernel.parameters()[position];
+        if parameter.kind() != ParameterKind::ReadWrite {
+            return self.staged(sink, position, extent);
+        }
+        let expected = "memory of its own, since it cannot be one variable with another output";
+        let problem = ArgumentProblem::Access { expected, given: "that output's" };
+        Err(check::argument_error(self.kernel, parameter.name(), problem))
     }
 
     fn staged(&self, sink: Sink<'_>, position: usize, extent: Extent<'a>) -> Result<Route<'a>> {
@@ -182,6 +215,15 @@ impl<'a> Request<'a, '_> {
         if all.clone().all(|it| it == Passing::AsDeclared) { Vec::new() } else { all.collect() }
     }
 
+    /// The variant that takes `routes`. If the device lacks it, this stages what would need it.
+    fn best_variant(&self, sink: Sink<'_>, routes: &mut [Route<'a>]) -> Result<Option<Code>> {
+        if let Some(code) = self.variant(sink, self.passing(routes))? {
+            return Ok(Some(code));
+        }
+        self.stage_what_differs(sink, routes)?;
+        self.variant(sink, Vec::new())
+    }
+
     /// The code for these differences, or `None` if there are none or the device lacks it.
     fn variant(&self, sink: Sink<'_>, passing: Vec<Passing>) -> Result<Option<Code>> {
         let variant = Variant { is_indirect: self.counts.is_some(), passing };
@@ -194,17 +236,13 @@ impl<'a> Request<'a, '_> {
     /// Stages each argument that would need a variant.
     fn stage_what_differs(&self, sink: Sink<'_>, routes: &mut [Route<'a>]) -> Result<()> {
         for (position, passing) in self.passing(routes).into_iter().enumerate() {
-            let parameter = &self.kernel.parameters()[position];
-            if matches!(passing, Passing::SameAs(_)) && parameter.kind() == ParameterKind::ReadWrite
-            {
-                let expected =
-                    "memory of its own, since it cannot be one variable with another output";
-                let problem = ArgumentProblem::Access { expected, given: "that output's" };
-                return Err(check::argument_error(self.kernel, parameter.name(), problem));
-            }
-            let extent = self.given[position].payload.extent();
-            if let Some(extent) = extent.filter(|_| passing != Passing::AsDeclared) {
-                routes[position] = self.staged(sink, position, extent)?;
+            let Some(extent) = self.given[position].payload.extent() else { continue };
+            match passing {
+                Passing::AsDeclared => {}
+                Passing::Aligned(_) => routes[position] = self.staged(sink, position, extent)?,
+                Passing::SameAs(_) => {
+                    routes[position] = self.staged_alias(sink, position, extent)?
+                }
             }
         }
         Ok(())
@@ -219,47 +257,40 @@ impl<'a> Request<'a, '_> {
 }
 
 impl<'a> Parts<'a> {
-    fn add(&mut self, kind: ParameterKind, route: &'a Route<'_>) {
+    /// Adds what `route` needs, and returns what the backend is given, if anything.
+    fn add(&mut self, kind: ParameterKind, route: &'a Route<'_>) -> Option<hal::Argument<'a>> {
         let is_written = kind == ParameterKind::ReadWrite;
-        match route {
-            Route::SameAs(_) => {}
-            Route::Data(bytes) => self.checked.arguments.push(hal::Argument::Data(bytes)),
-            Route::Memory(extent) => self.checked.push_memory(kind, *extent),
+        let (used, bound) = match *route {
+            Route::SameAs(_) => return None,
+            Route::Data(bytes) => return Some(hal::Argument::Data(bytes)),
+            Route::Memory(extent) => (extent, extent),
             Route::Padded(extent, len) => {
-                self.checked.push_memory(kind, *extent);
-                self.after.extend(zero_from(*extent, *len).filter(|_| is_written));
+                self.after.extend(zero_from(extent, len).filter(|_| is_written));
+                (extent, extent)
             }
-            Route::StagedData(bytes, copy) => {
-                let target = copy.borrow().part(0, bytes.len() as u64);
-                self.before.push(Step::Upload { target: target.region(), source: bytes });
-                self.staging_uses.push(Use::overwrite(target));
-                self.checked.push_memory(kind, copy.borrow());
+            Route::StagedData(bytes, ref copy) => {
+                let (copy, len) = (copy.borrow(), bytes.len() as u64);
+                self.before
+                    .push(Step::Upload { target: copy.part(0, len).region(), source: bytes });
+                self.before.extend(zero_from(copy, len));
+                self.uses.push(Use::overwrite(copy));
+                return Some(hal::Argument::Memory(copy.region()));
             }
-            Route::StagedMemory(original, copy) => {
-                let (whole, original) = (copy.borrow(), *original);
-                let (copy, home) = (whole.part(0, original.len()).region(), original.region());
-                if original.len() > 0 {
-                    self.before.push(Step::Copy { target: copy, source: home });
+            Route::StagedMemory(original, ref copy) => {
+                let (copy, len) = (copy.borrow(), original.len());
+                let (home, away) = (original.region(), copy.part(0, len).region());
+                if len > 0 {
+                    self.before.push(Step::Copy { target: away, source: home });
                     self.after
-                        .extend(is_written.then_some(Step::Copy { target: home, source: copy }));
+                        .extend(is_written.then_some(Step::Copy { target: home, source: away }));
                 }
-                self.before.extend(zero_from(whole, original.len()));
-                self.staging_uses.push(Use::overwrite(whole));
-                // The launch uses the original, and the kernel gets the copy.
-                self.checked.push_memory(kind, original);
-                self.checked.arguments.pop();
-                self.checked.arguments.push(hal::Argument::Memory(whole.region()));
+                self.before.extend(zero_from(copy, len));
+                self.uses.push(Use::overwrite(copy));
+                (original, copy)
             }
-        }
-    }
-
-    /// Adds an indirect launch's counts, which are read but are no argument.
-    fn add_counts(&mut self, route: &'a Route<'_>) -> Option<hal::Region<'a>> {
-        self.add(ParameterKind::Read, route);
-        match self.checked.arguments.pop()? {
-            hal::Argument::Memory(region) => Some(region),
-            _ => None,
-        }
+        };
+        self.uses.push(check::use_of(kind, used));
+        Some(hal::Argument::Memory(bound.region()))
     }
 }
 

@@ -54,19 +54,22 @@ impl<'a> Checked<'a> {
                     self.needs_adapting |= len > extent.len()
                         || extent.alignment(alignment) < alignment
                         || given.borrow == Borrow::InPlace;
-                    self.push_memory(parameter.kind(), extent.part(0, len));
+                    let extent = extent.part(0, len);
+                    self.arguments.push(hal::Argument::Memory(extent.region()));
+                    self.uses.push(use_of(parameter.kind(), extent));
                 }
             }
         }
         self.needs_adapting |= data_bytes > hal::MAX_DATA_BYTES;
         Ok(())
     }
+}
 
-    #[inline(always)]
-    pub(super) fn push_memory(&mut self, kind: ParameterKind, extent: Extent<'a>) {
-        let effect = if kind == ParameterKind::ReadWrite { Effect::Update } else { Effect::Read };
-        self.arguments.push(hal::Argument::Memory(extent.region()));
-        self.uses.push(Use { extent, effect });
+#[inline(always)]
+pub(super) fn use_of(kind: ParameterKind, extent: Extent<'_>) -> Use<'_> {
+    Use {
+        extent,
+        effect: if kind == ParameterKind::ReadWrite { Effect::Update } else { Effect::Read },
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::block::Block;
 use super::cache::{self, Cache};
-use crate::device::{Driver, Queue};
+use crate::device::{Driver, Position, Queue};
 use crate::sync::{Mutex, RwLock};
 use crate::unwind::on_unwind;
 use crate::{Error, MemoryStats, Operation, Result, hal};
@@ -200,11 +200,11 @@ impl Allocator {
         }
     }
 
-    /// Frees the cached blocks that no work uses. Unlike all else that frees blocks, it never waits,
-    /// so it suits a thread that other work is waiting for.
-    pub(in crate::device) fn evict_idle(&self) {
-        let is_idle = |block: &Block| block.usage.ends().iter().all(|it| it.pending().is_none());
-        let evicted = self.state.lock().cache.shrink_to(0, is_idle);
+    /// Frees the cached blocks that no held work uses, once their work is done. It suits a thread
+    /// that is releasing such work, and so takes no `driver_lock`, whose holder may be waiting for it.
+    pub(in crate::device) fn evict_released(&self) {
+        let is_released = |block: &Block| block.usage.ends().iter().all(Position::is_released);
+        let evicted = self.state.lock().cache.shrink_to(0, is_released);
         drop(evicted);
     }
 

@@ -69,12 +69,26 @@ impl Track {
     /// waited for it and overwrites all its bytes.
     fn is_replaced_by(&self, queue: &Queue, range: &Range<u64>, access: Access) -> bool {
         let Some(own) = self.until.pending() else { return true };
-        // Another device may go on working after `queue`'s is lost.
+        // If `queue`'s device is lost, another device may go on working, and a wait that was held
+        // back never happens.
         access == Access::Write
             && own.shares_device_with(queue)
+            && queue.has_awaited(&own, self.until.ticket)
             && covers(range, &self.latest)
             && self.earlier.hull().is_none_or(|hull| covers(range, &hull))
     }
+}
+
+/// Where each of `tracks` is done with what conflicts with an access, and what that access needs.
+fn conflicts<'a>(
+    tracks: impl Iterator<Item = &'a Track>,
+    range: &Range<u64>,
+    access: Access,
+) -> SmallVec<[(Position, Need); 2]> {
+    let need = |it: &Track| if it.access == Access::Write { Need::Results } else { Need::Order };
+    (tracks.filter(|it| it.access.max(access) == Access::Write))
+        .filter_map(|it| Some((it.until.at(it.last_in(range)?), need(it))))
+        .collect()
 }
 
 #[derive(Default)]
@@ -107,14 +121,18 @@ impl Usage {
         let mut tracks = self.tracks.lock();
         tracks.retain(|it| it.until.is_on(queue) || it.until.pending().is_some());
         self.find_sole_queue(&tracks);
-        let conflicts: SmallVec<[_; 2]> = (tracks.iter())
-            .filter(|it| !it.until.is_on(queue) && it.access.max(access) == Access::Write)
-            .filter_map(|it| Some((it.until.at(it.last_in(range)?), it.access)))
-            .collect();
+        let conflicts = conflicts(tracks.iter().filter(|it| !it.until.is_on(queue)), range, access);
         drop(tracks);
-        conflicts.iter().try_for_each(|(until, earlier)| {
-            let need = if *earlier == Access::Write { Need::Results } else { Need::Order };
-            until.pending().map_or(Ok(()), |other| queue.follow(&other, until.ticket, need))
+        conflicts.iter().try_for_each(|(until, need)| {
+            until.pending().map_or(Ok(()), |other| queue.follow(&other, until.ticket, *need))
+        })
+    }
+
+    /// Blocks until all the uses that conflict with an access are done.
+    pub(crate) fn wait(&self, range: &Range<u64>, access: Access) -> Result<()> {
+        let conflicts = conflicts(self.tracks.lock().iter(), range, access);
+        conflicts.iter().try_for_each(|(until, need)| {
+            until.pending().map_or(Ok(()), |queue| queue.wait_on_host(until.ticket, *need))
         })
     }
 

@@ -19,6 +19,8 @@ struct Entry {
     ticket: Ticket,
     /// Taken while it runs. The entry stays until the job, and all that it owns, is gone.
     job: Option<Job>,
+    /// Whether it only waits for another queue, and touches no memory.
+    is_wait: bool,
     /// Dropping these wakes the threads that wait for the job.
     waiters: Vec<mpsc::Sender<Infallible>>,
 }
@@ -37,12 +39,17 @@ impl Backlog {
     }
 
     /// Adds `job`, under the ticket that `issue` gives.
-    pub(super) fn push(self: &Arc<Self>, issue: impl FnOnce() -> Ticket, job: Job) -> Ticket {
+    pub(super) fn push(
+        self: &Arc<Self>,
+        issue: impl FnOnce() -> Ticket,
+        is_wait: bool,
+        job: Job,
+    ) -> Ticket {
         let mut entries = self.entries.lock();
         // Before the ticket exists, so that whoever sees the ticket also looks here.
         let was_busy = self.is_busy.swap(true, Ordering::AcqRel);
         let ticket = issue();
-        entries.push_back(Entry { ticket, job: Some(job), waiters: Vec::new() });
+        entries.push_back(Entry { ticket, job: Some(job), is_wait, waiters: Vec::new() });
         drop(entries);
         if !was_busy {
             let (backlog, builder) = (Arc::clone(self), thread::Builder::new());
@@ -71,6 +78,18 @@ impl Backlog {
         let Err(_) = receiver.recv();
     }
 
+    /// Drops all the jobs if the thread is in a wait, which may never end. It is for a lost device,
+    /// whose jobs would do nothing anyway.
+    pub(super) fn abandon_wait(&self) {
+        let mut entries = self.entries.lock();
+        if entries.front().is_some_and(|it| it.is_wait && it.job.is_none()) {
+            let abandoned = std::mem::take(&mut *entries);
+            self.is_busy.store(false, Ordering::Release);
+            drop(entries);
+            drop(abandoned);
+        }
+    }
+
     fn run(&self) {
         let mut entries = self.entries.lock();
         while let Some((ticket, Some(job))) =
@@ -79,7 +98,10 @@ impl Backlog {
             drop(entries);
             job(ticket);
             entries = self.entries.lock();
-            entries.pop_front();
+            if entries.pop_front_if(|it| it.ticket == ticket).is_none() {
+                // It was abandoned, and any entries that there are now have a thread of their own.
+                return;
+            }
         }
         self.is_busy.store(false, Ordering::Release);
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::tickets::Queue;
 use super::timeline::Ticket;
-use crate::{Operation, Result};
+use crate::{DeviceKind, Operation, Result};
 
 /// What later work needs of the work that it waits for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,7 +36,7 @@ impl Queue {
             if queue.wait_on_device(other, ticket, need)? {
                 return Ok(());
             }
-            wait_on_host(other, ticket, need)
+            other.wait_on_host(ticket, need)
         })
     }
 
@@ -48,7 +48,12 @@ impl Queue {
         ticket: Ticket,
         need: Need,
     ) -> Result<()> {
-        self.hold(other, ticket, need, move |_, other| wait_on_host(other, ticket, need))
+        self.hold(other, ticket, need, move |_, other| other.wait_on_host(ticket, need))
+    }
+
+    /// Blocks until `ticket` is reached, or if only the order matters, until its work has failed.
+    pub(crate) fn wait_on_host(&self, ticket: Ticket, need: Need) -> Result<()> {
+        if need == Need::Order && self.quiesce(ticket) { Ok(()) } else { self.wait_for(ticket) }
     }
 
     pub(crate) fn shares_device_with(&self, other: &Self) -> bool {
@@ -63,11 +68,12 @@ impl Queue {
         need: Need,
         wait: impl FnOnce(&Self, &Arc<Self>) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        // A test device's fault must reach the call that it was meant for, whatever the timing.
+        // A test device's fault, or a checker's report, must reach its own call, whatever the timing.
         let is_scripted = [self, other].iter().any(|it| it.driver().script.get().is_some());
+        let is_checker = self.driver().id.kind() == DeviceKind::CHECK;
         match other.poll(ticket) {
             Ok(true) => Ok(()),
-            Ok(false) if is_scripted || self.is_exposed() => wait(self, other),
+            Ok(false) if is_scripted || is_checker || self.is_exposed() => wait(self, other),
             Ok(false) => {
                 let other = Arc::clone(other);
                 self.defer(Operation::Wait, move |queue, _| wait(queue, &other));
@@ -78,7 +84,8 @@ impl Queue {
         }
     }
 
-    fn has_awaited(&self, other: &Self, ticket: Ticket) -> bool {
+    /// Whether the backend has been told to wait for that ticket.
+    pub(crate) fn has_awaited(&self, other: &Self, ticket: Ticket) -> bool {
         self.awaited.lock().iter().any(|it| it.is_on(other) && it.ticket >= ticket)
     }
 
@@ -118,8 +125,4 @@ impl Queue {
         }
         Ok(queued.is_some())
     }
-}
-
-fn wait_on_host(other: &Queue, ticket: Ticket, need: Need) -> Result<()> {
-    if need == Need::Order && other.quiesce(ticket) { Ok(()) } else { other.wait_for(ticket) }
 }

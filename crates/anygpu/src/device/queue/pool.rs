@@ -148,6 +148,13 @@ impl QueuePool {
         })
     }
 
+    /// Stops the device, and lets go of whoever waits for work that it holds back.
+    pub(crate) fn abort(&self) -> Result<()> {
+        self.default.driver().abort()?;
+        self.all().iter().for_each(|(queue, _)| queue.backlog.abandon_wait());
+        Ok(())
+    }
+
     /// Drops `resource` once the work that is now on any queue is done.
     pub(crate) fn retire(&self, resource: Arc<dyn Any + Send + Sync>) {
         let queues = self.all();

@@ -64,7 +64,7 @@ pub(crate) struct Queue {
     pub(super) shared: Arc<Shared>,
     /// Its place among the device's queues, where the default is 0.
     pub(super) number: u32,
-    backlog: Arc<Backlog>,
+    pub(super) backlog: Arc<Backlog>,
     /// Whether foreign code may add work to the backend's queue, and so overtake a backlog.
     is_exposed: AtomicBool,
     pub(super) waiters: Mutex<Waiters>,
@@ -142,7 +142,7 @@ impl Queue {
                 driver.lose_to(operation, error);
             }
         };
-        self.backlog.push(|| self.issue_ticket(), Box::new(run))
+        self.backlog.push(|| self.issue_ticket(), operation == Operation::Wait, Box::new(run))
     }
 
     /// Lets foreign code add work to the backend's queue. From now on nothing is held back.
@@ -456,6 +456,11 @@ impl Position {
     /// Its queue, unless the position is known to be reached.
     pub(crate) fn pending(&self) -> Option<Arc<Queue>> {
         self.queue.upgrade().filter(|queue| queue.completed() < self.ticket)
+    }
+
+    /// Whether it can be reached without any work that is held back.
+    pub(crate) fn is_released(&self) -> bool {
+        self.pending().is_none_or(|queue| queue.released() >= self.ticket)
     }
 
     /// As [`Queue::quiesce`].
