@@ -55,6 +55,7 @@ impl KernelOptions {
             overrides: self.overrides()?,
             unchecked,
             fast_math: self.fast_math,
+            ..Options::default()
         };
         Program::new(source, options).map_err(source::blame_encoding)
     }

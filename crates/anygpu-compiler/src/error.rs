@@ -7,13 +7,23 @@ use codespan_reporting::files::{self, Files, SimpleFile};
 use codespan_reporting::term::{self, Chars, Config};
 use naga::Span;
 
+use crate::sources::Sources;
+use crate::stack::{catch_quietly, on_large_stack};
+
 /// Why a kernel was refused. Its text quotes the line at fault.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{report}")]
 pub struct CompileError {
     kind: CompileErrorKind,
-    line: Option<u32>,
+    place: Option<Box<Place>>,
     report: String,
+}
+
+#[derive(Clone, Debug)]
+struct Place {
+    file: String,
+    line: u32,
+    column: u32,
 }
 
 /// The cause of a [`CompileError`].
@@ -30,8 +40,10 @@ pub enum CompileErrorKind {
     Limit,
     /// The entry point is missing, or there are several and none was named.
     EntryPoint,
-    /// An override is unknown, lacks a value, or cannot hold the one given.
+    /// An override lacks a value, or something that was set is unknown or cannot take its value.
     Override,
+    /// A module or a declaration that is imported is missing, or its name is taken.
+    Import,
     /// The compiler itself failed: it has a bug, or the host refused it a thread.
     Internal,
 }
@@ -42,9 +54,19 @@ impl CompileError {
         self.kind
     }
 
+    /// The label of the file that has the [line](Self::line): the kernel's, or a module's.
+    pub fn file(&self) -> Option<&str> {
+        self.place.as_ref().map(|place| &*place.file)
+    }
+
     /// The line at fault, counted from 1, where there is one.
     pub fn line(&self) -> Option<u32> {
-        self.line
+        self.place.as_ref().map(|place| place.line)
+    }
+
+    /// The column in that line, in characters counted from 1.
+    pub fn column(&self) -> Option<u32> {
+        self.place.as_ref().map(|place| place.column)
     }
 }
 
@@ -72,6 +94,11 @@ impl Diagnostic {
         Self::new(CompileErrorKind::Limit, message).at(span, "")
     }
 
+    /// For a name that leads to no declaration, or to several.
+    pub(crate) fn import(message: impl Into<String>, span: Span) -> Self {
+        Self::new(CompileErrorKind::Import, message).at(span, "")
+    }
+
     pub(crate) fn unsupported(what: &str, span: Span) -> Self {
         Self::new(CompileErrorKind::Unsupported, format!("{what} cannot be used in a kernel"))
             .at(span, "")
@@ -94,6 +121,11 @@ impl Diagnostic {
         self.kind
     }
 
+    /// The span that gives the error's line.
+    pub(crate) fn span(&self) -> Option<Span> {
+        self.labels.first().map(|(span, _)| *span)
+    }
+
     pub(crate) fn with_kind(self, kind: CompileErrorKind) -> Self {
         Self { kind, ..self }
     }
@@ -110,30 +142,55 @@ impl Diagnostic {
     }
 
     /// Writes `name:line:column: message`, followed by the source at each label, and the notes.
-    pub(crate) fn render(self, name: &str, source: &str) -> CompileError {
-        let file = ClippedFile(SimpleFile::new(name, printable(source)));
-        let mut labels: Vec<_> = self
-            .labels
-            .iter()
-            .filter_map(|(span, text)| Some(file.label(*span)?.with_message(text)))
-            .collect();
-        let location = labels.first_mut().and_then(|first| {
+    pub(crate) fn render(self, sources: &Sources) -> CompileError {
+        let files =
+            sources.files().iter().map(|it| SimpleFile::new(&*it.label, printable(&it.text)));
+        let files = ClippedFiles(files.collect());
+        let label = |(span, text): &(Span, String)| {
+            let (file, range) = sources.locate(span.to_range()?)?;
+            Some(files.label(file, range)?.with_message(text))
+        };
+        let mut labels: Vec<_> = self.labels.iter().filter_map(label).collect();
+        let place = labels.first_mut().and_then(|first| {
             first.style = LabelStyle::Primary;
-            file.0.location((), first.range.start).ok()
+            let file = &files.0[first.file_id.file];
+            let at = file.location((), first.range.start).ok()?;
+            let (line, column) = (at.line_number as u32, at.column_number as u32);
+            Some(Box::new(Place { file: (*file.name()).to_owned(), line, column }))
         });
-        let mut report = match location {
-            Some(at) => format!("{name}:{}:{}: {}", at.line_number, at.column_number, self.message),
-            None => format!("{name}: {}", self.message),
+        let mut report = match (place.as_deref(), sources.files().first()) {
+            (Some(Place { file, line, column }), _) => {
+                format!("{file}:{line}:{column}: {}", self.message)
+            }
+            (None, Some(kernel)) => format!("{}: {}", kernel.label, self.message),
+            (None, None) => self.message,
         };
         let config = Config { chars: Chars::ascii(), ..Config::default() };
         let diagnostic = diagnostic::Diagnostic::error().with_labels(labels).with_notes(self.notes);
-        let drawn = term::emit_into_string(&config, &file, &diagnostic).unwrap_or_default();
+        let drawn = term::emit_into_string(&config, &files, &diagnostic).unwrap_or_default();
         // The first line of the report replaces codespan's own lines for the severity and location.
-        for line in drawn.trim_end().lines().skip(1 + usize::from(location.is_some())) {
+        for line in drawn.trim_end().lines().skip(1 + usize::from(place.is_some())) {
             report.extend(["\n", line.trim_end()]);
         }
-        CompileError { kind: self.kind, line: location.map(|at| at.line_number as u32), report }
+        CompileError { kind: self.kind, place, report }
     }
+}
+
+/// Runs a part of the compiler, and reports a panic in it as an error.
+pub(crate) fn without_panic<T>(
+    work: impl FnOnce() -> Result<T, Diagnostic>,
+) -> Result<T, Diagnostic> {
+    catch_quietly(work).unwrap_or_else(|text| {
+        Err(Diagnostic::new(CompileErrorKind::Internal, format!("the compiler panicked: {text}")))
+    })
+}
+
+/// As [`without_panic`], on a stack that has room for the deepest source within the limits.
+pub(crate) fn guarded<T: Send>(
+    work: impl FnOnce() -> Result<T, Diagnostic> + Send,
+) -> Result<T, Diagnostic> {
+    on_large_stack(|| without_panic(work))
+        .unwrap_or_else(|cause| Err(Diagnostic::new(CompileErrorKind::Internal, cause.to_string())))
 }
 
 /// Replaces the control characters that a terminal would act on. Offsets and columns stay the same.
@@ -147,50 +204,57 @@ fn printable(source: &str) -> String {
 }
 
 /// Shows codespan only a part of each line, so that generated source does not flood a terminal.
-/// The "file id" is the number of bytes that are skipped at the start of a line.
-struct ClippedFile<'a>(SimpleFile<&'a str, String>);
+struct ClippedFiles<'a>(Vec<SimpleFile<&'a str, String>>);
 
-impl ClippedFile<'_> {
+/// What codespan takes for a file.
+#[derive(Clone, Copy, PartialEq)]
+struct Clip {
+    file: usize,
+    /// The bytes that are skipped at the start of a line.
+    skipped: usize,
+}
+
+impl ClippedFiles<'_> {
     const MAX_LINE_BYTES: usize = 200;
 
-    /// A label for the visible part of the first line of `span`.
-    fn label(&self, span: Span) -> Option<Label<usize>> {
-        let Range { start, end } = span.to_range()?;
-        let (before, _) = self.0.source().split_at_checked(start)?;
+    /// A label for the visible part of the first line of `range`.
+    fn label(&self, file: usize, Range { start, end }: Range<usize>) -> Option<Label<Clip>> {
+        let (before, _) = self.0[file].source().split_at_checked(start)?;
         let offset = before.rsplit('\n').next()?.len();
         // Far along a line, the excerpt starts a little before the span.
         let context = Self::MAX_LINE_BYTES / 4;
-        let skipped = if offset > 3 * context { offset - context } else { 0 };
-        let visible = self.line_range(skipped, self.0.line_index((), start).ok()?).ok()?;
-        Some(Label::secondary(skipped, start..end.min(visible.end).max(start)))
+        let clip = Clip { file, skipped: if offset > 3 * context { offset - context } else { 0 } };
+        let visible = self.line_range(clip, self.line_index(clip, start).ok()?).ok()?;
+        Some(Label::secondary(clip, start..end.min(visible.end).max(start)))
     }
 }
 
-impl<'a> Files<'a> for ClippedFile<'_> {
-    type FileId = usize;
+impl<'a> Files<'a> for ClippedFiles<'_> {
+    type FileId = Clip;
     type Name = &'a str;
     type Source = &'a str;
 
-    fn name(&'a self, _: usize) -> Result<&'a str, files::Error> {
-        Ok(self.0.name())
+    fn name(&'a self, clip: Clip) -> Result<&'a str, files::Error> {
+        Ok(self.0[clip.file].name())
     }
 
-    fn source(&'a self, _: usize) -> Result<&'a str, files::Error> {
-        Ok(self.0.source())
+    fn source(&'a self, clip: Clip) -> Result<&'a str, files::Error> {
+        Ok(self.0[clip.file].source())
     }
 
-    fn line_index(&self, _: usize, byte: usize) -> Result<usize, files::Error> {
-        self.0.line_index((), byte)
+    fn line_index(&self, clip: Clip, byte: usize) -> Result<usize, files::Error> {
+        self.0[clip.file].line_index((), byte)
     }
 
-    fn column_number(&self, _: usize, line: usize, byte: usize) -> Result<usize, files::Error> {
-        self.0.column_number((), line, byte)
+    fn column_number(&self, clip: Clip, line: usize, byte: usize) -> Result<usize, files::Error> {
+        self.0[clip.file].column_number((), line, byte)
     }
 
-    fn line_range(&self, skipped: usize, line: usize) -> Result<Range<usize>, files::Error> {
-        let range = self.0.line_range((), line)?;
-        let text = self.0.source()[range.clone()].trim_end_matches('\n');
+    fn line_range(&self, clip: Clip, line: usize) -> Result<Range<usize>, files::Error> {
+        let file = &self.0[clip.file];
+        let range = file.line_range((), line)?;
+        let text = file.source()[range.clone()].trim_end_matches('\n');
         let at = |offset| range.start + text.floor_char_boundary(offset);
-        Ok(at(skipped)..at(skipped + Self::MAX_LINE_BYTES))
+        Ok(at(clip.skipped)..at(clip.skipped + Self::MAX_LINE_BYTES))
     }
 }

@@ -2,8 +2,12 @@
 //!
 //! They keep compilation within a bounded stack, time and memory.
 
-/// Bytes of source text.
+/// Bytes of source text, in each module and in all that is linked from them.
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;
+/// Modules in one kernel, counting one more for each that an import makes with `@set`.
+pub const MAX_MODULES: usize = 1024;
+/// Re-exports and `@set`s that lead from a name to its declaration.
+pub const MAX_INDIRECTIONS: usize = 64;
 /// Brackets of any kind open at once.
 pub const MAX_BRACKET_DEPTH: usize = 60;
 /// Operators and member accesses chained in one expression.

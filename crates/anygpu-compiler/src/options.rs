@@ -1,5 +1,6 @@
 //! What the user chooses when building a kernel.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::num::ParseFloatError;
@@ -13,13 +14,33 @@ pub struct Options {
     pub label: Option<String>,
     /// Needed where the module has several compute entry points.
     pub entry_point: Option<String>,
-    /// Values of overrides, by name or by `@id`.
+    /// Values of overrides, by name, path or `@id`, and of the flags that `@if` tests.
     pub overrides: BTreeMap<String, OverrideValue>,
+    /// The types that replace aliases, and the functions that replace functions. Both sides are
+    /// written as they would be in the kernel's own file.
+    pub substitutions: BTreeMap<String, String>,
+    /// What the kernel may import, by paths such as `package::grid`.
+    pub modules: BTreeMap<String, ModuleSource>,
     /// Whether the kernel is trusted to keep its indices in bounds, and to write workgroup memory
     /// before it reads it.
     pub unchecked: bool,
     /// Whether floats keep only to WGSL's own tolerances, and not to what Rust would give.
     pub fast_math: bool,
+}
+
+impl Options {
+    pub(crate) fn label(&self) -> &str {
+        self.label.as_deref().unwrap_or("wgsl")
+    }
+}
+
+/// A module that a kernel may import.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ModuleSource {
+    /// What errors call it, such as its file name.
+    pub label: String,
+    /// Its WESL.
+    pub text: Cow<'static, str>,
 }
 
 /// A value for a WGSL `override`. It converts from `bool` and from every integer and float type.

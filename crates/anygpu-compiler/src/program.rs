@@ -1,56 +1,97 @@
 //! One entry point, checked and ready for any backend.
 
+use std::sync::Arc;
+
 use naga::valid::ModuleInfo;
 
 use crate::checked::Checked;
-use crate::error::Diagnostic;
+use crate::error::{Diagnostic, guarded, without_panic};
+use crate::front::link::Linked;
 use crate::limits::MAX_INLINED_LOCAL_BYTES;
 use crate::{
-    CompileError, CompileErrorKind, Constant, Features, Options, Parameter, Target, Variant,
-    catch_quietly, front, ir, lower, on_large_stack, passes,
+    CompileError, CompileErrorKind, Constant, Dependents, Features, Options, Parameter, Target,
+    Variant, front, ir, lower, passes,
 };
 
-impl Options {
+impl Linked {
     fn run_front_end<T: Send>(
         &self,
-        source: &str,
-        work: impl FnOnce() -> Result<T, Diagnostic> + Send,
+        work: impl FnOnce(&str) -> Result<T, Diagnostic> + Send,
     ) -> Result<T, CompileError> {
-        on_large_stack(|| without_panic(work))
-            .unwrap_or_else(|cause| {
-                Err(Diagnostic::new(CompileErrorKind::Internal, cause.to_string()))
-            })
-            .map_err(|diagnostic| self.render(diagnostic, source))
-    }
-
-    fn render(&self, diagnostic: Diagnostic, source: &str) -> CompileError {
-        diagnostic.render(self.label.as_deref().unwrap_or("wgsl"), source)
+        guarded(|| work(self.text())).map_err(|diagnostic| self.render(diagnostic))
     }
 }
 
 /// A valid kernel within the [limits](crate::limits), with its overrides applied.
 #[derive(Debug)]
 pub struct Program {
-    source: String,
+    linked: Arc<Linked>,
     options: Options,
     variant: Variant,
     checked: Checked,
+    without_subgroups: Option<Arc<Self>>,
 }
 
 impl Program {
-    /// Parses and checks `source`.
+    /// Links, parses and checks `source`. If it tests `@if(subgroups)`, both forms are checked.
     pub fn new(source: &str, options: Options) -> Result<Self, CompileError> {
-        let source = strip_byte_order_mark(source);
-        let checked = options.run_front_end(source, || front::check(source, &options, &[]))?;
-        Ok(Self { source: source.to_owned(), options, variant: Variant::default(), checked })
+        let check = |linked: Linked| {
+            let options = linked.remaining(&options);
+            Self::check(Arc::new(linked), options, Variant::default())
+        };
+        let mut program = check(Linked::new(source, &options, true)?)?;
+        if program.linked.depends_on_subgroups() {
+            let linked = Linked::new(source, &options, false)?;
+            if linked.text() != program.source() {
+                let other = check(linked)?;
+                program.check_same_launch(&other)?;
+                program.without_subgroups = Some(Arc::new(other));
+            }
+        }
+        Ok(program)
+    }
+
+    fn check(
+        linked: Arc<Linked>,
+        options: Options,
+        variant: Variant,
+    ) -> Result<Self, CompileError> {
+        let mut checked =
+            linked.run_front_end(|text| front::check(text, &options, &variant.passing))?;
+        linked.restore_names(&mut checked);
+        Ok(Self { linked, options, variant, checked, without_subgroups: None })
+    }
+
+    /// A kernel belongs to no device, so both its forms must be launched in the same way.
+    fn check_same_launch(&self, other: &Self) -> Result<(), CompileError> {
+        let launched = |it: &Parameter| (it.name.clone(), it.kind, it.binding, it.ty.clone());
+        let what = if self.entry_point() != other.entry_point() {
+            "entry point"
+        } else if self.workgroup_size() != other.workgroup_size() {
+            "workgroup size"
+        } else if !self
+            .parameters()
+            .iter()
+            .map(launched)
+            .eq(other.parameters().iter().map(launched))
+        {
+            "parameters"
+        } else {
+            return Ok(());
+        };
+        let message = format!("`@if(subgroups)` must not change the kernel's {what}");
+        let error = Diagnostic::new(CompileErrorKind::Invalid, message);
+        Err(self.linked.render(error.note("to build only one form, set the flag `subgroups`")))
+    }
+
+    /// The form for a device without subgroups, if `@if(subgroups)` makes that different.
+    pub fn without_subgroups(&self) -> Option<&Arc<Self>> {
+        self.without_subgroups.as_ref()
     }
 
     /// The same kernel for another kind of launch. It fails if the kernel cannot take that form.
     pub fn with_variant(&self, variant: Variant) -> Result<Self, CompileError> {
-        let Self { source, options, .. } = self;
-        let check = || front::check(source, options, &variant.passing);
-        let checked = options.run_front_end(source, check)?;
-        Ok(Self { source: source.clone(), options: options.clone(), variant, checked })
+        Self::check(Arc::clone(&self.linked), self.options.clone(), variant)
     }
 
     /// The kind of launch that it is for.
@@ -60,19 +101,19 @@ impl Program {
 
     /// Checks each compute entry point of `source`. It is an error if there is none.
     pub fn each(source: &str, options: &Options) -> Result<Vec<Self>, CompileError> {
-        let source = strip_byte_order_mark(source);
-        let names = options.run_front_end(source, || front::entry_points(source))?;
+        let linked = Linked::new(source, options, true)?;
+        let names = linked.run_front_end(front::entry_points)?;
         let unnamed = names.is_empty().then_some(None);
         let named = |entry_point| Self::new(source, Options { entry_point, ..options.clone() });
-        names.into_iter().map(Some).chain(unnamed).map(named).collect()
+        names.iter().map(|name| Some(linked.user_name(name))).chain(unnamed).map(named).collect()
     }
 
-    /// The source text, without a byte-order mark.
+    /// One module of WGSL, with all that the kernel imports and without a byte-order mark.
     pub fn source(&self) -> &str {
-        &self.source
+        self.linked.text()
     }
 
-    /// The options that it was made with.
+    /// The options that apply to that [source](Self::source): those that linking has not used up.
     pub fn options(&self) -> &Options {
         &self.options
     }
@@ -104,10 +145,18 @@ impl Program {
 
     /// The constants and overrides of the whole source, whether or not the entry point uses them.
     pub fn constants(&self) -> Result<Vec<Constant>, CompileError> {
-        self.options.run_front_end(&self.source, || front::constants(&self.source, &self.options))
+        let mut constants =
+            self.linked.run_front_end(|text| front::constants(text, &self.options))?;
+        constants.iter_mut().for_each(|it| it.name = self.linked.user_name(&it.name));
+        Ok(constants)
     }
 
-    /// The optimised and verified IR. Call it [on a large stack](on_large_stack).
+    /// The declarations that change with the kernel's `alias`, which is among them if it exists.
+    pub fn dependents(&self, alias: &str) -> Result<Dependents, CompileError> {
+        self.linked.run_front_end(|_| self.linked.dependents(alias))
+    }
+
+    /// The optimised and verified IR. Call it [on a large stack](crate::on_large_stack).
     pub fn lower(&self, target: Target) -> Result<ir::Function, CompileError> {
         let verified = |function: ir::Function| match function.verify() {
             Ok(()) => Ok(function),
@@ -135,7 +184,7 @@ impl Program {
     /// Renders a diagnostic whose spans refer to the [module](Self::module), and not to the source.
     fn render(&self, diagnostic: Diagnostic) -> CompileError {
         let original = diagnostic.map_spans(|span| self.checked.source_map.original(span));
-        self.options.render(original, &self.source)
+        self.linked.render(original)
     }
 
     /// The kernel as a naga module. It has one entry point, no overrides, and nothing unreachable.
@@ -164,16 +213,6 @@ impl Program {
         let noted = notes.into_iter().fold(labelled, Diagnostic::note);
         self.render(noted).to_string()
     }
-}
-
-fn strip_byte_order_mark(source: &str) -> &str {
-    source.strip_prefix('\u{feff}').unwrap_or(source)
-}
-
-fn without_panic<T>(work: impl FnOnce() -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
-    catch_quietly(work).unwrap_or_else(|text| {
-        Err(Diagnostic::new(CompileErrorKind::Internal, format!("the compiler panicked: {text}")))
-    })
 }
 
 /// Checks the limit on local memory. This comes last, since only optimisation shows which variables

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use naga::valid::ModuleInfo;
 use naga::{AddressSpace, GlobalVariable, Handle, Module};
 
-use crate::{Features, OverrideValue, Parameter};
+use crate::{Feature, Features, OverrideValue, Parameter};
 
 /// A valid WGSL entry point, with values for its overrides. Cloning is cheap.
 #[derive(Clone, Debug)]
@@ -21,6 +21,13 @@ impl Program {
     #[doc(hidden)]
     pub fn internal(&self) -> &anygpu_compiler::Program {
         &self.0
+    }
+
+    /// The form for a device that has `features`, which `@if(subgroups)` may make a different one.
+    #[doc(hidden)]
+    pub fn for_features(&self, features: Features) -> Self {
+        let other = self.0.without_subgroups().filter(|_| !features.contains(Feature::Subgroups));
+        Self(Arc::clone(other.unwrap_or(&self.0)))
     }
 
     /// The checked kernel, for naga's writers of SPIR-V, MSL and HLSL or a compiler of your own.
@@ -58,8 +65,11 @@ impl Program {
         self.0.options().unchecked
     }
 
-    /// The whole source, as the user wrote it. A variant has the same, so its parameters may differ
-    /// from those declared here.
+    /// The whole source, as one module that imports nothing. Plain WGSL is as the user wrote it. A
+    /// variant has the same, so its parameters may differ from those declared here.
+    ///
+    /// A name that would hide a built-in function from an imported module starts with `kernel_` here,
+    /// and not in [`entry_point`](Self::entry_point) or [`parameters`](Self::parameters).
     pub fn wgsl(&self) -> &str {
         self.0.source()
     }
@@ -102,8 +112,16 @@ impl Program {
 
     /// Bytes that are equal only for programs that compile alike, in any process.
     pub fn cache_key(&self) -> Vec<u8> {
-        let anygpu_compiler::Options { label: _, entry_point: _, overrides, unchecked, fast_math } =
-            self.0.options();
+        // The modules, the substitutions and the flags are all in the linked source.
+        let anygpu_compiler::Options {
+            label: _,
+            entry_point: _,
+            modules: _,
+            substitutions: _,
+            overrides,
+            unchecked,
+            fast_math,
+        } = self.0.options();
         let (version, entry_point) = (env!("CARGO_PKG_VERSION"), self.entry_point());
         format!(
             "{version}\0{entry_point}\0{overrides:?}\0{unchecked}\0{fast_math}\0{:?}\0{}",

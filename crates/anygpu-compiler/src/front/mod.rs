@@ -8,6 +8,7 @@ mod continuing;
 mod entry_point;
 mod interface;
 mod large;
+pub(crate) mod link;
 mod parse;
 mod passing;
 mod repair;

@@ -1,8 +1,10 @@
 //! The compiler, from source text to IR. What the IR computes is checked by the matrix.
+#![allow(clippy::unwrap_used, reason = "a helper fails its test by panicking")]
 
 mod elision;
 mod ir;
 mod limits;
+mod linking;
 mod refusals;
 mod spellings;
 mod uniformity;

@@ -83,7 +83,8 @@ impl Device {
     /// The code, and for native code the most dynamic shared memory that it may have.
     fn compile(&self, kernel: &Kernel) -> Result<(hal::Code, Option<u32>)> {
         fit::check_fit(self, kernel)?;
-        let compile_wgsl = |wgsl| {
+        let compile_wgsl = |wgsl: &hal::Program| {
+            let wgsl = &wgsl.for_features(self.info().features);
             fit::check_wgsl(self, kernel, wgsl)?;
             Ok((self.call_compiler(|raw| raw.compile(wgsl))?, None))
         };
@@ -116,6 +117,7 @@ impl Device {
 
     fn compile_variant(&self, kernel: &Kernel, variant: &Variant) -> Result<Option<hal::Code>> {
         let Some(wgsl) = kernel.wgsl_program() else { return Ok(None) };
+        let wgsl = &wgsl.for_features(self.info().features);
         fit::check_wgsl(self, kernel, wgsl)?;
         let cause = match wgsl.internal().with_variant(variant.clone()).map(hal::Program::new) {
             Ok(program) => match self.call_compiler(|raw| raw.compile_variant(&program)) {

@@ -60,7 +60,8 @@ impl Kernel {
 
     /// The optional parts of WGSL that a device needs to run it.
     pub fn features(&self) -> Features {
-        self.wgsl_program().map(hal::Program::features).unwrap_or_default()
+        let least = self.wgsl_program().map(|wgsl| wgsl.for_features(Features::default()));
+        least.as_ref().map(hal::Program::features).unwrap_or_default()
     }
 
     pub(super) fn new(definition: Arc<Definition>) -> Self {

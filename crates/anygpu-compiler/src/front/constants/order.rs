@@ -20,7 +20,7 @@ pub(super) fn used_by(items: &[Item<'_>], roots: impl IntoIterator<Item = usize>
                 path.push((at, items[at].uses.iter()));
             }
             let Some((_, uses)) = path.last_mut() else { break };
-            next = uses.find_map(|name| positions.get(name).copied());
+            next = uses.find_map(|name| positions.get(name.text).copied());
             if next.is_none() {
                 order.extend(path.pop().map(|(at, _)| at));
             }

@@ -83,7 +83,7 @@ impl<'s> Parser<'_, 's> {
     }
 
     fn name_from(&mut self, token: Token<'s>) -> Parsed<Name<'s>> {
-        let local = self.resolve(token.text);
+        let local = self.resolve(token);
         Ok(Name { token, arguments: self.template_list(Self::expression)?, local })
     }
 

@@ -22,9 +22,9 @@ pub(super) enum Kind {
 }
 
 /// Symbols of several characters, longest first.
-const LONG_SYMBOLS: [&str; 21] = [
+const LONG_SYMBOLS: [&str; 22] = [
     "<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++", "--", "->", "+=", "-=",
-    "*=", "/=", "%=", "&=", "|=", "^=",
+    "*=", "/=", "%=", "&=", "|=", "^=", "::",
 ];
 
 /// Splits `source` into tokens. This cannot fail: a stray character becomes a symbol, which the
@@ -78,7 +78,7 @@ impl Templates {
                 while self.pending.pop_if(|(_, depth)| *depth >= self.depth).is_some() {}
                 self.depth = self.depth.saturating_sub(matches!(symbol, ")" | "]").into());
             }
-            "==" | "!=" | "<=" | ">=" => {}
+            "==" | "!=" | "<=" | ">=" | "::" => {}
             _ if symbol.ends_with(['=', ';', '{', ':']) => *self = Self::default(),
             _ => {}
         }

@@ -10,6 +10,7 @@ mod nesting;
 mod parser;
 mod statement;
 mod tree;
+pub(super) mod wesl;
 
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;

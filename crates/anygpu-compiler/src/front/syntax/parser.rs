@@ -15,7 +15,7 @@ pub(super) struct Parser<'t, 's> {
     /// Where each local name is declared, in each open scope. The innermost is last.
     scopes: Vec<FxHashMap<&'s str, Span>>,
     /// The names in the current item that are not local.
-    pub(super) uses: Vec<&'s str>,
+    pub(super) uses: Vec<Token<'s>>,
 }
 
 impl<'t, 's> Parser<'t, 's> {
@@ -102,8 +102,8 @@ impl<'t, 's> Parser<'t, 's> {
     }
 
     /// Where `name` is declared, if it is local.
-    pub(super) fn resolve(&mut self, name: &'s str) -> Option<Span> {
-        let local = self.scopes.iter().rev().find_map(|scope| scope.get(name).copied());
+    pub(super) fn resolve(&mut self, name: Token<'s>) -> Option<Span> {
+        let local = self.scopes.iter().rev().find_map(|scope| scope.get(name.text).copied());
         self.uses.extend(local.is_none().then_some(name));
         local
     }

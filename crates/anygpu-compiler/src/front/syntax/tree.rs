@@ -18,7 +18,7 @@ pub(crate) struct Item<'s> {
     pub(crate) attributes: Vec<Attribute<'s>>,
     pub(crate) kind: ItemKind<'s>,
     /// The names in it that are not local: those of other items, and predeclared ones.
-    pub(crate) uses: Vec<&'s str>,
+    pub(crate) uses: Vec<Token<'s>>,
 }
 
 pub(crate) enum ItemKind<'s> {

@@ -1,0 +1,9 @@
+//! The modules of the package `anygpu`, which every kernel can import.
+//!
+//! A function of one is linked as `anygpu_MODULE_FUNCTION`, unless the kernel has that name itself.
+
+/// The package's name.
+pub(crate) const PACKAGE: &str = "anygpu";
+
+/// Each module's name and source, as in `("math", include_str!("math.wesl"))`.
+pub(crate) const BUILT_IN: &[(&str, &str)] = &[];
