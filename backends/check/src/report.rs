@@ -1,5 +1,6 @@
 //! Writes the error message for a hazard.
 
+use anygpu_compiler::eval::Number;
 use anygpu_hal::{Error, ErrorKind, Hazard};
 use naga::AddressSpace;
 
@@ -66,6 +67,19 @@ impl Reporter<'_> {
         self.error(earlier.hazard, &message, &accesses, note)
     }
 
+    /// A NaN or an infinity that an operation made from `operands`.
+    #[cold]
+    pub(crate) fn non_finite(self, result: Number, operands: &[Number], access: Access) -> Error {
+        let what = match result.float() {
+            it if it.is_nan() => "a NaN",
+            it if it < 0.0 => "a negative infinity",
+            _ => "an infinity",
+        };
+        let operands: Vec<_> = operands.iter().map(|&it| show(it)).collect();
+        let note = format!("it came from {}", operands.join(", "));
+        self.error(Hazard::NonFinite, &format!("this makes {what}"), &[(access, "")], &note)
+    }
+
     fn error(
         self,
         hazard: Hazard,
@@ -85,6 +99,15 @@ impl Reporter<'_> {
         let local = coordinates(self.grid.local_id(invocation), self.grid.workgroup_size);
         let group = coordinates(self.grid.workgroup_id(group), self.grid.whole);
         format!("by invocation {local} of workgroup {group}")
+    }
+}
+
+/// The shortest text that tells `number` from the others of its type.
+fn show(number: Number) -> String {
+    match number.scalar.width {
+        _ if !number.is_float() => number.integer().to_string(),
+        8 => format!("{:?}", number.float()),
+        _ => format!("{:?}", number.float() as f32),
     }
 }
 

@@ -9,7 +9,7 @@ pub(crate) const SUBGROUP_SIZE: u8 = 32;
 
 const VARIABLE: &str = "ANYGPU_CHECK";
 
-const NAMES: [(&str, &[Hazard]); 9] = [
+const NAMES: [(&str, &[Hazard]); 10] = [
     ("reads", &[ReadPastEnd]),
     ("writes", &[WritePastEnd]),
     ("indices", &[ClampedIndex]),
@@ -17,6 +17,7 @@ const NAMES: [(&str, &[Hazard]); 9] = [
     ("races", &[Race]),
     ("atomics", &[UnorderedAtomics]),
     ("identical-writes", &[IdenticalWrites]),
+    ("non-finite", &[NonFinite]),
     ("all", Hazard::ALL),
     ("none", &[]),
 ];

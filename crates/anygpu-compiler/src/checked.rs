@@ -3,6 +3,7 @@
 use naga::valid::ModuleInfo;
 use naga::{AddressSpace, GlobalVariable, StorageAccess};
 
+use crate::debug::Log;
 use crate::edits::SourceMap;
 use crate::{Features, Parameter};
 
@@ -16,6 +17,8 @@ pub(crate) struct Checked {
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) features: Features,
     pub(crate) workgroup_bytes: u64,
+    /// Set if it prints or asserts. The log is then among the parameters.
+    pub(crate) log: Option<Log>,
     /// From the spans in `module` to the source.
     pub(crate) source_map: SourceMap,
 }

@@ -10,6 +10,7 @@ pub mod build;
 mod checked;
 mod constant;
 pub mod copy;
+pub mod debug;
 mod edits;
 mod error;
 pub mod eval;

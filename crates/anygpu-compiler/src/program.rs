@@ -5,6 +5,7 @@ use std::sync::Arc;
 use naga::valid::ModuleInfo;
 
 use crate::checked::Checked;
+use crate::debug::Log;
 use crate::error::{Diagnostic, guarded, without_panic};
 use crate::front::link::Linked;
 use crate::limits::MAX_INLINED_LOCAL_BYTES;
@@ -70,10 +71,9 @@ impl Program {
         } else if self.workgroup_size() != other.workgroup_size() {
             "workgroup size"
         } else if !self
-            .parameters()
-            .iter()
+            .declared_parameters()
             .map(launched)
-            .eq(other.parameters().iter().map(launched))
+            .eq(other.declared_parameters().map(launched))
         {
             "parameters"
         } else {
@@ -136,6 +136,23 @@ impl Program {
     /// What a launch must supply: resources in (group, binding) order, then the immediate.
     pub fn parameters(&self) -> &[Parameter] {
         &self.checked.parameters
+    }
+
+    /// The [parameters](Self::parameters) that the user supplies, which are all but the debug log.
+    pub fn declared_parameters(&self) -> impl Iterator<Item = &Parameter> {
+        let log = self.debug_log().map(|log| log.binding);
+        self.parameters().iter().filter(move |it| log.is_none() || it.binding() != log)
+    }
+
+    /// Its log, if it prints or asserts. That is the last of its resources.
+    pub fn debug_log(&self) -> Option<&Log> {
+        self.checked.log.as_ref()
+    }
+
+    /// The file and the line of a span of the [module](Self::module).
+    pub fn locate(&self, span: naga::Span) -> (String, u32) {
+        let place = self.render(Diagnostic::invalid("", span));
+        (place.file().unwrap_or_default().to_owned(), place.line().unwrap_or(0))
     }
 
     /// The optional parts of WGSL that it uses.

@@ -11,7 +11,7 @@ use naga::{
 };
 use smallvec::{SmallVec, smallvec};
 
-/// A pattern for the statements that the front end refuses.
+/// A pattern for the statements that the front end refuses or replaces.
 macro_rules! unsupported_statement {
     () => {
         naga::Statement::Kill

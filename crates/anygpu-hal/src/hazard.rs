@@ -17,6 +17,8 @@ pub enum Hazard {
     UnorderedAtomics,
     /// A race by WGSL's rules that cannot change a value, as when many invocations set one flag.
     IdenticalWrites,
+    /// An operation makes a NaN from operands that are not NaN, or an infinity from finite ones.
+    NonFinite,
 }
 
 impl Hazard {
@@ -28,9 +30,10 @@ impl Hazard {
         Self::Race,
         Self::UnorderedAtomics,
         Self::IdenticalWrites,
+        Self::NonFinite,
     ];
 
     /// What `check:0` reports unless it is told otherwise: all but
-    /// [`IdenticalWrites`](Self::IdenticalWrites).
-    pub const DEFAULT: &[Self] = Self::ALL.split_at(Self::ALL.len() - 1).0;
+    /// [`IdenticalWrites`](Self::IdenticalWrites) and [`NonFinite`](Self::NonFinite).
+    pub const DEFAULT: &[Self] = Self::ALL.split_at(Self::ALL.len() - 2).0;
 }

@@ -36,6 +36,7 @@ impl Program {
     /// - Overrides and constant expressions have been replaced by their values.
     /// - Standard WGSL that naga rejects has been rewritten.
     /// - In a [variant](crate::Device::compile_variant), parameters that share memory are one.
+    /// - `debugPrintf` and `assert` have become writes to one more storage [parameter](Self::parameters).
     ///
     /// It has no bounds checks, and does not zero workgroup memory: those are the backend's to add.
     pub fn module(&self) -> (&Module, &ModuleInfo) {
@@ -66,7 +67,8 @@ impl Program {
     }
 
     /// The whole source, as one module that imports nothing. Plain WGSL is as the user wrote it. A
-    /// variant has the same, so its parameters may differ from those declared here.
+    /// variant has the same, so its parameters may differ from those declared here. Nor does it declare
+    /// the log of a kernel that prints or asserts.
     ///
     /// A name that would hide a built-in function from an imported module starts with `kernel_` here,
     /// and not in [`entry_point`](Self::entry_point) or [`parameters`](Self::parameters).
@@ -95,6 +97,9 @@ impl Program {
     }
 
     /// What a launch supplies: resources in (group, binding) order, then the immediate.
+    ///
+    /// A kernel that prints or asserts has a log after its own resources. The runtime supplies and
+    /// reads that, and to a backend it is a `read_write` parameter like any other.
     pub fn parameters(&self) -> &[Parameter] {
         self.0.parameters()
     }

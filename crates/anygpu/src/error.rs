@@ -185,6 +185,25 @@ pub enum Error {
     #[non_exhaustive]
     Hazard { device: DeviceId, hazard: Hazard, report: String },
 
+    /// An `assert` in a kernel was false. It is returned once, by the first wait that covers the
+    /// launch or needs its results, and those are then [poisoned](Self::Poisoned).
+    ///
+    /// `failures` counts all that the wait found. The other fields are of the first: `invocation`
+    /// is its `global_invocation_id`, and `report` quotes its line.
+    #[error(
+        "{device} found {failures} failed assertion(s), the first in kernel `{kernel}`: {report}"
+    )]
+    #[non_exhaustive]
+    Assertion {
+        device: DeviceId,
+        kernel: Box<str>,
+        file: Box<str>,
+        line: u32,
+        invocation: [u32; 3],
+        failures: u64,
+        report: Box<str>,
+    },
+
     /// The backend or its driver failed.
     #[error("{operation} on {device} failed: {cause}")]
     #[non_exhaustive]
@@ -353,7 +372,7 @@ pub enum Limit {
     WorkgroupSize(usize),
     /// Bytes of workgroup memory.
     WorkgroupBytes,
-    /// Storage arguments.
+    /// Storage arguments. A kernel that prints or asserts has one more than it declares.
     StorageArguments,
     /// Uniform and immediate arguments.
     UniformArguments,

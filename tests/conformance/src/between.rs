@@ -8,6 +8,7 @@ use crate::streams::{GRID, start, stir};
 use crate::transfers::strided_between;
 
 cases! { PairCase:
+    a_failed_assertion_follows_a_copy = crate::assertions::follows_a_copy,
     odd_bytes,
     large_odd_copy,
     copies_follow_queued_work,

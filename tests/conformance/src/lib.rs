@@ -24,6 +24,7 @@ macro_rules! cases {
     };
 }
 
+mod assertions;
 mod bad_input;
 mod between;
 mod buffers;
@@ -42,6 +43,7 @@ mod transfers;
 #[doc(hidden)]
 pub mod workloads;
 
+use std::sync::{PoisonError, RwLock};
 use std::{error, fmt};
 
 use anygpu::Device;
@@ -54,7 +56,7 @@ pub fn cases() -> impl Iterator<Item = &'static Case> {
     let groups = [memory::CASES, buffers::CASES, streams::CASES, transfers::CASES]
         .into_iter()
         .chain(launch::GROUPS)
-        .chain([graphs::CASES, timing::CASES, bad_input::CASES]);
+        .chain([graphs::CASES, timing::CASES, assertions::CASES, bad_input::CASES]);
     groups
         .chain(language::GROUPS)
         .chain([source::CASES, spellings::CASES, features::CASES, workloads::CASES])
@@ -81,7 +83,9 @@ impl Case {
 
     /// Runs it.
     pub fn run(&self, device: &Device) -> Result<Outcome, Failure> {
-        conclude(device_for(device, self.name()).and_then(|device| (self.body)(&device)))
+        take_turn(self.name(), || {
+            conclude(device_for(device, self.name()).and_then(|device| (self.body)(&device)))
+        })
     }
 }
 
@@ -101,7 +105,7 @@ impl PairCase {
     /// Runs it. Data moves from `first` to `second`.
     pub fn run(&self, first: &Device, second: &Device) -> Result<Outcome, Failure> {
         let [first, second] = [first, second].map(|device| device_for(device, self.name()));
-        conclude(first.and_then(|first| (self.body)(&first, &second?)))
+        take_turn(self.name(), || conclude(first.and_then(|first| (self.body)(&first, &second?))))
     }
 }
 
@@ -126,6 +130,17 @@ impl fmt::Display for Failure {
 }
 
 impl error::Error for Failure {}
+
+/// Runs a case, alone if it fails assertions: another's `Device::synchronize` would report those.
+fn take_turn<T>(name: &str, run: impl FnOnce() -> T) -> T {
+    static TURN: RwLock<()> = RwLock::new(());
+    if name.contains("assertion") {
+        let _alone = TURN.write().unwrap_or_else(PoisonError::into_inner);
+        return run();
+    }
+    let _shared = TURN.read().unwrap_or_else(PoisonError::into_inner);
+    run()
+}
 
 fn without_crate(path: &str) -> &str {
     path.split_once("::").map_or(path, |(_, name)| name)

@@ -194,8 +194,9 @@ impl Machine<'_> {
                     op,
                     collective_op,
                     [argument, result].map(|it| frame.slot(it)),
+                    span,
                     active,
-                );
+                )?;
             }
             _ => return Err(unsupported(statement)),
         }

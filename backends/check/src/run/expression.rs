@@ -34,6 +34,9 @@ impl Machine<'_> {
             let evaluator = Evaluator { frame, registers, memory, invocation, span };
             evaluator.compute(expression, slot, &mut self.scratch)?;
             self.registers.get_mut(slot, invocation).copy_from_slice(&self.scratch);
+            if self.memory.finds_non_finite() {
+                self.check_finite(frame, (expression, slot), (invocation, span))?;
+            }
         }
         Ok(())
     }
@@ -119,6 +122,13 @@ impl Machine<'_> {
             let target = self.registers.pointer(frame.slot(pointer), invocation);
             let width = operand.scalar.width.into();
             let old = self.memory.modify((target, width), adds, update, (invocation, span))?;
+            if adds && operand.is_float() {
+                let old = Number { bits: old, ..operand };
+                let is_sum = function == AtomicFunction::Add;
+                let operator = if is_sum { BinaryOperator::Add } else { BinaryOperator::Subtract };
+                let new = Number { bits: eval::combine(operator, old, operand), ..operand };
+                self.check_number(new, [old, operand].into_iter(), (invocation, span))?;
+            }
             if let Some(result) = result {
                 let result = self.registers.get_mut(frame.slot(result), invocation);
                 fill(result, |member| [old, exchanged.into()][member]);

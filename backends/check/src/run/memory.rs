@@ -3,7 +3,8 @@
 use std::convert::Infallible;
 use std::mem;
 
-use anygpu_hal::{Hazard, Result};
+use anygpu_compiler::eval::Number;
+use anygpu_hal::{Error, Hazard, Result};
 use naga::{AddressSpace, Span, StorageAccess};
 
 use crate::error::zeros;
@@ -208,6 +209,20 @@ impl<'a> Memory<'a> {
     /// Reports an out-of-bounds index into a value that is not in a variable, if that report is on.
     pub(super) fn check_index(&self, bad_index: BadIndex, site: Site) -> Result<()> {
         self.report_if_enabled(Hazard::ClampedIndex, None, bad_index, site)
+    }
+
+    #[inline]
+    pub(super) fn finds_non_finite(&self) -> bool {
+        self.settings.reports(Hazard::NonFinite)
+    }
+
+    pub(super) fn non_finite(
+        &self,
+        result: Number,
+        operands: &[Number],
+        (invocation, span): Site,
+    ) -> Error {
+        self.reporter.non_finite(result, operands, self.clock.access(invocation, span))
     }
 
     /// Reports any bad index in `pointer`, if that report is on, and returns whether to make the

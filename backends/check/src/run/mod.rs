@@ -7,6 +7,7 @@
 
 mod control;
 mod expression;
+mod finite;
 mod machine;
 mod memory;
 mod registers;

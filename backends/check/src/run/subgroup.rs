@@ -1,8 +1,9 @@
 //! Subgroup operations, among the lanes that reach them together.
 
-use anygpu_compiler::eval::{self, Number, fill};
+use anygpu_compiler::eval::{self, Number};
+use anygpu_hal::Result;
 use naga::{
-    BinaryOperator, CollectiveOperation, Direction, GatherMode, Literal, SubgroupOperation,
+    BinaryOperator, CollectiveOperation, Direction, GatherMode, Literal, Span, SubgroupOperation,
 };
 
 use super::machine::{Frame, Machine};
@@ -68,8 +69,9 @@ impl Machine<'_> {
         operation: SubgroupOperation,
         collective: CollectiveOperation,
         [argument, result]: [&Slot; 2],
+        span: Span,
         active: &[Invocation],
-    ) {
+    ) -> Result<()> {
         // WGSL scans only sums and products.
         let identity = Number::literal(Literal::Bool(operation == SubgroupOperation::Mul));
         let identity = identity.convert(result.shape.scalar);
@@ -80,15 +82,17 @@ impl Machine<'_> {
                     CollectiveOperation::InclusiveScan => &lanes[..=position],
                     CollectiveOperation::ExclusiveScan => &lanes[..position],
                 };
-                let mut totals = [0; 4];
-                fill(&mut totals[..result.len], |index| {
+                for index in 0..result.len {
                     let terms =
                         sources.iter().map(|&it| self.registers.value(argument, it).at(index));
-                    terms.reduce(|a, b| apply(operation, a, b)).unwrap_or(identity).bits
-                });
-                fill(self.registers.get_mut(result, reader), |index| totals[index]);
+                    let total =
+                        terms.clone().reduce(|a, b| apply(operation, a, b)).unwrap_or(identity);
+                    self.check_number(total, terms, (reader, span))?;
+                    self.registers.get_mut(result, reader)[index] = total.bits;
+                }
             }
         }
+        Ok(())
     }
 }
 

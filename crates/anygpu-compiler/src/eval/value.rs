@@ -24,7 +24,7 @@ impl Value<'_> {
     }
 
     /// Its components.
-    pub fn numbers(self) -> impl Iterator<Item = Number> {
+    pub fn numbers(self) -> impl Iterator<Item = Number> + Clone {
         self.bits.iter().map(move |&bits| Number { scalar: self.scalar, bits })
     }
 

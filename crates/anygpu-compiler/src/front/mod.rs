@@ -5,6 +5,7 @@ mod attributes;
 mod budget;
 mod constants;
 mod continuing;
+mod debug;
 mod entry_point;
 mod interface;
 mod large;
@@ -20,6 +21,7 @@ mod usage;
 use naga::valid::ModuleInfo;
 
 use crate::checked::Checked;
+use crate::debug::Site;
 use crate::edits::SourceMap;
 use crate::error::Diagnostic;
 use crate::type_table::{self, TypeTable};
@@ -49,11 +51,11 @@ pub(crate) fn check(
             false => error,
         }
     };
-    let Parsed { mut module, info, source_map } =
+    let Parsed { mut module, info, source_map, sites } =
         read(chosen.as_ref().ok().map(|(position, _)| *position)).map_err(classify)?;
     let needs_repair = info.is_none();
     let has_changed = entry_point::isolate(&mut module, chosen?.1);
-    let checked = check_kernel(module, info.filter(|_| !has_changed), needs_repair, passing)
+    let checked = check_kernel(module, info.filter(|_| !has_changed), needs_repair, passing, sites)
         .map_err(|error| if needs_repair { classify(error) } else { error })
         .map_err(|error| error.map_spans(|span| source_map.original(span)))?;
     Ok(Checked { source_map, ..checked })
@@ -73,6 +75,8 @@ struct Parsed {
     /// `None` if naga's validator rejects something that WGSL allows, so that it needs a repair.
     info: Option<ModuleInfo>,
     source_map: SourceMap,
+    /// The calls of `debugPrintf` and `assert`.
+    sites: Vec<Site>,
 }
 
 impl Parsed {
@@ -84,10 +88,12 @@ impl Parsed {
     ) -> Result<Self, Diagnostic> {
         let edits = constants::fold(tree, entry_point, &options.overrides)?;
         let (text, source_map) = edits.apply(source);
+        let mut sites = Vec::new();
         let checked = spelling::parse(&text).and_then(|mut module| {
             constants::restore_names(&mut module);
             type_table::check_depth(&module)?;
             interface::check_variables(&module)?;
+            sites = debug::flatten(&mut module)?;
             match parse::naga_validate(&module) {
                 Ok(info) => Ok((module, Some(info))),
                 Err(error) if repair::may_fix(error.as_inner()) => Ok((module, None)),
@@ -95,7 +101,7 @@ impl Parsed {
             }
         });
         match checked {
-            Ok((module, info)) => Ok(Self { module, info, source_map }),
+            Ok((module, info)) => Ok(Self { module, info, source_map, sites }),
             Err(error) => {
                 Err(error.without(constants::SUFFIX).map_spans(|span| source_map.original(span)))
             }
@@ -109,15 +115,20 @@ fn check_kernel(
     mut info: Option<ModuleInfo>,
     needs_repair: bool,
     passing: &[Passing],
+    sites: Vec<Site>,
 ) -> Result<Checked, Diagnostic> {
     let features = usage::features(&module)?;
     let mut parameters = interface::parameters(&module)?;
+    let (log, log_parameter) = debug::expand(&mut module, sites)?.unzip();
     if needs_repair {
         module = repair::apply(module)?;
     }
     // This comes before the checks, since an input that is also an output is no longer uniform.
-    if passing::apply(passing, &mut parameters, &mut module)? {
+    if passing::apply(passing, &mut parameters, &mut module)? || log.is_some() {
         info = None;
+    }
+    if let Some(log) = log_parameter {
+        parameters.insert(parameters.partition_point(|it| it.binding.is_some()), log);
     }
     aliasing::check(&module)?;
     continuing::check(&module)?;
@@ -131,5 +142,5 @@ fn check_kernel(
         (info, module) = (parse::validate(&rewritten)?, rewritten);
     }
     let source_map = SourceMap::default();
-    Ok(Checked { module, info, parameters, features, workgroup_bytes, source_map })
+    Ok(Checked { module, info, parameters, features, workgroup_bytes, log, source_map })
 }

@@ -117,7 +117,6 @@ fn of_statement(statement: &Statement, span: Span) -> Result<Option<Feature>, Di
             Ok(barrier.contains(Barrier::SUB_GROUP).then_some(Feature::Subgroups))
         }
         S::Kill => refuse("`discard`"),
-        S::DebugPrintf { .. } => refuse("printing"),
         S::CooperativeStore { .. } => refuse("a cooperative matrix"),
         S::ImageStore { .. } | S::ImageAtomic { .. } => refuse("a texture"),
         S::RayQuery { .. } | S::RayPipelineFunction(_) | S::HitObject { .. } => {
@@ -134,6 +133,7 @@ fn of_statement(statement: &Statement, span: Span) -> Result<Option<Feature>, Di
         | S::Store { .. }
         | S::Atomic { .. }
         | S::WorkGroupUniformLoad { .. }
+        | S::DebugPrintf { .. }
         | S::Call { .. } => Ok(None),
     }
 }

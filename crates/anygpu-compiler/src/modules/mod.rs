@@ -6,4 +6,4 @@
 pub(crate) const PACKAGE: &str = "anygpu";
 
 /// Each module's name and source, as in `("math", include_str!("math.wesl"))`.
-pub(crate) const BUILT_IN: &[(&str, &str)] = &[];
+pub(crate) const BUILT_IN: &[(&str, &str)] = &[("debug", include_str!("debug.wesl"))];

@@ -1,6 +1,7 @@
 //! The compiler, from source text to IR. What the IR computes is checked by the matrix.
 #![allow(clippy::unwrap_used, reason = "a helper fails its test by panicking")]
 
+mod debug;
 mod elision;
 mod ir;
 mod limits;

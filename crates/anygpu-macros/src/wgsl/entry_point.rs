@@ -10,10 +10,10 @@ use super::types::{Types, element_of, is_words};
 
 pub(super) fn generate(program: &Program, label: &LitStr, types: &mut Types) -> TokenStream {
     let (title, name) = (program.entry_point(), identifier(program.entry_point()));
-    let names: Vec<_> = program.parameters().iter().map(|it| identifier(it.name())).collect();
-    let variables: Vec<_> = program.parameters().iter().map(|it| variable(it.name())).collect();
+    let names: Vec<_> = program.declared_parameters().map(|it| identifier(it.name())).collect();
+    let variables: Vec<_> = program.declared_parameters().map(|it| variable(it.name())).collect();
     let (traits, descriptions): (Vec<_>, Vec<_>) =
-        program.parameters().iter().map(|it| parameter(program, it, types)).unzip();
+        program.declared_parameters().map(|it| parameter(program, it, types)).unzip();
     // A WGSL parameter may have any of these names, so ours are hygienic.
     let [kernel, on, grid, groups] =
         ["kernel", "on", "grid", "groups"].map(|it| Ident::new(it, Span::mixed_site()));

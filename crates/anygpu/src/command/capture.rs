@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::debug::DebugLog;
 use super::recording::Recording;
 use super::submit::submit;
 use super::value::{Command, Steps};
@@ -79,8 +80,9 @@ impl Capture {
         self.recording.lock().is_some()
     }
 
-    /// Keeps `command`, whole or not at all. Its steps are ones that a graph can have.
-    pub(super) fn add(&self, command: &impl Command) -> Result<()> {
+    /// Keeps `command`, whole or not at all. Its steps are ones that a graph can have, and its
+    /// kernels write `logs`.
+    pub(super) fn add(&self, command: &impl Command, logs: &[DebugLog]) -> Result<()> {
         let (mut constants, mut steps) = (Vec::new(), Vec::<OwnedStep>::new());
         command.steps(|step| {
             steps.push(match *step {
@@ -99,6 +101,7 @@ impl Capture {
         let constants = constants.iter().map(|it| Use::read(it.borrow()));
         constants.chain(command.uses().iter().copied()).for_each(|it| recording.add_use(it));
         recording.steps.append(&mut steps);
+        logs.iter().for_each(|it| recording.add_log(it));
         Ok(())
     }
 

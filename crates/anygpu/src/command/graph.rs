@@ -6,6 +6,7 @@ use std::{fmt, mem};
 use smallvec::SmallVec;
 
 use super::capture::Capture;
+use super::debug::{DebugLog, submit_logged};
 use super::sink::Sink;
 use super::submit::submit_locked;
 use super::value::Command;
@@ -26,6 +27,7 @@ pub struct Graph {
     /// The backend's own form of the steps, if it has one.
     built: Option<hal::Graph>,
     uses: Vec<(OwnedExtent, Effect)>,
+    logs: Vec<DebugLog>,
     device: Device,
 }
 
@@ -35,8 +37,9 @@ impl Graph {
         device: &Device,
         body: impl FnOnce(&Arc<Capture>) -> Result<()>,
     ) -> Result<Self> {
-        let (steps, uses) = Capture::record(device, body)?.finish();
-        let mut graph = Self { steps, built: None, uses, device: device.clone() };
+        let mut recording = Capture::record(device, body)?;
+        let (logs, (steps, uses)) = (mem::take(&mut recording.logs), recording.finish());
+        let mut graph = Self { steps, built: None, uses, logs, device: device.clone() };
         graph.built = graph.build()?;
         Ok(graph)
     }
@@ -128,14 +131,18 @@ impl Sink<'_> {
         let uses: SmallVec<[_; 16]> = uses.collect();
         let mut replay = Replay { steps: &graph.steps, built: None, uses: &uses };
         if let Some(capture) = self.capture() {
-            return capture.add(&replay);
+            return capture.add(&replay, &graph.logs);
         }
         // The profiler times each step, so it needs them one by one.
         replay.built = graph.built.as_ref().filter(|_| !self.queue.timer().is_on());
 
         let _locks = memory::lock(&uses);
         let reason = match uses.iter().find_map(|it| it.extent.claim_against(it.access())) {
-            None => return submit_locked(self.device, self.queue, &replay),
+            None if graph.logs.is_empty() => {
+                return submit_locked(self.device, self.queue, &replay);
+            }
+            // SAFETY: each log came with the command that writes it, whose uses the graph has.
+            None => return unsafe { submit_logged(self.device, self.queue, &replay, &graph.logs) },
             Some(Claim::Lent(_)) => "is lent, as a slice or to foreign code",
             Some(Claim::Resized) => "has been resized; capture it again",
         };

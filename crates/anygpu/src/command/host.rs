@@ -6,9 +6,9 @@
 use std::ptr::NonNull;
 
 use super::sink::Sink;
-use super::submit::submit;
+use super::submit::{submit, submit_doubted};
 use super::value::Steps;
-use crate::device::{Access, Activity, HostAddress, Step};
+use crate::device::{Access, Activity, Doubts, HostAddress, Step, Waited};
 use crate::memory::{self, Extent, Use};
 use crate::{Operation, Result, hal};
 
@@ -57,10 +57,13 @@ impl Sink<'_> {
             })
         };
         queue.with_host_slice(|| self.device.retry_on_oom(download))?;
-        let Some(start) = start else { return Ok(()) };
-        queue.end_timing(start, Activity { operation, kernel: None, bytes: source.len() });
-        // The program may end now, and the profiler learns of work only from a wait.
-        queue.wait_for(queue.submitted())
+        if let Some(start) = start {
+            queue.end_timing(start, Activity { operation, kernel: None, bytes: source.len() });
+            // The program may end now, and the profiler learns of work only from a wait.
+            queue.wait_for(queue.submitted())?;
+        }
+        self.device.state().logs.report(Waited::Stream(queue))?;
+        source.resolve_doubts()
     }
 
     /// Queues a copy from the host. It is not for a capture.
@@ -72,15 +75,19 @@ impl Sink<'_> {
     pub(crate) unsafe fn queue_upload(self, target: Extent<'_>, source: *mut u8) -> Result<()> {
         let step = Step::QueueUpload { target: target.region(), source: HostAddress(source) };
         // SAFETY: as the caller promises.
-        unsafe { self.transfer(Use::overwrite(target), step) }
+        unsafe { self.transfer(Use::overwrite(target), step) }.map(drop)
     }
 
-    /// Queues a copy to the host. It is not for a capture.
+    /// Queues a copy to the host, and returns the doubts of its bytes. It is not for a capture.
     ///
     /// # Safety
     ///
     /// As for [`queue_upload`](Self::queue_upload), and nothing reads the bytes either.
-    pub(crate) unsafe fn queue_download(self, target: *mut u8, source: Extent<'_>) -> Result<()> {
+    pub(crate) unsafe fn queue_download(
+        self,
+        target: *mut u8,
+        source: Extent<'_>,
+    ) -> Result<Doubts> {
         let step = Step::QueueDownload { target: HostAddress(target), source: source.region() };
         // SAFETY: as the caller promises.
         unsafe { self.transfer(Use::read(source), step) }
@@ -89,16 +96,17 @@ impl Sink<'_> {
     /// # Safety
     ///
     /// `step` makes just that use, and its host memory stays alive until it is done.
-    unsafe fn transfer(self, used: Use<'_>, step: Step<'_>) -> Result<()> {
+    unsafe fn transfer(self, used: Use<'_>, step: Step<'_>) -> Result<Doubts> {
         let operation = step.operation();
         let _span = self.copy_span(operation, used.extent.len());
         self.device.driver().check(operation)?;
         if used.extent.len() == 0 {
-            return Ok(());
+            return Ok(Doubts::default());
         }
         let (uses, steps) = ([used], [step]);
+        let _locks = memory::lock(&uses);
         // SAFETY: see the module's note; the caller vouches for the rest.
-        submit(self.device, self.queue, &unsafe { Steps::new(operation, &uses, &steps) })
+        submit_doubted(self.device, self.queue, &unsafe { Steps::new(operation, &uses, &steps) })
     }
 
     /// Where the host finds `extent`, if it is not empty and the device shares its memory.

@@ -5,6 +5,7 @@
 
 mod capture;
 mod copy;
+mod debug;
 mod fill;
 mod graph;
 mod host;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::debug::DebugLog;
 use crate::device::OwnedStep;
 use crate::memory::{Effect, OwnedExtent, Use};
 use crate::ranges::RangeMap;
@@ -11,6 +12,7 @@ use crate::ranges::RangeMap;
 pub(super) struct Recording {
     /// These are dropped first, since they share the allocations' handles.
     pub(super) steps: Vec<OwnedStep>,
+    pub(super) logs: Vec<DebugLog>,
     /// For each allocation, any extent of it, and what all the steps together do to its bytes.
     effects: BTreeMap<usize, (OwnedExtent, RangeMap<Effect>)>,
 }
@@ -22,6 +24,13 @@ impl Recording {
         let entry = self.effects.entry(extent.allocation_id());
         let (_, effects) = entry.or_insert_with(|| (extent.to_owned(), RangeMap::default()));
         add(effects, extent.range(), effect);
+    }
+
+    /// Adds a log, unless it has that already. A graph that is captured twice writes on in its own.
+    pub(super) fn add_log(&mut self, log: &DebugLog) {
+        if !self.logs.iter().any(|it| it.memory.borrow().is_same_as(log.memory.borrow())) {
+            self.logs.push(log.clone());
+        }
     }
 
     /// Its steps, and its uses as if it were one command. No two of those overlap.

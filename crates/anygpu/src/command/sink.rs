@@ -1,15 +1,17 @@
 //! [`Sink`]: where a call's commands go. The files beside this one add the calls that it plans.
 
+use std::slice;
 use std::sync::Arc;
 
 use bytemuck::Pod;
 use tracing::span::EnteredSpan;
 
 use super::capture::Capture;
+use super::debug::{DebugLog, submit_logged};
 use super::submit::{or_poison, submit};
 use super::value::Command;
 use crate::device::Queue;
-use crate::memory::{Extent, OwnedExtent};
+use crate::memory::{self, Extent, OwnedExtent};
 use crate::{Device, Error, Operation, Result, View};
 
 /// One of a device's queues, or the graph that is being captured in its place.
@@ -86,7 +88,21 @@ impl<'a> Sink<'a> {
     #[cold]
     #[inline(never)]
     fn try_keep(self, command: &impl Command) -> Option<Result<()>> {
-        Some(self.capture()?.add(command))
+        Some(self.capture()?.add(command, &[]))
+    }
+
+    /// As [`send`](Self::send), for a launch that prints or asserts.
+    ///
+    /// # Safety
+    ///
+    /// As for [`submit_logged`].
+    pub(super) unsafe fn send_logged(self, command: &impl Command, log: &DebugLog) -> Result<()> {
+        if let Some(capture) = self.capture() {
+            return capture.add(command, slice::from_ref(log));
+        }
+        let _locks = memory::lock(command.uses());
+        // SAFETY: as the caller promises.
+        unsafe { submit_logged(self.device, self.queue, command, slice::from_ref(log)) }
     }
 
     /// Runs `write`, which overwrites `target` in any number of commands, unless that is empty. A

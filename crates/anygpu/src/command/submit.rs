@@ -8,7 +8,8 @@
 use std::sync::Arc;
 
 use super::value::Command;
-use crate::device::{Queue, Submitter};
+use crate::device::{Doubts, Queue, Submitter};
+use crate::memory::Effect;
 use crate::unwind::on_unwind;
 use crate::{Device, Error, Operation, Result, memory};
 
@@ -29,7 +30,31 @@ pub(super) fn submit_locked(
     queue: &Arc<Queue>,
     command: &impl Command,
 ) -> Result<()> {
+    if command.uses().iter().all(|it| it.extent.is_clean()) {
+        return prepare_and_enqueue(device, queue, command);
+    }
+    submit_doubted(device, queue, command).map(drop)
+}
+
+/// As [`submit_locked`], for uses that may be poisoned or doubted. It passes the doubts of the
+/// inputs on to the outputs, and returns them.
+#[inline(never)]
+pub(super) fn submit_doubted(
+    device: &Device,
+    queue: &Arc<Queue>,
+    command: &impl Command,
+) -> Result<Doubts> {
     command.check_inputs().inspect_err(|error| command.poison_outputs(&error.root()))?;
+    let mut doubts = Doubts::default();
+    let inputs = command.uses().iter().filter(|it| it.effect != Effect::Overwrite);
+    inputs.for_each(|it| doubts.merge(&it.extent.doubts()));
+    prepare_and_enqueue(device, queue, command)?;
+    command.doubt_outputs(&doubts);
+    Ok(doubts)
+}
+
+#[inline(always)]
+fn prepare_and_enqueue(device: &Device, queue: &Arc<Queue>, command: &impl Command) -> Result<()> {
     let prepare = || command.uses().iter().try_for_each(|it| it.prepare(queue));
     or_poison((device, command.operation()), prepare, |error| fail(command, 0, error))?;
     enqueue(device, queue, command)?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::device::Step;
+use crate::device::{Doubts, Step};
 use crate::memory::{Effect, Use};
 use crate::{Error, Operation, Result};
 
@@ -40,6 +40,11 @@ pub(super) unsafe trait Command {
     fn poison_outputs(&self, cause: &Arc<Error>) {
         let outputs = self.uses().iter().filter(|it| it.effect != Effect::Read);
         outputs.for_each(|it| it.extent.poison(cause));
+    }
+
+    fn doubt_outputs(&self, doubts: &Doubts) {
+        let outputs = self.uses().iter().filter(|it| it.effect != Effect::Read);
+        outputs.for_each(|it| it.extent.add_doubts(doubts));
     }
 
     /// Notes that all its steps have been queued.

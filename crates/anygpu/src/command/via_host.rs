@@ -32,12 +32,13 @@ pub(super) fn copy(writer: Sink<'_>, target: Extent<'_>, source: Extent<'_>) -> 
         hold(reader.queue, &slot.drained_at, Need::Order)?;
         // SAFETY: the piece fits the slot, whose earlier uses are over when the backend gets this.
         // The slot outlives the position that it is given.
-        note_end(reader.queue, &mut slot.filled_at, || unsafe {
+        let doubts = note_end(reader.queue, &mut slot.filled_at, || unsafe {
             reader.queue_download(start, from)
         })?;
         hold(writer.queue, &slot.filled_at, Need::Results)?;
         // SAFETY: as above.
         note_end(writer.queue, &mut slot.drained_at, || unsafe { writer.queue_upload(to, start) })?;
+        to.add_doubts(&doubts);
     }
     slots.into_iter().for_each(|slot| pool.put(slot, writer.queue));
     Ok(())
@@ -53,14 +54,14 @@ fn hold(queue: &Arc<Queue>, position: &Option<Position>, need: Need) -> Result<(
 }
 
 /// Runs `work`, and sets `end` to where that is done on `queue`, even if it fails or panics.
-fn note_end(
+fn note_end<T>(
     queue: &Arc<Queue>,
     end: &mut Option<Position>,
-    work: impl FnOnce() -> Result<()>,
-) -> Result<()> {
+    work: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     let mut abandon = || *end = Some(queue.position());
-    let attempt = || work().and_then(|()| queue.record_fence());
-    let ticket = on_unwind(attempt, &mut abandon).inspect_err(|_| abandon())?;
+    let attempt = || work().and_then(|value| Ok((value, queue.record_fence()?)));
+    let (value, ticket) = on_unwind(attempt, &mut abandon).inspect_err(|_| abandon())?;
     *end = Some(queue.position_at(ticket));
-    Ok(())
+    Ok(value)
 }

@@ -26,6 +26,10 @@ pub(crate) struct Loaded {
     pub(crate) code: Code,
     /// For native code, the most dynamic shared memory that a launch may ask for. `None` for WGSL.
     pub(crate) native_shared_bytes: Option<u32>,
+    /// Whether no launch can give the code just its own arguments: it is native, or has a debug log.
+    pub(crate) needs_adapting: bool,
+    /// If its WGSL prints or asserts, the size of the log, and the form of it that this device runs.
+    pub(crate) logging: Option<(u64, hal::Program)>,
     pub(crate) split: Split,
     /// The variants that launches have asked for, with `None` for one that the device lacks.
     pub(super) variants: Mutex<Vec<(Variant, Option<Code>)>>,

@@ -58,9 +58,13 @@ impl Device {
             self.0.code.unload_unused(&self.0.queues);
             let (raw, native_shared_bytes) =
                 self.retry_on_oom(|| self.observe(kernel, || self.compile(kernel)))?;
+            let wgsl = kernel.wgsl_program().map(|it| it.for_features(self.info().features));
+            let logging = wgsl.and_then(|it| Some((it.internal().debug_log()?.size(), it)));
             Ok(self.driver().own(Loaded {
                 code: Code { raw, name: kernel.name().into() },
                 native_shared_bytes,
+                needs_adapting: native_shared_bytes.is_some() || logging.is_some(),
+                logging,
                 split: Split::new(kernel.workgroup_size(), &self.info().limits),
                 variants: Mutex::default(),
             }))

@@ -4,6 +4,7 @@
 mod allocator;
 mod code;
 mod compile;
+mod debug;
 mod driver;
 mod fit;
 mod guard;
@@ -20,6 +21,7 @@ mod submitter;
 
 pub(crate) use allocator::{Access, Block};
 pub(crate) use code::{Code, Loaded};
+pub(crate) use debug::{Doubts, Readout, Waited};
 pub(crate) use driver::{Driver, Resource};
 pub(crate) use fit::{binding_fits, within};
 pub use guard::Guard;

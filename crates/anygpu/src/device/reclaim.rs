@@ -16,6 +16,7 @@ impl Device {
     /// A queue for a new stream, which is in use while the token lives.
     pub(crate) fn acquire_queue(&self) -> Result<(Arc<Queue>, InUse)> {
         self.retry_on_oom(|| self.0.queues.acquire())
+            .inspect(|(queue, _)| self.0.logs.disown(queue))
     }
 
     /// Runs `attempt`. If that runs out of memory, this frees the caches and runs it again.

@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 
 use super::allocator::Allocator;
 use super::code::CodeTable;
+use super::debug::DebugLogs;
 use super::driver::Driver;
 use super::queue::QueuePool;
 use super::staging::StagingPool;
@@ -19,6 +20,7 @@ pub(crate) struct Parts {
     pub(super) code: CodeTable,
     pub(crate) allocator: Arc<Allocator>,
     pub(crate) staging: StagingPool,
+    pub(crate) logs: Arc<DebugLogs>,
     /// The devices from which a direct copy has been tested, and whether it worked.
     pub(crate) peers: Mutex<Vec<(Weak<Driver>, bool)>>,
     pub(crate) queues: QueuePool,
@@ -31,6 +33,7 @@ impl DeviceState {
             code: CodeTable::default(),
             allocator: Arc::new(Allocator::new(&driver)),
             staging: StagingPool::default(),
+            logs: DebugLogs::new(&driver),
             peers: Mutex::default(),
             queues: QueuePool::new(&driver)?,
             driver,
@@ -43,6 +46,7 @@ impl DeviceState {
         self.code.trim(&self.queues);
         self.queues.close_unused();
         self.staging.clear();
+        self.logs.trim();
         self.allocator.free_cached();
         self.driver.raw().inspect(|raw| raw.trim());
         Ok(())
@@ -60,6 +64,7 @@ impl Deref for DeviceState {
 impl Drop for DeviceState {
     fn drop(&mut self) {
         if !self.driver.is_inherited() && self.queues.shut_down() {
+            self.logs.close();
             // SAFETY: `self` is being dropped, so the parts are not used again. No work runs on
             // any queue, so none uses them either.
             unsafe { ManuallyDrop::drop(&mut self.0) }

@@ -112,6 +112,8 @@ impl<'a> Loan<'a> {
         self.stream.sink().check_immediate(Operation::Lend)?;
         let hold = extent.hold(access);
         extent.check_unpoisoned()?;
+        // Foreign code cannot pass a doubt on.
+        extent.resolve_doubts()?;
         extent.prepare(queue, access)?;
         queue.wait_for_release(queue.submitted());
         let located = queue.driver().call(Operation::Lend, |raw| locate(raw, extent.region()))?;

@@ -144,7 +144,8 @@ impl KernelBuilder<'_> {
         let definition = cache::get_or_build(self.source, self.options, |options| {
             let program = hal::Program::new(Program::new(self.source, options)?);
             let (name, workgroup_size) = (program.entry_point().into(), program.workgroup_size());
-            let (parameters, versions) = (program.parameters().to_vec(), Versions::Wgsl(program));
+            let parameters = program.internal().declared_parameters().cloned().collect();
+            let versions = Versions::Wgsl(program);
             Ok(Arc::new(Definition { name, workgroup_size, parameters, versions }))
         });
         definition.map(Kernel::new)

@@ -164,7 +164,7 @@ impl NativeBuilder {
         let refuse = |reason| Error::Declaration { kernel: program.entry_point.clone(), reason };
         let wgsl = check_outline(&program, otherwise.as_ref()).map_err(refuse)?;
         let parameters = match wgsl {
-            Some(wgsl) => wgsl.parameters().to_vec(),
+            Some(wgsl) => wgsl.internal().declared_parameters().cloned().collect::<Vec<_>>(),
             None => declarations.iter().filter_map(Declaration::parameter).collect(),
         };
         let sources = signature::sources(&declarations, &parameters).map_err(refuse)?;

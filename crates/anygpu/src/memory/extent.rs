@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::allocation::{Allocation, WORD};
 use super::sharing::Claim;
-use crate::device::{Access, Queue, Step, Submitter};
+use crate::device::{Access, Doubts, Queue, Step, Submitter, Waited};
 use crate::unwind::on_unwind;
 use crate::{Device, Error, Operation, Result, hal};
 
@@ -118,7 +118,7 @@ impl<'a> Extent<'a> {
         // The zeros come first: another reader may be writing them, which adds a use on its queue.
         !zeros.are_pending()
             && block.usage.is_all_on(queue)
-            && poison.was_never_poisoned()
+            && poison.is_clean()
             && !sharing.is_captured()
     }
 
@@ -128,10 +128,13 @@ impl<'a> Extent<'a> {
         self.write_zeros(queue).and_then(|()| self.order(queue, access))
     }
 
-    /// Blocks until the host itself can make this access.
+    /// Blocks until the host itself can make this access. That is a wait of the default stream.
     pub(crate) fn wait_for_access(self, access: Access) -> Result<()> {
-        self.write_zeros(self.device().queue())?;
-        self.allocation.block.usage.wait(&self.range(), access)
+        let device = self.device();
+        self.write_zeros(device.queue())?;
+        self.allocation.block.usage.wait(&self.range(), access)?;
+        device.state().logs.report(Waited::Stream(device.queue()))?;
+        self.resolve_doubts()
     }
 
     fn write_zeros(self, queue: &Arc<Queue>) -> Result<()> {
@@ -198,6 +201,32 @@ impl<'a> Extent<'a> {
                 self.allocation.padding.reset();
             }
         }
+    }
+
+    /// Whether nothing in its allocation is poisoned or doubted.
+    #[inline]
+    pub(crate) fn is_clean(self) -> bool {
+        self.allocation.poison.is_clean()
+    }
+
+    /// The assertions that these bytes depend on, and that are not known to have held.
+    pub(crate) fn doubts(self) -> Doubts {
+        self.allocation.poison.doubts(self.without_padding())
+    }
+
+    /// Makes these bytes depend on `doubts` too.
+    pub(crate) fn add_doubts(self, doubts: &Doubts) {
+        if !doubts.is_empty() {
+            let mut all = self.doubts();
+            all.merge(doubts);
+            self.allocation.poison.set_doubts(self.without_padding(), all);
+        }
+    }
+
+    /// Waits for the assertions that these bytes depend on, and fails if one did.
+    #[inline]
+    pub(crate) fn resolve_doubts(self) -> Result<()> {
+        if self.is_clean() { Ok(()) } else { self.doubts().resolve(self.device().id()) }
     }
 
     pub(crate) fn clear_poison(self) {

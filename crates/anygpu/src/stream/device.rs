@@ -7,6 +7,7 @@ use bytemuck::Pod;
 use super::handle::Stream;
 use super::launcher::{Launcher, Sealed};
 use crate::command::is_direct;
+use crate::device::Waited;
 use crate::{Arguments, Buffer, Device, Graph, Grid, Kernel, Operation, Result, View};
 
 impl Device {
@@ -95,13 +96,15 @@ impl Device {
     /// Waits for the work on all its streams.
     pub fn synchronize(&self) -> Result<()> {
         self.sink().check_immediate(Operation::Wait)?;
-        self.state().queues.finish()
+        self.state().queues.finish()?;
+        self.state().logs.report(Waited::Device)
     }
 
     /// Waits for all work, and gives cached memory and dropped kernels' code back to the driver.
     pub fn trim(&self) -> Result<()> {
         self.sink().check_immediate(Operation::Wait)?;
-        self.state().trim()
+        self.state().trim()?;
+        self.state().logs.report(Waited::Device)
     }
 
     /// Whether copies from `source` to this device go straight there, and not through the host.

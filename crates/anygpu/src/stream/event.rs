@@ -8,7 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::command::{Sink, forbid_in_capture};
-use crate::device::{Queue, Ticket, Timestamp};
+use crate::device::{Queue, Ticket, Timestamp, Waited};
 use crate::{Device, Error, Operation, Result};
 
 /// A wait with a timeout polls, and its pauses grow from the first of these to the second.
@@ -63,13 +63,18 @@ impl Event {
 
     /// Whether it is reached, without blocking.
     pub fn is_done(&self) -> Result<bool> {
-        self.queue.poll(self.ticket)
+        if self.queue.poll(self.ticket)? { self.report().map(|()| true) } else { Ok(false) }
     }
 
     /// Blocks until it is reached.
     pub fn wait(&self) -> Result<()> {
         forbid_in_capture(&self.device, Operation::Wait)?;
-        self.queue.wait_for(self.ticket)
+        self.queue.wait_for(self.ticket)?;
+        self.report()
+    }
+
+    fn report(&self) -> Result<()> {
+        self.device.state().logs.report(Waited::Event(&self.queue, self.ticket))
     }
 
     /// Blocks until it is reached, or gives `false` once `timeout` has passed. The work goes on
@@ -104,7 +109,7 @@ impl Event {
     }
 
     pub(super) fn poll_reached(&self, context: &Context<'_>) -> Poll<Result<()>> {
-        if self.queue.poll(self.ticket)? {
+        if self.is_done()? {
             return Poll::Ready(Ok(()));
         }
         self.queue.wake_at(self.ticket, context.waker());

@@ -9,7 +9,7 @@ use super::event::Event;
 use super::launcher::{Launcher, Sealed};
 use super::transfer::{HostMemory, Transfer};
 use crate::command::{Capture, Sink};
-use crate::device::{FinalFence, InUse, Need, Queue};
+use crate::device::{Doubts, FinalFence, InUse, Need, Queue, Waited};
 use crate::{
     Arguments, Buffer, Device, Graph, Grid, Kernel, Operation, Result, Strided, View, ViewMut, hal,
 };
@@ -157,7 +157,8 @@ impl Stream {
             sink.check_device(operation, target.into())?.extent_for_copy(source.as_mut().len())?;
         sink.check_immediate(operation)?;
         // SAFETY: the lengths are equal, and the transfer keeps the bytes alive.
-        Transfer::start(sink, source, |start| unsafe { sink.queue_upload(target, start) })
+        let upload = |start| unsafe { sink.queue_upload(target, start) };
+        Transfer::start(sink, source, |start| upload(start).map(|()| Doubts::default()))
             // Recording the transfer's event can fail after the copy is queued.
             .inspect_err(|error| target.poison(&error.root()))
     }
@@ -200,13 +201,19 @@ impl Stream {
     /// Whether all its work is done, without blocking.
     pub fn is_idle(&self) -> Result<bool> {
         self.sink().check_immediate(Operation::Wait)?;
-        self.queue.poll(self.queue.submitted())
+        let is_idle = self.queue.poll(self.queue.submitted())?;
+        if is_idle { self.report().map(|()| true) } else { Ok(false) }
     }
 
     /// Waits for its work.
     pub fn synchronize(&self) -> Result<()> {
         self.sink().check_immediate(Operation::Wait)?;
-        self.queue.finish()
+        self.queue.finish()?;
+        self.report()
+    }
+
+    fn report(&self) -> Result<()> {
+        self.device().state().logs.report(Waited::Stream(&self.queue))
     }
 
     pub(crate) fn queue(&self) -> &Arc<Queue> {

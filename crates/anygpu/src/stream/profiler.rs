@@ -47,8 +47,7 @@ pub struct Profiler {
 impl Profiler {
     /// Waits for the device, and gives all that was timed.
     pub fn finish(self) -> Result<Profile> {
-        self.device.sink().check_immediate(Operation::Wait)?;
-        self.device.state().queues.finish()?;
+        self.device.synchronize()?;
         Ok(mem::take(&mut *self.records.lock()).into_iter().collect())
     }
 }

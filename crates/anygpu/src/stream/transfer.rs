@@ -9,6 +9,7 @@ use bytemuck::Pod;
 
 use super::event::Event;
 use crate::command::Sink;
+use crate::device::Doubts;
 use crate::unwind::on_unwind;
 use crate::{PinnedBuffer, Result};
 
@@ -78,6 +79,8 @@ pub struct Transfer<H: Default + Send + 'static> {
     host: H,
     bytes: u64,
     end: Event,
+    /// Those of the bytes that a download copies.
+    doubts: Doubts,
 }
 
 impl<H: Default + Send + 'static> Transfer<H> {
@@ -86,7 +89,7 @@ impl<H: Default + Send + 'static> Transfer<H> {
     pub(super) fn start<T>(
         sink: Sink<'_>,
         mut host: H,
-        enqueue: impl FnOnce(*mut u8) -> Result<()>,
+        enqueue: impl FnOnce(*mut u8) -> Result<Doubts>,
     ) -> Result<Self>
     where
         H: HostMemory<T>,
@@ -98,9 +101,14 @@ impl<H: Default + Send + 'static> Transfer<H> {
         let start = elements.as_mut_ptr().cast();
         let mut abandon =
             || queue.defer_drop(queue.submitted(), Box::new(mem::take(&mut host)), bytes);
-        let end = on_unwind(|| enqueue(start).and_then(|()| Event::record(sink)), &mut abandon)
-            .inspect_err(|_| abandon())?;
-        Ok(Self { host, bytes, end })
+        let begin = || enqueue(start).and_then(|doubts| Ok((doubts, Event::record(sink)?)));
+        let (doubts, end) = on_unwind(begin, &mut abandon).inspect_err(|_| abandon())?;
+        Ok(Self { host, bytes, end, doubts })
+    }
+
+    /// Fails if the copy, which is done, is of work that failed an assertion.
+    fn check_result(&self) -> Result<()> {
+        self.doubts.resolve(self.end.device().id())
     }
 
     /// The end of the copy, for a stream to wait for.
@@ -110,12 +118,13 @@ impl<H: Default + Send + 'static> Transfer<H> {
 
     /// Whether the copy is done, without blocking.
     pub fn is_done(&self) -> Result<bool> {
-        self.end.is_done()
+        if self.end.is_done()? { self.check_result().map(|()| true) } else { Ok(false) }
     }
 
     /// Blocks until the copy is done, and gives the host memory back.
     pub fn wait(mut self) -> Result<H> {
         self.end.wait()?;
+        self.check_result()?;
         Ok(mem::take(&mut self.host))
     }
 }
@@ -127,6 +136,7 @@ impl<H: Default + Send + 'static> Future for Transfer<H> {
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<H>> {
         ready!(self.end.poll_reached(context))?;
+        self.check_result()?;
         Poll::Ready(Ok(mem::take(&mut self.host)))
     }
 }

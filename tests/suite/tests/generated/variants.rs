@@ -14,7 +14,7 @@ pub(super) fn of(
     is_indirect: bool,
     alignment: u64,
 ) -> Result<Option<Generated>, String> {
-    let passing = program.parameters().iter().map(|parameter| match parameter.binding() {
+    let passing = program.declared_parameters().map(|parameter| match parameter.binding() {
         Some(_) if alignment < parameter.alignment() => Passing::Aligned(alignment),
         _ => Passing::AsDeclared,
     });

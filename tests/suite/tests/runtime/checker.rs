@@ -66,6 +66,12 @@ const HAZARDOUS: &[(Hazard, &str)] = &[
     (UnorderedAtomics, "if t == 0u { atomicStore(&count, 9u); } atomicSub(&count, 1u);"),
     (IdenticalWrites, "flag = 1u;"),
     (IdenticalWrites, "if t == 0u { frame[0].x = 1.0; } else { _ = frame[0].y; }"),
+    (NonFinite, "_ = 1.0 / (f32(i) - 70.0);"),
+    (NonFinite, "_ = sqrt(vec2(1.0, 2.0 - f32(t)));"),
+    (NonFinite, "_ = normalize(vec2(f32(t)));"),
+    (NonFinite, "let low = bitcast<f32>(0xff800000u + data[i]); _ = exp(low - low);"),
+    (NonFinite, "let nan = bitcast<f32>(0x7fc00000u + t); _ = log(vec2(nan, f32(t)));"),
+    (NonFinite, "_ = subgroupAdd(1e37 * f32(t % 32u));"),
 ];
 
 const HARMLESS: &[&str] = &[
@@ -81,6 +87,9 @@ const HARMLESS: &[&str] = &[
     "if t < 2u { frame[t] = vec2(1.0); } if t == 2u { bodies[0].mass = 1.0; }",
     "atomicAdd(&count, 1u); workgroupBarrier(); data[i] = atomicLoad(&count);",
     "if atomicLoad(&count) < t { atomicMax(&count, t); }",
+    "let nan = bitcast<f32>(0x7fc00000u + t); _ = dot(vec2(nan, 1.0), vec2(2.0)) / 0.5;",
+    "let low = bitcast<f32>(0xff800000u + data[i]); _ = max(-low * 2.0, exp(low)) + subgroupAdd(-low);",
+    "_ = unpack2x16float(0x7c00u + t);",
 ];
 
 #[test]
@@ -184,14 +193,16 @@ fn it_is_neither_listed_nor_chosen() {
 
 #[test]
 fn the_environment_chooses_it_and_its_reports() {
-    let bodies = ["_ = data[i + 1u];", "_ = own[t];", "flag = t;", "flag = 1u;"];
+    let bodies =
+        ["_ = data[i + 1u];", "_ = own[t];", "flag = t;", "flag = 1u;", "_ = log(f32(t));"];
     for (setting, expected) in [
-        ("", [true, true, true, false]),
-        ("races", [false, false, true, false]),
-        (" Bounds , ", [true, true, false, false]),
-        ("-reads", [false, true, true, false]),
-        ("+identical-writes,-indices", [true, false, true, true]),
-        ("none", [false; 4]),
+        ("", [true, true, true, false, false]),
+        ("races", [false, false, true, false, false]),
+        (" Bounds , ", [true, true, false, false, false]),
+        ("-reads", [false, true, true, false, false]),
+        ("+identical-writes,-indices", [true, false, true, true, false]),
+        ("non-finite", [false, false, false, false, true]),
+        ("none", [false; 5]),
     ] {
         in_child(&[("ANYGPU_DEVICE", "check"), ("ANYGPU_CHECK", setting)], || {
             let device = Device::best().unwrap();

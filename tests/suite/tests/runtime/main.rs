@@ -10,6 +10,7 @@ mod cpu_launches;
 mod cpu_records;
 mod cpu_threads;
 mod cpu_variants;
+mod debugging;
 mod declarations;
 mod discovery;
 mod dlpack;

@@ -35,7 +35,7 @@ pub(crate) fn tokens(source: &str) -> Vec<Token<'_>> {
     while let Some(first) = rest.chars().next() {
         let (kind, len) = match rest.as_bytes() {
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Literal, number_len(rest)),
-            [b'"', ..] => (Kind::Literal, rest[1..].find('"').map_or(1, |len| len + 2)),
+            [b'"', ..] => (Kind::Literal, string_len(rest)),
             [b'>', ..] if templates.close(&mut tokens) => (Kind::TemplateEnd, 1),
             _ if is_word(first) => (Kind::Word, rest.find(|c| !is_word(c)).unwrap_or(rest.len())),
             _ => {
@@ -95,6 +95,17 @@ fn number_len(text: &str) -> usize {
         byte => byte == b'.' || byte.is_ascii_alphanumeric(),
     };
     1 + bytes.windows(2).take_while(continues).count()
+}
+
+/// The length of the string that `text` starts with, or of just its quote if it has no end.
+fn string_len(text: &str) -> usize {
+    let mut is_escaped = true;
+    let ends = |byte| {
+        let was_escaped = is_escaped;
+        is_escaped = byte == b'\\' && !was_escaped;
+        byte == b'"' && !was_escaped
+    };
+    text.bytes().position(ends).map_or(1, |end| end + 1)
 }
 
 /// Whether `c` can be part of a name. This is lenient, since naga checks Unicode's rules for names.

@@ -2,6 +2,7 @@
 //!
 //! One that is indirect, or whose memory is misaligned or used in place, gets a variant of the
 //! kernel. Only where the device has no such variant is an argument staged, in a temporary copy.
+//! A kernel that prints or asserts gets its log here.
 
 use anygpu_compiler::{Passing, Variant};
 
@@ -9,6 +10,7 @@ use super::argument::{Borrow, Bound};
 use super::check::{self, Checked, Few};
 use super::command::Launch;
 use super::native::Call;
+use crate::command::debug::DebugLog;
 use crate::command::sink::Sink;
 use crate::device::{self, Code, Loaded, Step};
 use crate::memory::{Extent, OwnedExtent, Use};
@@ -62,11 +64,19 @@ impl<'a> Request<'a, '_> {
             None => self.best_variant(sink, &mut routes)?,
         };
         let counts = self.counts.map(|it| self.counts_route(sink, it)).transpose()?;
+        let log = if call.is_some() { None } else { self.debug_log(sink)? };
 
         let mut parts = Parts::default();
         let pairs = self.kernel.parameters().iter().zip(&routes);
         let mut arguments: Few<_> =
             pairs.filter_map(|(it, route)| parts.add(it.kind(), route)).collect();
+        if let Some(log) = &log {
+            // It is the last resource, and only the immediate comes after those.
+            let immediates = self.kernel.parameters().iter().filter(|it| it.binding().is_none());
+            let (position, memory) = (arguments.len() - immediates.count(), log.memory.borrow());
+            arguments.insert(position, hal::Argument::Memory(memory.region()));
+            parts.uses.push(Use::overwrite(memory));
+        }
         let indirect = match counts.as_ref().and_then(|it| parts.add(ParameterKind::Read, it)) {
             Some(hal::Argument::Memory(region)) => Some(region),
             _ => None,
@@ -89,13 +99,19 @@ impl<'a> Request<'a, '_> {
         }
         let code = variant.as_ref().unwrap_or(&self.loaded.code);
         let whole = device::Launch { code, raw, read_back };
-        sink.send(&Launch {
-            whole,
-            split,
-            uses: &parts.uses,
-            before: &parts.before,
-            after: &parts.after,
-        })
+        let launch =
+            Launch { whole, split, uses: &parts.uses, before: &parts.before, after: &parts.after };
+        match &log {
+            // SAFETY: it has its program's size, and its use was added above.
+            Some(log) => unsafe { sink.send_logged(&launch, log) },
+            None => sink.send(&launch),
+        }
+    }
+
+    /// A new log, if the kernel's WGSL prints or asserts.
+    fn debug_log(&self, sink: Sink<'_>) -> Result<Option<DebugLog>> {
+        let Some((bytes, program)) = &self.loaded.logging else { return Ok(None) };
+        Ok(Some(DebugLog { memory: sink.allocate(*bytes)?, program: program.clone() }))
     }
 
     /// The best route for each argument, supposing that the device has every variant.

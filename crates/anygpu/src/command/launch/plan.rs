@@ -39,7 +39,7 @@ impl Sink<'_> {
         if groups[0] == 0 || groups[1] == 0 || groups[2] == 0 {
             return Ok(());
         }
-        if checked.needs_adapting || counts.is_some() || loaded.native_shared_bytes.is_some() {
+        if checked.needs_adapting || counts.is_some() || loaded.needs_adapting {
             let shared_bytes = grid.map_or(0, |it| it.shared_bytes as u64);
             let request = Request { kernel, loaded: &loaded, groups, counts, shared_bytes, given };
             return request.adapt(self, &checked);
