@@ -175,6 +175,13 @@ impl<'a> Builder<'a> {
         self.push(Statement::Call { function, arguments, result: value });
     }
 
+    /// Adds a call that the original does not have, and returns its result.
+    pub fn call_for_value(&mut self, function: Handle<Function>, arguments: Vec<Value>) -> Value {
+        let result = self.declare(Expression::CallResult(function));
+        self.push(Statement::Call { function, arguments, result: Some(result) });
+        result
+    }
+
     /// Infers the type of `value`, for a module that has not been validated yet.
     pub(crate) fn infer_type(&mut self, value: Value) -> Result<Handle<Type>, Diagnostic> {
         let Function { local_variables, arguments, expressions, .. } = &self.function;
@@ -222,6 +229,12 @@ impl<'a> Builder<'a> {
     /// A scalar or a vector converted to `target`.
     pub fn convert(&mut self, expr: Value, target: Scalar) -> Value {
         self.emit(Expression::As { expr, target })
+    }
+
+    /// The bits of `expr` as a `to`.
+    pub fn bitcast(&mut self, expr: Value, to: TypeInner) -> Value {
+        let ty = self.unnamed_type(to);
+        self.emit(Expression::Bitcast { expr, ty })
     }
 
     /// A part of a value, or a pointer to a part of what `base` points at.

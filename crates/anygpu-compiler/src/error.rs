@@ -136,6 +136,15 @@ impl Diagnostic {
         Self { message: self.message.replace(text, ""), labels: labels.collect(), ..self }
     }
 
+    /// The same with `new` for `old` in its message, labels and notes.
+    pub(crate) fn replace(mut self, old: &str, new: &str) -> Self {
+        let labels = self.labels.iter_mut().map(|(_, label)| label);
+        for text in labels.chain(&mut self.notes).chain([&mut self.message]) {
+            *text = text.replace(old, new);
+        }
+        self
+    }
+
     pub(crate) fn map_spans(mut self, map: impl Fn(Span) -> Span) -> Self {
         self.labels.iter_mut().for_each(|(span, _)| *span = map(*span));
         self

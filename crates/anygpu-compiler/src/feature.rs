@@ -12,17 +12,26 @@ pub enum Feature {
     F64,
     /// The types `i64` and `u64`.
     I64,
-    /// `atomic<f32>`.
+    /// `atomic<f32>` in storage. In workgroup memory it needs no feature.
     F32Atomics,
     /// `atomic<i64>` and `atomic<u64>`.
     I64Atomics,
     /// Subgroup operations and built-in values.
     Subgroups,
+    /// The types `i16` and `u16`.
+    I16,
 }
 
 impl Feature {
-    const ALL: [Self; 6] =
-        [Self::F16, Self::F64, Self::I64, Self::F32Atomics, Self::I64Atomics, Self::Subgroups];
+    const ALL: [Self; 7] = [
+        Self::F16,
+        Self::F64,
+        Self::I16,
+        Self::I64,
+        Self::F32Atomics,
+        Self::I64Atomics,
+        Self::Subgroups,
+    ];
 
     fn bit(self) -> u32 {
         1 << self as u32
@@ -34,6 +43,7 @@ impl fmt::Display for Feature {
         f.pad(match self {
             Self::F16 => "f16",
             Self::F64 => "f64",
+            Self::I16 => "i16",
             Self::I64 => "i64",
             Self::F32Atomics => "f32-atomics",
             Self::I64Atomics => "i64-atomics",

@@ -117,6 +117,8 @@ impl TypeTable {
 pub(crate) fn scalar(scalar: naga::Scalar) -> Option<Scalar> {
     Some(match (scalar.kind, scalar.width) {
         (ScalarKind::Bool, _) => Scalar::Bool,
+        (ScalarKind::Sint, 2) => Scalar::I16,
+        (ScalarKind::Uint, 2) => Scalar::U16,
         (ScalarKind::Sint, 4) => Scalar::I32,
         (ScalarKind::Uint, 4) => Scalar::U32,
         (ScalarKind::Float, 4) => Scalar::F32,

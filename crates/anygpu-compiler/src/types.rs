@@ -4,7 +4,7 @@ use std::{alloc::Layout, fmt, sync::Arc};
 
 /// A scalar type. An atomic is described as its scalar.
 ///
-/// WGSL lacks the 8-bit and 16-bit integers, so only a type that describes Rust's has them.
+/// WGSL lacks the 8-bit integers, so only a type that describes Rust's has them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "named as in WGSL")]
 pub enum Scalar {

@@ -215,6 +215,24 @@ pub(crate) fn functions(module: &Module) -> impl Iterator<Item = &Function> {
     helpers.chain(module.entry_points.iter().map(|entry| &entry.function))
 }
 
+/// As [`functions`], to change them.
+pub(crate) fn functions_mut(module: &mut Module) -> impl Iterator<Item = &mut Function> {
+    let helpers = module.functions.iter_mut().map(|(_, function)| function);
+    helpers.chain(module.entry_points.iter_mut().map(|entry| &mut entry.function))
+}
+
+/// The blocks of [`parts`], to change them.
+#[expect(clippy::wildcard_enum_match_arm, reason = "`parts` breaks the build for a new statement")]
+pub(crate) fn blocks_mut(statement: &mut Statement) -> SmallVec<[&mut Block; 2]> {
+    match statement {
+        Statement::Block(body) => smallvec![body],
+        Statement::If { accept, reject, .. } => smallvec![accept, reject],
+        Statement::Switch { cases, .. } => cases.iter_mut().map(|case| &mut case.body).collect(),
+        Statement::Loop { body, continuing, .. } => smallvec![body, continuing],
+        _ => SmallVec::new(),
+    }
+}
+
 /// Whether `statement` holds a `continue` of the loop around it.
 pub(crate) fn continues(statement: &Statement) -> bool {
     let nested = || parts(statement).blocks.into_iter().flatten().any(continues);

@@ -165,13 +165,12 @@ impl Machine<'_> {
                     let argument = frame.slot(argument);
                     active.iter().for_each(|&it| self.registers.copy(parameter, argument, it));
                 }
-                self.run(
-                    Frame { function: &self.plan.module().functions[function], plan },
-                    active,
-                )?;
+                let callee = &self.plan.module().functions[function];
+                self.run(Frame { function: callee, plan }, active)?;
                 if let (Some(result), Some(returned)) = (result, &plan.result) {
                     let result = frame.slot(result);
                     active.iter().for_each(|&it| self.registers.copy(result, returned, it));
+                    self.check_call((frame, callee), (arguments, result), span, active)?;
                 }
             }
             Statement::ControlBarrier(Barrier::SUB_GROUP) => {

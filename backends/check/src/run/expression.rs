@@ -1,6 +1,7 @@
 //! Expressions, and the statements that reach memory.
 
 use anygpu_compiler::eval::{self, Number, fill};
+use anygpu_compiler::is_from_f64_library;
 use anygpu_hal::Result;
 use naga::{AtomicFunction, BinaryOperator, Expression, Handle, RelationalFunction, Span};
 
@@ -34,7 +35,7 @@ impl Machine<'_> {
             let evaluator = Evaluator { frame, registers, memory, invocation, span };
             evaluator.compute(expression, slot, &mut self.scratch)?;
             self.registers.get_mut(slot, invocation).copy_from_slice(&self.scratch);
-            if self.memory.finds_non_finite() {
+            if self.memory.finds_non_finite() && !is_from_f64_library(frame.function) {
                 self.check_finite(frame, (expression, slot), (invocation, span))?;
             }
         }

@@ -1,8 +1,9 @@
 //! Finds the operation that makes a NaN or an infinity, as opposed to one that passes it on.
 
 use anygpu_compiler::eval::{Number, Value};
+use anygpu_compiler::is_from_f64_library;
 use anygpu_hal::Result;
-use naga::{BinaryOperator, Expression, Handle, MathFunction, Span};
+use naga::{BinaryOperator, Expression, Function, Handle, MathFunction, Span};
 
 use super::machine::{Frame, Machine};
 use crate::grid::Invocation;
@@ -57,6 +58,25 @@ impl Machine<'_> {
                 operands.clone().flat_map(Value::numbers),
                 (invocation, span),
             ),
+        })
+    }
+
+    /// Checks the result of a call, if the kernel wrote it as a built-in function of an `f64`. What
+    /// that makes on the way is no concern of the kernel's.
+    pub(super) fn check_call(
+        &self,
+        (frame, callee): (Frame<'_>, &Function),
+        (arguments, result): (&[Handle<Expression>], &Slot),
+        span: Span,
+        active: &[Invocation],
+    ) -> Result<()> {
+        if !is_from_f64_library(callee) || is_from_f64_library(frame.function) {
+            return Ok(());
+        }
+        active.iter().try_for_each(|&invocation| {
+            let number = |slot| self.registers.value(slot, invocation).at(0);
+            let operands = arguments.iter().map(|&it| number(frame.slot(it)));
+            self.check_number(number(result), operands, (invocation, span))
         })
     }
 

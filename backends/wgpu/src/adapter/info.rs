@@ -16,9 +16,10 @@ pub(crate) const TIMESTAMP_FEATURES: Features =
 const MAX_BINDINGS: u32 = 1000;
 
 /// What each of anygpu's features needs of an adapter.
-const FEATURES: [(Feature, Features); 6] = [
+const FEATURES: [(Feature, Features); 7] = [
     (Feature::F16, Features::SHADER_F16),
     (Feature::F64, Features::SHADER_F64),
+    (Feature::I16, Features::SHADER_I16),
     (Feature::I64, Features::SHADER_INT64),
     (Feature::F32Atomics, Features::SHADER_FLOAT32_ATOMIC),
     (Feature::I64Atomics, Features::SHADER_INT64.union(Features::SHADER_INT64_ATOMIC_ALL_OPS)),

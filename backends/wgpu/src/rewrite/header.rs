@@ -4,6 +4,7 @@
 //! struct Header {
 //!     first_group: vec3u,
 //!     grid: vec3u,
+//!     zero: u32,
 //!     // For each slot that has a runtime-sized array or a flat binding: the elements to skip, or
 //!     // the bytes in a flat binding, and the length of the array.
 //!     view: vec2u,
@@ -28,7 +29,8 @@ pub(super) const FIRST_GROUP_MEMBER: u32 = 0;
 pub(super) const DISPATCH_MEMBER: u32 = 0;
 /// Of the header, and of the plan.
 pub(super) const GRID_MEMBER: u32 = 1;
-const FIRST_VIEW_MEMBER: u32 = 2;
+pub(super) const ZERO_MEMBER: u32 = 2;
+const FIRST_VIEW_MEMBER: u32 = 3;
 const VIEWS_OFFSET: u32 = 32;
 const VIEW_BYTES: u32 = 8;
 const ALIGNMENT: u32 = 16;
@@ -71,17 +73,21 @@ impl HeaderVariable {
         let described = slots.iter().copied().filter(Slot::is_in_header);
         let views: Vec<_> = described.zip(FIRST_VIEW_MEMBER..).collect();
 
-        let [pair, triple] = [VectorSize::Bi, VectorSize::Tri].map(|size| {
-            let inner = Scalar::U32.to_inner_vector(size);
-            module.types.insert(Type { name: None, inner }, Span::UNDEFINED)
-        });
+        let vector = |size| Scalar::U32.to_inner_vector(size);
+        let [word, pair, triple] =
+            [TypeInner::Scalar(Scalar::U32), vector(VectorSize::Bi), vector(VectorSize::Tri)]
+                .map(|inner| module.types.insert(Type { name: None, inner }, Span::UNDEFINED));
         let member = |name: &str, ty, offset| StructMember {
             name: Some(name.to_owned()),
             ty,
             binding: None,
             offset,
         };
-        let mut members = vec![member("first_group", triple, 0), member("grid", triple, 16)];
+        let mut members = vec![
+            member("first_group", triple, 0),
+            member("grid", triple, 16),
+            member("zero", word, 28),
+        ];
         let offsets = (0..views.len() as u32).map(|index| VIEWS_OFFSET + index * VIEW_BYTES);
         members.extend(offsets.map(|offset| member("view", pair, offset)));
         let handle = declare_uniform(module, "Header", 0, members, header_bytes(slots));

@@ -4,7 +4,7 @@
 // A call of `pow` on `f32` becomes one of `pow_f32`, for each component. These functions use only
 // scalars, vectors and each other, so that they can be copied into any module.
 
-enable wgpu_f64;
+enable wgpu_f64, wgpu_int16;
 
 fn sign_bit(x: f32) -> u32 {
     return bitcast<u32>(x) & 0x80000000u;
@@ -208,6 +208,46 @@ fn extractBits_i64(x: i64, offset: u32, count: u32) -> i64 {
 
 fn insertBits_u64(x: u64, bits: u64, offset: u32, count: u32) -> u64 {
     return x ^ ((x ^ (bits << (offset & 63u))) & field(offset, count));
+}
+
+fn countOneBits_u16(x: u16) -> u16 {
+    return u16(countOneBits(u32(x)));
+}
+
+fn countLeadingZeros_u16(x: u16) -> u16 {
+    return u16(countLeadingZeros(u32(x)) - 16u);
+}
+
+fn countTrailingZeros_u16(x: u16) -> u16 {
+    return u16(countTrailingZeros(u32(x) | 0x10000u));
+}
+
+fn reverseBits_u16(x: u16) -> u16 {
+    return u16(reverseBits(u32(x)) >> 16u);
+}
+
+fn firstLeadingBit_u16(x: u16) -> u16 {
+    return u16(firstLeadingBit(u32(x)));
+}
+
+fn firstLeadingBit_i16(x: i16) -> i16 {
+    return i16(firstLeadingBit(i32(x)));
+}
+
+fn firstTrailingBit_u16(x: u16) -> u16 {
+    return u16(firstTrailingBit(u32(x)));
+}
+
+fn extractBits_u16(x: u16, offset: u32, count: u32) -> u16 {
+    return u16(extractBits(u32(x), offset, count));
+}
+
+fn extractBits_i16(x: i16, offset: u32, count: u32) -> i16 {
+    return i16(select(0, extractBits(i32(x), offset, count), offset < 16u));
+}
+
+fn insertBits_u16(x: u16, bits: u16, offset: u32, count: u32) -> u16 {
+    return u16(insertBits(u32(x), u32(bits), offset, count));
 }
 
 // The workgroup of `grid` that the one at `id` in a `dispatch` stands for, or `grid` itself if it is

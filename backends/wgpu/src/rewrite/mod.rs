@@ -6,10 +6,12 @@
 //! - A view that cannot be bound as its type is declared gets a [`flat`] binding.
 //! - Built-in ids and counts are those of the whole grid, even if that is split or folded.
 //! - Arithmetic gets the results that naga or WGSL leaves to the driver.
+//! - A float atomic in workgroup memory becomes a word, which is updated in a loop.
 //! - All the invocations of a workgroup share the zeroing of its memory.
 //! - A pointer to part of a variable is passed as a pointer to a copy.
 //! - A loop that is not proved to end gets a bound.
 
+mod atomics;
 mod flat;
 mod function;
 mod header;
@@ -21,13 +23,13 @@ mod slots;
 use anygpu_compiler::Program;
 use anygpu_compiler::build::{Builder, ScalarCounts};
 use anygpu_hal::{Error, ErrorKind, Result};
+use naga::compact::{KeepUnused, compact};
 use naga::{Module, Span};
 
 pub(crate) use flat::Element;
 use function::Context;
 use header::HeaderVariable;
 pub(crate) use header::{Header, PLAN_BYTES, header_bytes};
-use library::Library;
 pub(crate) use quirks::{Quirks, SubgroupBarrier};
 pub(crate) use slots::{Reads, Slot, SlotKind, slots};
 
@@ -48,11 +50,12 @@ pub(crate) fn module(
         variable.binding = Some(naga::ResourceBinding { group: 0, binding });
         variable.space = slot.kind.address_space(reads);
     }
+    let has_retyped = atomics::retype_workgroup_floats(&mut module);
     let header = HeaderVariable::declare(&mut module, slots, program.variant().is_indirect);
     // A function must come after those that it calls, so they are all added again.
     module.functions.clear();
     let (mut counts, mut library, mut callees) =
-        (ScalarCounts::default(), Library::default(), Vec::new());
+        (ScalarCounts::default(), library::new(), Vec::new());
     let helpers = source.functions.iter().map(|(handle, old)| (old, &info[handle], false));
     let entry_point = (&source.entry_points[0].function, info.get_entry_point(0), true);
     for (old, info, is_entry) in helpers.chain([entry_point]) {
@@ -67,6 +70,10 @@ pub(crate) fn module(
         } else {
             callees.push(module.functions.append(function, Span::UNDEFINED));
         }
+    }
+    if has_retyped {
+        // Even an unused `atomic<f32>` would need the adapter's feature.
+        compact(&mut module, KeepUnused::No);
     }
     Ok(module)
 }

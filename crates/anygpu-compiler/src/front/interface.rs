@@ -1,6 +1,6 @@
 //! What an entry point needs: its parameters from a launch, and workgroup memory from a device.
 
-use naga::{AddressSpace, Module, Scalar, StorageAccess, TypeInner};
+use naga::{AddressSpace, Module, StorageAccess, TypeInner};
 
 use crate::checked::{READ_ONLY, is_volatile};
 use crate::error::Diagnostic;
@@ -10,7 +10,7 @@ use crate::{Parameter, ParameterKind};
 
 pub(super) fn parameters(module: &Module) -> Result<Vec<Parameter>, Diagnostic> {
     let types = TypeTable::new(module);
-    let mut parameters = Vec::new();
+    let mut parameters = Vec::<Parameter>::new();
     for (handle, global) in module.global_variables.iter() {
         let kind = match global.space {
             AddressSpace::Storage { access } if access.contains(StorageAccess::STORE) => {
@@ -30,6 +30,9 @@ pub(super) fn parameters(module: &Module) -> Result<Vec<Parameter>, Diagnostic> 
             );
             return Err(Diagnostic::limit(message, span));
         }
+        if kind == ParameterKind::Immediate && parameters.iter().any(|it| it.kind() == kind) {
+            return Err(Diagnostic::invalid("an entry point may use only one immediate", span));
+        }
         let mut parameter =
             Parameter::unbound(global.name.clone().unwrap_or_default(), kind, ty.clone());
         parameter.binding = global.binding.as_ref().map(|at| (at.group, at.binding));
@@ -42,16 +45,16 @@ pub(super) fn parameters(module: &Module) -> Result<Vec<Parameter>, Diagnostic> 
 /// Refuses the variables whose contents do not suit them, which naga does not check.
 pub(super) fn check_variables(module: &Module) -> Result<(), Diagnostic> {
     let has_atomic = types_containing(module, |ty| matches!(ty, TypeInner::Atomic(_)));
-    let has_half = types_containing(module, |ty| ty.scalar() == Some(Scalar::F16));
+    let has_16_bits = types_containing(module, |ty| ty.scalar().is_some_and(|it| it.width == 2));
     for (handle, variable) in module.global_variables.iter() {
         let span = module.global_variables.get_span(handle);
         if variable.space == READ_ONLY && has_atomic[variable.ty.index()] {
             let message = "storage that holds an atomic must be `read_write`";
             return Err(Diagnostic::invalid(message, span));
         }
-        if is_volatile(variable) && has_half[variable.ty.index()] {
+        if is_volatile(variable) && has_16_bits[variable.ty.index()] {
             return Err(Diagnostic::unsupported(
-                "`f16` in `@volatile` or `@coherent` storage",
+                "`f16`, `i16` or `u16` in `@volatile` or `@coherent` storage",
                 span,
             ));
         }
@@ -60,14 +63,15 @@ pub(super) fn check_variables(module: &Module) -> Result<(), Diagnostic> {
 }
 
 /// For each type of `module`, whether it is or holds one that `matches`.
-fn types_containing(module: &Module, matches: impl Fn(&TypeInner) -> bool) -> Vec<bool> {
+pub(super) fn types_containing(module: &Module, matches: impl Fn(&TypeInner) -> bool) -> Vec<bool> {
     let mut holds = Vec::with_capacity(module.types.len());
     for (_, ty) in module.types.iter() {
-        holds.push(match &ty.inner {
+        let holds_one = match &ty.inner {
             TypeInner::Array { base, .. } => holds[base.index()],
             TypeInner::Struct { members, .. } => members.iter().any(|it| holds[it.ty.index()]),
-            other => matches(other),
-        });
+            _ => false,
+        };
+        holds.push(holds_one || matches(&ty.inner));
     }
     holds
 }

@@ -6,6 +6,8 @@ mod budget;
 mod constants;
 mod continuing;
 mod debug;
+mod disguise;
+mod doubles;
 mod entry_point;
 mod interface;
 mod large;
@@ -26,6 +28,8 @@ use crate::edits::SourceMap;
 use crate::error::Diagnostic;
 use crate::type_table::{self, TypeTable};
 use crate::{CompileErrorKind, Constant, Options, Passing};
+
+pub use doubles::{ROUNDED, is_from_f64_library};
 
 /// The names of the compute entry points.
 pub(crate) fn entry_points(source: &str) -> Result<Vec<String>, Diagnostic> {
@@ -51,13 +55,14 @@ pub(crate) fn check(
             false => error,
         }
     };
-    let Parsed { mut module, info, source_map, sites } =
+    let Parsed { mut module, info, source_map, sites, doubles } =
         read(chosen.as_ref().ok().map(|(position, _)| *position)).map_err(classify)?;
     let needs_repair = info.is_none();
     let has_changed = entry_point::isolate(&mut module, chosen?.1);
-    let checked = check_kernel(module, info.filter(|_| !has_changed), needs_repair, passing, sites)
-        .map_err(|error| if needs_repair { classify(error) } else { error })
-        .map_err(|error| error.map_spans(|span| source_map.original(span)))?;
+    let checked =
+        check_kernel(module, info.filter(|_| !has_changed), needs_repair, passing, sites, &doubles)
+            .map_err(|error| if needs_repair { classify(error) } else { error })
+            .map_err(|error| error.map_spans(|span| source_map.original(span)))?;
     Ok(Checked { source_map, ..checked })
 }
 
@@ -77,6 +82,7 @@ struct Parsed {
     source_map: SourceMap,
     /// The calls of `debugPrintf` and `assert`.
     sites: Vec<Site>,
+    doubles: doubles::Calls,
 }
 
 impl Parsed {
@@ -89,9 +95,11 @@ impl Parsed {
         let edits = constants::fold(tree, entry_point, &options.overrides)?;
         let (text, source_map) = edits.apply(source);
         let mut sites = Vec::new();
+        let mut doubles = doubles::Calls::default();
         let checked = spelling::parse(&text).and_then(|mut module| {
             constants::restore_names(&mut module);
             type_table::check_depth(&module)?;
+            doubles = doubles::Calls::resolve(&mut module, source, |it| source_map.original(it));
             interface::check_variables(&module)?;
             sites = debug::flatten(&mut module)?;
             match parse::naga_validate(&module) {
@@ -101,9 +109,11 @@ impl Parsed {
             }
         });
         match checked {
-            Ok((module, info)) => Ok(Self { module, info, source_map, sites }),
+            Ok((module, info)) => Ok(Self { module, info, source_map, sites, doubles }),
             Err(error) => {
-                Err(error.without(constants::SUFFIX).map_spans(|span| source_map.original(span)))
+                let error =
+                    error.without(constants::SUFFIX).map_spans(|span| source_map.original(span));
+                Err(doubles::reword(error, source))
             }
         }
     }
@@ -116,6 +126,7 @@ fn check_kernel(
     needs_repair: bool,
     passing: &[Passing],
     sites: Vec<Site>,
+    doubles: &doubles::Calls,
 ) -> Result<Checked, Diagnostic> {
     let features = usage::features(&module)?;
     let mut parameters = interface::parameters(&module)?;
@@ -135,6 +146,9 @@ fn check_kernel(
     uniformity::check(&module)?;
 
     let mut info = info.map_or_else(|| parse::validate(&module), Ok)?;
+    if let Some(linked) = doubles::link(&module, &info, doubles)? {
+        (info, module) = (parse::validate(&linked)?, linked);
+    }
     let types = TypeTable::new(&module);
     budget::check(&module, &info, &types)?;
     let workgroup_bytes = interface::workgroup_bytes(&module, &types)?;

@@ -6,6 +6,7 @@ use naga::front::wgsl::ParseError;
 use naga::valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator};
 use naga::{Module, Scalar, TypeInner, VectorSize, WithSpan};
 
+use super::disguise;
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 
@@ -17,7 +18,8 @@ pub(super) fn syntax_error(error: &ParseError) -> Diagnostic {
 
 /// Validates with every capability, so that what is unsupported is refused later, by name.
 pub(super) fn naga_validate(module: &Module) -> Result<ModuleInfo, Box<WithSpan<ValidationError>>> {
-    Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module)
+    let module = disguise::for_validation(module);
+    Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module)
 }
 
 pub(super) fn validate(module: &Module) -> Result<ModuleInfo, Diagnostic> {

@@ -6,6 +6,7 @@ use naga::{
     Statement, TypeInner,
 };
 
+use super::interface::types_containing;
 use crate::error::Diagnostic;
 use crate::walk::{functions, statements, subgroup_statement};
 use crate::{Feature, Features};
@@ -16,7 +17,11 @@ pub(super) fn features(module: &Module) -> Result<Features, Diagnostic> {
     if let Some((handle, _)) = module.overrides.iter().next() {
         return Err(Diagnostic::unsupported("this override", module.overrides.get_span(handle)));
     }
+    let has_float_atomic = types_containing(module, |ty| *ty == TypeInner::Atomic(Scalar::F32));
     for (handle, global) in module.global_variables.iter() {
+        if has_float_atomic[global.ty.index()] && global.space != AddressSpace::WorkGroup {
+            found.push(Feature::F32Atomics);
+        }
         let span = module.global_variables.get_span(handle);
         of_type(&module.types[global.ty].inner, span, &mut found)?;
         match global.space {
@@ -61,7 +66,6 @@ fn of_type(ty: &TypeInner, span: Span, found: &mut Vec<Feature>) -> Result<(), D
         TypeInner::AccelerationStructure { .. }
         | TypeInner::RayQuery { .. }
         | TypeInner::HitObject => return refuse("ray tracing"),
-        TypeInner::Atomic(Scalar::F32) => found.push(Feature::F32Atomics),
         TypeInner::Atomic(Scalar { width: 8, .. }) => {
             found.extend([Feature::I64, Feature::I64Atomics]);
         }
@@ -76,9 +80,6 @@ fn of_type(ty: &TypeInner, span: Span, found: &mut Vec<Feature>) -> Result<(), D
         | TypeInner::ValuePointer { .. }
         | TypeInner::Array { .. } => {}
     }
-    if matches!(ty.scalar(), Some(Scalar::I16 | Scalar::U16)) {
-        return refuse("a 16-bit integer");
-    }
     found.extend(ty.scalar().and_then(of_scalar));
     Ok(())
 }
@@ -87,6 +88,7 @@ fn of_scalar(scalar: Scalar) -> Option<Feature> {
     match (scalar.kind, scalar.width) {
         (ScalarKind::Float, 2) => Some(Feature::F16),
         (ScalarKind::Float, 8) => Some(Feature::F64),
+        (ScalarKind::Sint | ScalarKind::Uint, 2) => Some(Feature::I16),
         (ScalarKind::Sint | ScalarKind::Uint, 8) => Some(Feature::I64),
         _ => None,
     }

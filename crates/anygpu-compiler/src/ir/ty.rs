@@ -10,6 +10,7 @@ pub enum Type {
     I32,
     I64,
     /// It is only moved and converted. Arithmetic is done in `F32`, which rounds to the same half.
+    /// Moves keep every bit, so it also holds an `i16` or a `u16`.
     F16,
     F32,
     F64,

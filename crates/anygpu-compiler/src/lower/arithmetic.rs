@@ -7,7 +7,7 @@ use naga::{BinaryOperator, Expression, Handle, MathFunction, Module, Scalar, Typ
 
 use super::conversion::ir_type_of;
 use super::datum::ir_type;
-use super::math::half;
+use super::math::short;
 use super::{builtin, operator};
 use crate::Target;
 use crate::ir::{Builder, Math, Number, Value};
@@ -45,8 +45,8 @@ impl<'a> Arithmetic<'a> {
         Some(Self { expression, operands: operands.into_vec(), types, result: inner(handle) })
     }
 
-    /// The scalars of its result, which is a `ty`. Halves are worked on as `f32`s, and rounded at
-    /// the end.
+    /// The scalars of its result, which is a `ty`. Types of 16 bits are worked on in 32, and
+    /// narrowed at the end.
     pub(super) fn apply(
         &self,
         math: &Math<'_>,
@@ -56,15 +56,18 @@ impl<'a> Arithmetic<'a> {
         let [from, to] = [self.types[0], self.result].map(|it| it.scalar().unwrap_or(Scalar::U32));
         let only_moves =
             matches!(self.expression, Expression::Bitcast { .. } | Expression::Select { .. });
-        let number = |it| if only_moves { math.number(it) } else { half::widen(math.number(it)) };
-        let numbers = |scalars: &Vec<Value>| scalars.iter().copied().map(number).collect();
-        let operands: Vec<Vec<Number<'_>>> = values.iter().map(numbers).collect();
+        let numbers = |(scalars, ty): (&Vec<Value>, &&TypeInner)| {
+            let widened = ty.scalar().filter(|_| !only_moves);
+            let numbers = scalars.iter().map(|&it| math.number(it));
+            numbers.map(|x| widened.map_or(x, |scalar| short::widen(x, scalar))).collect()
+        };
+        let operands: Vec<Vec<Number<'_>>> = values.iter().zip(&self.types).map(numbers).collect();
         let results = match *self.expression {
             Expression::Math { fun, .. } => builtin::call(fun, self.types[0], &operands),
             _ => operator::apply(self.expression, &self.types, (from, to), &operands),
         };
         let scalars = results?.into_iter().zip(ty.scalars()).map(|(x, (_, wanted))| {
-            if ir_type(wanted) == x.ty() { x } else { half::narrow(x) }.value()
+            if ir_type(wanted) == x.ty() { x } else { short::narrow(x) }.value()
         });
         Some(scalars.collect())
     }

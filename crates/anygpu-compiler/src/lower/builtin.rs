@@ -4,7 +4,9 @@ use std::f32::consts::LOG2_E;
 
 use naga::{MathFunction, ScalarKind, TypeInner};
 
-use super::math::{bits, componentwise, exponential, half, linear, packing, roots, trigonometric};
+use super::math::{
+    bits, componentwise, exponential, half, linear, packing, roots, short, trigonometric,
+};
 use crate::ir::{BinaryOp, Number, Type, UnaryOp};
 
 /// The scalars of the result. `first` is the type of the first operand.
@@ -58,9 +60,15 @@ pub(super) fn call<'m>(
             vec![a[0].binary(op, operand(1)?[0])]
         }
 
-        _ => componentwise(operands, |it| match first.scalar_kind()? {
-            ScalarKind::Float => of_floats(function, it),
-            kind => of_integers(function, kind == ScalarKind::Sint, it),
+        _ => componentwise(operands, |it| {
+            let scalar = first.scalar()?;
+            let signed = scalar.kind == ScalarKind::Sint;
+            match scalar.kind {
+                ScalarKind::Float => of_floats(function, it),
+                _ if short::is_short(scalar) => short::builtin(function, signed, it)
+                    .or_else(|| of_integers(function, signed, it)),
+                _ => of_integers(function, signed, it),
+            }
         })?,
     })
 }
@@ -92,7 +100,7 @@ fn of_floats<'m>(function: MathFunction, operands: &[Number<'m>]) -> Option<Numb
         (Ldexp, &[x, exponent]) => exponential::ldexp(x, exponent),
         (Radians, &[x]) => x * x.literal(x.ty(), x.ty().round(1_f64.to_radians())),
         (Degrees, &[x]) => x * x.literal(x.ty(), x.ty().round(1_f64.to_degrees())),
-        // The front end has refused the rest for `f64`.
+        // The front end has its own for `f64`.
         (_, &[x, ..]) if x.ty() != Type::F32 => return None,
         (Exp, &[x]) => exponential::exp2(x * LOG2_E),
         (Exp2, &[x]) => exponential::exp2(x),

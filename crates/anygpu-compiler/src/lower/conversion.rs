@@ -2,13 +2,13 @@
 
 use naga::ScalarKind::{Bool, Float, Sint};
 
-use super::math::{half, packing};
+use super::math::{half, packing, short};
 use crate::ir::{Number, Type, UnaryOp};
 
 pub(super) fn ir_type_of(scalar: naga::Scalar) -> Type {
     match (scalar.kind, scalar.width) {
         (Bool, _) => Type::Bool,
-        (Float, 2) => Type::F16,
+        (_, 2) => Type::F16,
         (Float, 4) => Type::F32,
         (Float, _) => Type::F64,
         (_, 8) => Type::I64,
@@ -16,9 +16,14 @@ pub(super) fn ir_type_of(scalar: naga::Scalar) -> Type {
     }
 }
 
-/// Converts `x`, of type `from`, to the nearest `to`. An `f16` is passed and returned as an `f32`.
+/// Converts `x`, of type `from`, to the nearest `to`. A type of 16 bits is passed and returned
+/// [widened](short::widen).
 pub(super) fn convert(x: Number<'_>, from: naga::Scalar, to: naga::Scalar) -> Number<'_> {
-    let ty = Some(ir_type_of(to)).filter(|&it| it != Type::F16).unwrap_or(Type::F32);
+    let ty = match ir_type_of(to) {
+        Type::F16 if to.kind == Float => Type::F32,
+        Type::F16 => Type::I32,
+        other => other,
+    };
     match (from.kind, to.kind) {
         (Bool, Bool) => x,
         (_, Bool) => !x.eq(x.literal(x.ty(), 0)),
@@ -26,6 +31,7 @@ pub(super) fn convert(x: Number<'_>, from: naga::Scalar, to: naga::Scalar) -> Nu
         (Bool, _) => x.select(x.literal(ty, 1), 0),
         (Float, Float) if x.ty() == ty => x,
         (Float, Float) => x.unary(UnaryOp::FToF(ty)),
+        (Float, _) if short::is_short(to) => to_short(x, ir_type_of(from), to.kind == Sint),
         (Float, kind) => to_integer(x, ir_type_of(from), ty, kind == Sint),
         (Sint, Float) => x.unary(UnaryOp::SToF(ty)),
         (_, Float) => x.unary(UnaryOp::UToF(ty)),
@@ -47,20 +53,39 @@ fn to_integer(x: Number<'_>, from: Type, to: Type, signed: bool) -> Number<'_> {
     if has_wide_side { x.eq(x).select(clamped, 0.0) } else { clamped }.unary(op)
 }
 
-/// The bits of `scalars` as scalars of type `to`. Two halves make a word, the first its low bits.
-pub(super) fn bitcast<'m>(scalars: &[Number<'m>], to: Type) -> Option<Vec<Number<'m>>> {
-    let from = scalars.first()?.ty();
-    let bits = scalars.iter().map(|x| if from.is_integer() { *x } else { x.to_bits() });
-    let bits: Vec<_> = bits.collect();
-    let regrouped = match (from.bytes(), to.bytes()) {
-        (2, 4) => bits
-            .chunks(2)
-            .map(|pair| packing::pack(pair.iter().copied(), 16))
-            .collect::<Option<_>>()?,
-        (4, 2) => bits.into_iter().flat_map(|word| packing::unpack(word, 16, false)).collect(),
-        (from, to) => Some(bits).filter(|_| from == to)?,
+/// As [`to_integer`], for an `i16` or a `u16`.
+fn to_short(x: Number<'_>, from: Type, signed: bool) -> Number<'_> {
+    let (lowest, highest) = match (signed, from) {
+        (true, Type::F16) => (i16::MIN.into(), 32_752),
+        (true, _) => (i16::MIN.into(), i16::MAX.into()),
+        (false, _) => (0, u16::MAX.into()),
     };
-    let typed = regrouped.into_iter().map(|bits| match to {
+    to_integer(x, from, Type::I32, true).clamp_signed(lowest, highest)
+}
+
+/// The bits of `scalars` as scalars of type `to`. Of narrow ones that make up a wide one, the first
+/// is its low bits.
+pub(super) fn bitcast<'m>(scalars: &[Number<'m>], to: Type) -> Option<Vec<Number<'m>>> {
+    let mut bytes = scalars.first()?.ty().bytes();
+    let bits = scalars.iter().map(|x| if x.ty().is_integer() { *x } else { x.to_bits() });
+    let mut bits: Vec<_> = bits.collect();
+    while bytes < to.bytes() {
+        let join = |pair: &[Number<'m>]| match *pair {
+            [low, high] if bytes == 4 => Some(Number::from_halves(low, high)),
+            _ => packing::pack(pair.iter().copied(), 16),
+        };
+        bits = bits.chunks(2).map(join).collect::<Option<_>>()?;
+        bytes *= 2;
+    }
+    while bytes > to.bytes() {
+        let split = |x: Number<'m>| match bytes {
+            8 => <[_; 2]>::from(x.halves()).into(),
+            _ => packing::unpack(x, 16, false),
+        };
+        bits = bits.into_iter().flat_map(split).collect();
+        bytes /= 2;
+    }
+    let typed = bits.into_iter().map(|bits| match to {
         Type::F16 => half::from_bits(bits),
         Type::F32 | Type::F64 => bits.to_float_bitwise(),
         _ => bits,

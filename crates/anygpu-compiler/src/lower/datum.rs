@@ -63,11 +63,9 @@ impl Datum {
 pub(super) fn ir_type(scalar: Scalar) -> ir::Type {
     match scalar {
         Scalar::Bool => ir::Type::Bool,
-        Scalar::I8 | Scalar::U8 | Scalar::I16 | Scalar::U16 | Scalar::I32 | Scalar::U32 => {
-            ir::Type::I32
-        }
+        Scalar::I8 | Scalar::U8 | Scalar::I32 | Scalar::U32 => ir::Type::I32,
         Scalar::I64 | Scalar::U64 => ir::Type::I64,
-        Scalar::F16 => ir::Type::F16,
+        Scalar::I16 | Scalar::U16 | Scalar::F16 => ir::Type::F16,
         Scalar::F32 => ir::Type::F32,
         Scalar::F64 => ir::Type::F64,
     }

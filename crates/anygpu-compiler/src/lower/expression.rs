@@ -2,12 +2,13 @@
 
 use std::rc::Rc;
 
-use naga::{Expression, Handle, Literal, Scalar, ScalarKind, TypeInner};
+use naga::{Expression, Handle, Literal, ScalarKind, TypeInner};
 
 use super::arithmetic::Arithmetic;
 use super::conversion::ir_type_of;
 use super::datum::{Datum, Place, ir_type};
 use super::lowering::{Frame, Lowered, Lowering};
+use super::math::short;
 use crate::error::Diagnostic;
 use crate::eval::Number;
 use crate::ir::{self, AtomicOp, Math, Op, Value};
@@ -35,6 +36,18 @@ impl<'a> Lowering<'a> {
             Datum::Scalar(value) => Ok(value),
             _ => Err(frame.unsupported(handle)),
         }
+    }
+
+    /// An index, a selector or a lane, in at least 32 bits.
+    pub(super) fn integer(
+        &mut self,
+        frame: &mut Frame<'a>,
+        handle: Handle<Expression>,
+    ) -> Lowered<Value> {
+        let value = self.scalar(frame, handle)?;
+        let scalar = self.inner(frame, handle).scalar().ok_or_else(|| frame.unsupported(handle))?;
+        let math = Math::new(&mut self.builder, self.target);
+        Ok(short::widen(math.number(value), scalar).value())
     }
 
     pub(super) fn place(
@@ -84,7 +97,7 @@ impl<'a> Lowering<'a> {
             }
             Expression::Access { base, index } => {
                 let signed = self.kind(frame, index) == ScalarKind::Sint;
-                let index = self.scalar(frame, index)?;
+                let index = self.integer(frame, index)?;
                 match (self.value(frame, base)?, self.narrow_index(index)) {
                     (Datum::Pointer(place), index) => self.element_pointer(&place, index, signed),
                     (Datum::Parts(parts), index) => {
@@ -149,8 +162,7 @@ impl<'a> Lowering<'a> {
 
     fn literal(&mut self, literal: Literal) -> Option<Value> {
         let Number { scalar, bits } = Number::literal(literal);
-        let is_supported = !scalar.is_abstract() && !matches!(scalar, Scalar::I16 | Scalar::U16);
-        is_supported.then(|| self.builder.constant(ir_type_of(scalar), bits))
+        (!scalar.is_abstract()).then(|| self.builder.constant(ir_type_of(scalar), bits))
     }
 
     pub(super) fn load_through(&mut self, place: &Place, pointer: &TypeInner) -> Datum {

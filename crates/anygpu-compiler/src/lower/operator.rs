@@ -59,7 +59,7 @@ fn inner_dimension(op: BinaryOperator, types: &[&TypeInner]) -> Option<usize> {
 fn binary<'m>(op: BinaryOperator, of: naga::Scalar, a: Number<'m>, b: Number<'m>) -> Number<'m> {
     use BinaryOperator::*;
     use ScalarKind::{Bool, Float, Sint};
-    let top = a.ty().width() - 1;
+    let top = 8 * u32::from(of.width) - 1;
     match (op, of.kind) {
         (Add, _) => a + b,
         (Subtract, _) => a - b,

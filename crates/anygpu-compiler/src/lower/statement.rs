@@ -129,7 +129,7 @@ impl<'a> Lowering<'a> {
         cases: &[SwitchCase],
         outer: Targets,
     ) -> Lowered<()> {
-        let selector = self.scalar(frame, selector)?;
+        let selector = self.integer(frame, selector)?;
         let label = self.builder.begin_block();
         let targets = Targets { breaks: Some(label), ..outer };
         // naga gives each selector of a clause a case, and all but the last fall through.

@@ -2,12 +2,12 @@
 
 use naga::{
     BallotFindBitOrder, BuiltIn, CollectiveOperation, Direction, Expression, GatherMode, Handle,
-    ScalarKind, Statement, SubgroupOperation,
+    Scalar, ScalarKind, Statement, SubgroupOperation,
 };
 
 use super::datum::Datum;
 use super::lowering::{Frame, Lowered, Lowering};
-use super::math::{bits, half};
+use super::math::{bits, short};
 use crate::ir::{BinaryOp, Builtin, Math, Number, Op, SubgroupOp, Type, Value};
 use crate::walk::parts;
 
@@ -46,8 +46,9 @@ impl<'a> Lowering<'a> {
             Some(argument) => self.value(frame, argument)?.scalars(),
             None => vec![self.builder.constant(Type::Bool, 1)],
         };
-        let index = index.map(|index| self.scalar(frame, index)).transpose()?;
-        let (kind, ty) = (self.kind(frame, result), self.type_of(frame, result));
+        let index = index.map(|index| self.integer(frame, index)).transpose()?;
+        let scalar = self.inner(frame, result).scalar().ok_or_else(|| frame.unsupported(result))?;
+        let ty = self.type_of(frame, result);
 
         let math = Math::new(&mut self.builder, self.target);
         let operands: Vec<_> = scalars.into_iter().map(|it| math.number(it)).collect();
@@ -58,7 +59,7 @@ impl<'a> Lowering<'a> {
                 operands.iter().map(|x| x.by_words(|word| word.subgroup(shuffle))).collect()
             }
             Statement::SubgroupCollectiveOperation { op, collective_op, .. } => {
-                operands.iter().map(|&x| collective(op, collective_op, kind, x)).collect()
+                operands.iter().map(|&x| collective(op, collective_op, scalar, x)).collect()
             }
             Statement::SubgroupBallotFindBit { order, .. } => vec![find_bit(order, &operands)],
             Statement::SubgroupBallot { .. } => {
@@ -98,12 +99,12 @@ fn source_lane<'m>(mode: GatherMode, any: Number<'m>, index: Option<Number<'m>>)
 fn collective(
     operation: SubgroupOperation,
     extent: CollectiveOperation,
-    kind: ScalarKind,
+    scalar: Scalar,
     x: Number<'_>,
 ) -> Number<'_> {
     use ScalarKind::{Float, Sint};
     use SubgroupOperation::*;
-    let op = match (operation, kind) {
+    let op = match (operation, scalar.kind) {
         (All, _) => return (!x).subgroup(SubgroupOp::Ballot).eq(0),
         (Any, _) => return !x.subgroup(SubgroupOp::Ballot).eq(0),
         (Add, Float) => BinaryOp::FAdd,
@@ -120,12 +121,12 @@ fn collective(
         (Or, _) => BinaryOp::Or,
         (Xor, _) => BinaryOp::Xor,
     };
-    let combined = half::widen(x).subgroup(match extent {
+    let combined = short::widen(x, scalar).subgroup(match extent {
         CollectiveOperation::Reduce => SubgroupOp::Reduce(op),
         CollectiveOperation::InclusiveScan => SubgroupOp::Scan { op, inclusive: true },
         CollectiveOperation::ExclusiveScan => SubgroupOp::Scan { op, inclusive: false },
     });
-    if x.ty() == Type::F16 { half::narrow(combined) } else { combined }
+    if x.ty() == Type::F16 { short::narrow(combined) } else { combined }
 }
 
 /// The first or last set bit of a ballot, among the bits that stand for lanes.

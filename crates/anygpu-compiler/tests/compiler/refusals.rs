@@ -3,7 +3,6 @@
 use anygpu_compiler::{CompileErrorKind, Feature, Options, OverrideValue, Program};
 use insta::assert_snapshot;
 
-use crate::ir::ir_of;
 use crate::{check, kernel};
 
 #[track_caller]
@@ -43,19 +42,30 @@ fn a_texture_is_named_only_where_the_entry_point_uses_it() {
 fn a_feature_is_reported() {
     let source = format!("enable f16; {}", kernel("", "out[t] = u32(f16(t));"));
     assert!(check(&source).unwrap().features().iter().eq([Feature::F16]));
+    let source = format!("enable wgpu_int16; {}", kernel("", "out[t] = u32(i16(t));"));
+    assert!(check(&source).unwrap().features().iter().eq([Feature::I16]));
 }
 
 #[test]
-fn a_transcendental_function_of_a_double_is_refused() {
-    let circular = ["sin", "cos", "tan", "asin", "acos", "atan", "atan2"];
-    let hyperbolic = ["sinh", "cosh", "tanh", "asinh", "acosh", "atanh"];
-    for name in ["exp", "exp2", "log", "log2", "pow"].into_iter().chain(circular).chain(hyperbolic)
+fn an_error_beside_doubles_names_the_function_as_it_is_written() {
+    for (name, operands) in
+        [("exp", "t"), ("pow", "t, t"), ("atan2", "f64(t), f32(t)"), ("sin", "x, x")]
     {
-        let operands = if matches!(name, "pow" | "atan2") { "x, x" } else { "x" };
         let body = format!("let x = f64(t); out[t] = u32({name}({operands}));");
-        let error =
-            ir_of(&format!("enable wgpu_f64; {}", kernel("", &body))).unwrap_err().to_string();
-        assert!(error.contains(&format!("`{name}`")) && error.contains("`f64`"), "{error}");
+        let error = check(&format!("enable wgpu_f64; {}", kernel("", &body))).unwrap_err();
+        let error = error.to_string();
+        assert!(error.contains(&format!("`{name}`")), "{error}");
+        assert!(!error.contains("inverseSqrt") && !error.contains("step"), "{error}");
+    }
+}
+
+#[test]
+fn a_float_atomic_in_a_workgroup_needs_no_feature_and_has_only_its_own_operations() {
+    let source = |body| kernel("var<workgroup> sum: atomic<f32>;", body);
+    let program = check(&source("out[t] = u32(atomicAdd(&sum, 1.0));")).unwrap();
+    assert_eq!(program.features().iter().count(), 0);
+    for body in ["atomicMax(&sum, 1.0);", "atomicAdd(&sum, t);"] {
+        assert_eq!(check(&source(body)).unwrap_err().kind(), CompileErrorKind::Invalid, "{body}");
     }
 }
 

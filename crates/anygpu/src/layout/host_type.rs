@@ -15,8 +15,8 @@ use crate::error::{Error, Result};
 /// matches `struct { a: f32 }`, and `[f32; 4]` matches an element of `array<vec3f>`, while
 /// `[f32; 3]` does not, as the array's stride is 16.
 ///
-/// WGSL has no 8-bit or 16-bit integers, so those and `f16`s also match a `u32` or an `i32` that
-/// they fill, with the first in its lowest bits. A buffer of them matches an array of such words.
+/// Standard WGSL has no 8-bit or 16-bit integers, so those and `f16`s also match a `u32` or an `i32`
+/// that they fill, with the first in its lowest bits. A buffer of them matches an array of such words.
 ///
 /// Derive it for structs. A field whose name starts with `_` is padding, in Rust or in WGSL,
 /// and need match nothing.

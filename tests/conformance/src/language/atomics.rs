@@ -1,15 +1,17 @@
 //! Atomics, alone and contended, in workgroup memory and in buffers.
 
-use anygpu::{Device, Grid, Kernel};
+use anygpu::{Device, Feature, Grid, Kernel};
 
-use super::{WORKGROUP_SIZES, mix_all, sweep};
-use crate::check::{Checked, during, noise, same};
+use super::{WORKGROUP_SIZES, mix, mix_all, sweep};
+use crate::check::{Checked, during, needs, noise, same};
 
 cases! { Case:
     return_the_old_value,
     contended_in_a_workgroup,
     only_active_invocations_count,
     compare_exchange_in_a_workgroup,
+    floats_in_a_workgroup,
+    one_struct_of_floats_in_both_spaces,
     contended_in_a_buffer,
     tickets_are_unique,
 }
@@ -132,6 +134,49 @@ fn contend(declarations: &str, body: &str, check: impl Fn(&Kernel, Grid) -> Chec
         let grid = Grid::groups(CONTENDERS.div_ceil(size));
         during(format_args!("workgroups of {width} by {height}"), || check(&kernel, grid))
     })
+}
+
+/// This needs no feature. The sums are exact in any order.
+fn floats_in_a_workgroup(device: &Device) -> Checked {
+    let declarations = "
+        struct Cells { count: atomic<u32>, sums: array<atomic<f32>, 2> }
+        var<workgroup> all: Cells;
+        var<workgroup> own: array<atomic<f32>, SIZE>;
+        fn add(cell: ptr<workgroup, atomic<f32>>, x: f32) { atomicAdd(cell, x); }";
+    let body = "
+        add(&all.sums[x % 2u], f32(x % 8u) + 0.5);
+        atomicSub(&all.sums[0], 0.5);
+        atomicAdd(&all.count, 1u);
+        atomicStore(&own[t], 2.5);
+        let first = atomicAdd(&own[t], f32(x % 8u));
+        let second = atomicExchange(&own[t], 1.0);
+        let third = atomicSub(&own[t], 0.25) + atomicLoad(&own[t]);
+        let even = workgroupUniformLoad(&all.sums[0]) + 0.5 * f32(atomicLoad(&all.count));
+        let sums = fold(u32(2.0 * even), u32(2.0 * atomicLoad(&all.sums[1])));
+        output[i] = fold(sums, u32(4.0 * (first + 10.0 * second + 100.0 * third)));";
+    sweep(device, declarations, body, |it| {
+        let [even, odd] = [0, 1].map(|parity| {
+            it.xs.iter().filter(|&x| x % 2 == parity).map(|x| x % 8 * 2 + 1).sum::<u32>()
+        });
+        mix(mix(even, odd), 10 + 10 * (10 + it.x % 8 * 4) + 700)
+    })
+}
+
+fn one_struct_of_floats_in_both_spaces(device: &Device) -> Checked {
+    needs(device, &[Feature::F32Atomics])?;
+    let kernel = Kernel::wgsl(
+        "struct Total { sum: atomic<f32> }
+         @group(0) @binding(0) var<storage, read_write> total: Total;
+         var<workgroup> part: Total;
+         @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) t: u32) {
+             atomicAdd(&part.sum, 0.5);
+             workgroupBarrier();
+             if t == 0u { atomicAdd(&total.sum, atomicLoad(&part.sum)); }
+         }",
+    )?;
+    let mut total = device.zeros::<f32>(1)?;
+    device.launch(&kernel, Grid::groups(3), (&mut total,))?;
+    same(&total.to_vec()?, &[96.0])
 }
 
 fn contended_in_a_buffer(device: &Device) -> Checked {

@@ -10,11 +10,13 @@ mod builtins;
 mod composites;
 mod constants;
 mod control_flow;
+mod doubles;
 mod elision;
 mod float_edges;
 mod floats;
 mod integers;
 mod large_values;
+mod shorts;
 mod subgroups;
 mod variables;
 mod widths;
@@ -24,7 +26,7 @@ use anygpu::{Device, Grid, Kernel};
 use crate::Case;
 use crate::check::{Checked, during, noise, same};
 
-pub(crate) const GROUPS: [&[Case]; 15] = [
+pub(crate) const GROUPS: [&[Case]; 17] = [
     integers::CASES,
     floats::CASES,
     float_edges::CASES,
@@ -38,6 +40,8 @@ pub(crate) const GROUPS: [&[Case]; 15] = [
     barriers::CASES,
     atomics::CASES,
     widths::CASES,
+    doubles::CASES,
+    shorts::CASES,
     subgroups::CASES,
     elision::CASES,
 ];

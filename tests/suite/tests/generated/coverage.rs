@@ -8,8 +8,17 @@ use naga::{Expression, MathFunction, Module, Scalar, TypeInner};
 
 use super::PROGRAMS;
 
-const OFFERED: [Scalar; 7] =
-    [Scalar::I32, Scalar::U32, Scalar::F32, Scalar::F16, Scalar::I64, Scalar::U64, Scalar::F64];
+const OFFERED: [Scalar; 9] = [
+    Scalar::I16,
+    Scalar::U16,
+    Scalar::I32,
+    Scalar::U32,
+    Scalar::F32,
+    Scalar::F16,
+    Scalar::I64,
+    Scalar::U64,
+    Scalar::F64,
+];
 /// naga's list has two more, which WGSL cannot spell.
 const FUNCTIONS: usize = MathFunction::Unpack4xU8 as usize + 1 - 2;
 

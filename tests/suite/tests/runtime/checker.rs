@@ -9,7 +9,7 @@ use crate::child::in_child;
 /// `body` is on line 14, in workgroups of 64.
 fn kernel(body: &str) -> Kernel {
     let source = format!(
-        "struct Body {{ mass: f32, place: vec3f }}
+        "enable wgpu_f64; struct Body {{ mass: f32, place: vec3f }}
 @group(0) @binding(0) var<storage, read_write> data: array<u32>;
 var<workgroup> tile: array<u32, 64>;
 var<workgroup> bodies: array<Body, 2>;
@@ -72,6 +72,7 @@ const HAZARDOUS: &[(Hazard, &str)] = &[
     (NonFinite, "let low = bitcast<f32>(0xff800000u + data[i]); _ = exp(low - low);"),
     (NonFinite, "let nan = bitcast<f32>(0x7fc00000u + t); _ = log(vec2(nan, f32(t)));"),
     (NonFinite, "_ = subgroupAdd(1e37 * f32(t % 32u));"),
+    (NonFinite, "_ = log(f64(t) - 1.0);"),
 ];
 
 const HARMLESS: &[&str] = &[
@@ -90,6 +91,7 @@ const HARMLESS: &[&str] = &[
     "let nan = bitcast<f32>(0x7fc00000u + t); _ = dot(vec2(nan, 1.0), vec2(2.0)) / 0.5;",
     "let low = bitcast<f32>(0xff800000u + data[i]); _ = max(-low * 2.0, exp(low)) + subgroupAdd(-low);",
     "_ = unpack2x16float(0x7c00u + t);",
+    "let x = f64(t) * 1e300; _ = pow(x, 1.0) + atan2(x, 0.0) + asinh(x) + tanh(x);",
 ];
 
 #[test]

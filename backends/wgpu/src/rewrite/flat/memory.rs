@@ -22,6 +22,11 @@ impl FlatMemory {
         new.emit(Expression::Access { base: self.array, index })
     }
 
+    /// A pointer to the atomic at `address`, and the type that it is declared with.
+    pub(crate) fn atomic(self, new: &mut Builder<'_>, address: Value) -> (Value, Scalar) {
+        (self.pointer(new, address, 0), self.element.scalar)
+    }
+
     pub(super) fn read(self, new: &mut Builder<'_>, address: Value, later: u32) -> Value {
         let pointer = self.pointer(new, address, later);
         new.load(pointer)

@@ -3,7 +3,6 @@
 //! The variable becomes an array of scalars that starts before the view. A pointer into it becomes
 //! an address, in bytes from the start of the binding, and each access moves the scalars there.
 
-mod atomics;
 mod element;
 mod memory;
 mod scalars;

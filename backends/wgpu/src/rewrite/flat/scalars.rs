@@ -129,18 +129,13 @@ fn reinterpret(new: &mut Builder<'_>, values: &[Value], from: Scalar, to: Scalar
             let (ty, components) =
                 (new.unnamed_type(pair_of(from)), vec![group[0], group[group.len() - 1]]);
             let pair = new.emit(Expression::Compose { ty, components });
-            results.push(bitcast(new, pair, TypeInner::Scalar(to)));
+            results.push(new.bitcast(pair, TypeInner::Scalar(to)));
         } else if from.width > to.width {
-            let pair = bitcast(new, group[0], pair_of(to));
+            let pair = new.bitcast(group[0], pair_of(to));
             results.extend([0, 1].map(|index| new.member(pair, index)));
         } else {
-            results.push(bitcast(new, group[0], TypeInner::Scalar(to)));
+            results.push(new.bitcast(group[0], TypeInner::Scalar(to)));
         }
     }
     results
-}
-
-pub(super) fn bitcast(new: &mut Builder<'_>, expr: Value, to: TypeInner) -> Value {
-    let ty = new.unnamed_type(to);
-    new.emit(Expression::Bitcast { expr, ty })
 }

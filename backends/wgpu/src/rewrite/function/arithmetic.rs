@@ -4,11 +4,12 @@ use anygpu_compiler::build::Value;
 use anygpu_compiler::copy::{Copier, Old};
 use naga::common::wgsl::TryToWgsl;
 use naga::{
-    BinaryOperator, Expression, Function, Handle, Scalar, ScalarKind, Statement, Type, TypeInner,
+    BinaryOperator, Expression, Function, Handle, Literal, Scalar, ScalarKind, Type, TypeInner,
     UnaryOperator, VectorSize,
 };
 
 use super::rewriter::{Result, Rewriter};
+use crate::rewrite::header::ZERO_MEMBER;
 
 impl Rewriter<'_> {
     /// Evaluates any expression that does not access memory.
@@ -37,6 +38,11 @@ impl Rewriter<'_> {
             Expression::Binary { op: Modulo, left, right } if is_exact && is_float(left) => {
                 self.replace(old, "remainder", &[left, right])
             }
+            Expression::As { expr, target: target @ (Scalar::I16 | Scalar::U16) }
+                if self.type_of(expr).scalar() == Some(Scalar::F16) =>
+            {
+                self.half_to_short(expr, target)
+            }
             Expression::As { expr, target } => self.convert(expr, target),
             Expression::Compose { ty, ref components } if self.size_of(old).is_some() => {
                 self.vector(ty, components)
@@ -64,20 +70,38 @@ impl Rewriter<'_> {
     /// naga's SPIR-V writer extends an integer by the sign of its new type, and not of its own.
     fn convert(&mut self, old: Old, target: Scalar) -> Result<Value> {
         let mut value = self.value(old)?;
-        match (self.type_of(old).scalar(), target) {
-            (Some(Scalar::I32), Scalar::U64) => value = self.new.convert(value, Scalar::I64),
-            (Some(Scalar::U32), Scalar::I64) => value = self.new.convert(value, Scalar::U64),
-            _ => {}
+        if let Some(Scalar { kind: kind @ (ScalarKind::Sint | ScalarKind::Uint), width }) =
+            self.type_of(old).scalar()
+            && matches!(target.kind, ScalarKind::Sint | ScalarKind::Uint)
+            && target.kind != kind
+            && target.width > width
+        {
+            value = self.new.convert(value, Scalar { kind, ..target });
         }
         Ok(self.new.convert(value, target))
+    }
+
+    /// naga clamps the half to a bound that rounds to one beyond the integer's range.
+    fn half_to_short(&mut self, old: Old, target: Scalar) -> Result<Value> {
+        let highest = if target == Scalar::I16 { 32_752.0 } else { 65_504.0 };
+        let (half, highest) =
+            (self.value(old)?, self.splat(Literal::F32(highest), self.size_of(old)));
+        let single = self.new.convert(half, Scalar::F32);
+        let bounded = self.new.min(single, highest);
+        Ok(self.new.convert(bounded, target))
+    }
+
+    /// `literal` by itself, or in each component of a vector.
+    fn splat(&mut self, literal: Literal, size: Option<VectorSize>) -> Value {
+        let value = self.new.declare(Expression::Literal(literal));
+        size.map_or(value, |size| self.new.emit(Expression::Splat { size, value }))
     }
 
     /// WGSL takes the count modulo the width, but naga leaves that to the driver.
     fn shift(&mut self, left: Old, op: BinaryOperator, right: Old) -> Result<Value> {
         let (size, scalar) = (self.type_of(left).vector_size_and_scalar())
             .ok_or_else(|| self.new.unsupported("a shift of this type"))?;
-        let value = self.new.u32(u32::from(scalar.width) * 8 - 1);
-        let mask = size.map_or(value, |size| self.new.emit(Expression::Splat { size, value }));
+        let mask = self.splat(Literal::U32(u32::from(scalar.width) * 8 - 1), size);
         let (left, right) = (self.value(left)?, self.value(right)?);
         let count = self.new.binary(right, BinaryOperator::And, mask);
         Ok(self.new.binary(left, op, count))
@@ -105,7 +129,7 @@ impl Rewriter<'_> {
         let mut truths = Vec::new();
         for component in self.components(old)? {
             let single = self.new.convert(component, Scalar::F32);
-            truths.push(self.call_library(function, vec![single]));
+            truths.push(self.new.call_for_value(function, vec![single]));
         }
         Ok(self.assemble(self.size_of(old), Scalar::BOOL, truths))
     }
@@ -126,6 +150,8 @@ impl Rewriter<'_> {
             Scalar::I64 => &[Scalar::I64, Scalar::U64],
             Scalar::F64 => &[Scalar::F64],
             Scalar::U64 => &[Scalar::U64],
+            Scalar::I16 => &[Scalar::I16, Scalar::U16],
+            Scalar::U16 => &[Scalar::U16],
             _ => &[],
         };
         candidates.iter().find_map(|&scalar| {
@@ -154,20 +180,22 @@ impl Rewriter<'_> {
                 if is_own { self.new.convert(part, scalar) } else { part }
             });
             let arguments = arguments.collect();
-            let result = self.call_library(function, arguments);
+            let result = self.new.call_for_value(function, arguments);
             results.push(self.new.convert(result, own));
         }
         Ok(self.assemble(self.size_of(old), own, results))
     }
 
-    pub(super) fn call_library(
-        &mut self,
-        function: Handle<Function>,
-        arguments: Vec<Value>,
-    ) -> Value {
-        let result = self.new.declare(Expression::CallResult(function));
-        self.new.push(Statement::Call { function, arguments, result: Some(result) });
-        result
+    /// The `f64` `old`, by way of a zero that the driver's compiler cannot see. naga never marks
+    /// arithmetic as exact, so that compiler may otherwise rearrange it.
+    pub(super) fn opaque(&mut self, old: Old) -> Result<Value> {
+        let (value, zero) =
+            (self.value(old)?, self.hidden(self.context.header.handle, ZERO_MEMBER));
+        let words = self.new.bitcast(value, Scalar::U32.to_inner_vector(VectorSize::Bi));
+        let [low, high] = [0, 1].map(|index| self.new.member(words, index));
+        let low = self.new.binary(low, BinaryOperator::ExclusiveOr, zero);
+        let words = self.assemble(Some(VectorSize::Bi), Scalar::U32, vec![low, high]);
+        Ok(self.new.bitcast(words, TypeInner::Scalar(Scalar::F64)))
     }
 
     /// The components of a vector, or a scalar by itself.

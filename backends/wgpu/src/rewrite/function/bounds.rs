@@ -39,6 +39,7 @@ impl Rewriter<'_> {
                 let max = self.new.declare(Expression::Literal(Literal::U64(u32::MAX.into())));
                 self.new.min(wide, max)
             }
+            Some(Scalar::I16) => self.new.convert(value, Scalar::I32),
             _ => value,
         };
         Ok(self.new.convert(narrow, Scalar::U32))

@@ -78,7 +78,7 @@ impl Rewriter<'_> {
         let unfold = unfold.ok_or_else(|| self.new.unsupported("indirect launches"))?;
         let id = self.built_in(BuiltIn::WorkGroupId, Scalar::U32.to_inner_vector(VectorSize::Tri));
         let [dispatch, grid] = [DISPATCH_MEMBER, GRID_MEMBER].map(|it| self.hidden(plan, it));
-        let group = self.call_library(unfold, vec![id, dispatch, grid]);
+        let group = self.new.call_for_value(unfold, vec![id, dispatch, grid]);
         let [x, width] = [group, grid].map(|it| self.new.member(it, 0));
         let is_spare = self.new.binary(x, BinaryOperator::Equal, width);
         self.new.if_then(is_spare, |new| new.push(Statement::Return { value: None }));

@@ -2,14 +2,22 @@
 
 use anygpu_compiler::build::{Builder, Value};
 use anygpu_compiler::copy::{Copier, Old};
-use naga::{AtomicFunction, BinaryOperator, Expression, Handle, Statement, Type};
+use naga::{
+    AddressSpace, AtomicFunction, BinaryOperator, Expression, Handle, Scalar, Statement, Type,
+    TypeInner,
+};
 
 use super::rewriter::{Result, Rewriter};
+use crate::rewrite::atomics;
 
 impl Rewriter<'_> {
     pub(super) fn load(&mut self, old: Old, pointer: Old) -> Result<Value> {
         let (guard, flat) = (self.guards.get(&pointer).copied(), self.flat.get(&pointer).copied());
         let (place, ty) = (self.value(pointer)?, self.type_handle(old));
+        if self.is_float_in_word(pointer) {
+            let word = self.new.load(place);
+            return Ok(self.new.bitcast(word, TypeInner::Scalar(Scalar::F32)));
+        }
         let load = |new: &mut Builder<'_>| match flat {
             Some(memory) => memory.load(new, place, ty),
             None => new.load(place),
@@ -32,7 +40,10 @@ impl Rewriter<'_> {
 
     pub(super) fn store(&mut self, pointer: Old, old: Old) -> Result<()> {
         let flat = self.flat.get(&pointer).copied().map(|memory| (memory, self.type_handle(old)));
-        let (place, value) = (self.value(pointer)?, self.value(old)?);
+        let (place, mut value) = (self.value(pointer)?, self.value(old)?);
+        if self.is_float_in_word(pointer) {
+            value = self.new.bitcast(value, TypeInner::Scalar(Scalar::U32));
+        }
         self.guarded(pointer, |new| match flat {
             Some((memory, ty)) => memory.store(new, place, value, ty),
             None => new.store(place, value),
@@ -52,11 +63,15 @@ impl Rewriter<'_> {
         if let AtomicFunction::Exchange { compare: Some(expected) } = &mut fun {
             *expected = self.value(*expected)?;
         }
-        let flat = self.flat.get(&pointer).copied().zip(self.type_of(operand).scalar());
+        let (flat, is_word) = (self.flat.get(&pointer).copied(), self.is_float_in_word(pointer));
+        let scalar = self.type_of(operand).scalar();
         let declared = result.map(|old| self.old.expressions[old].clone());
         let apply = |new: &mut Builder<'_>| {
-            if let Some((memory, scalar)) = flat {
-                return Some(memory.atomic(new, place, scalar, fun, value));
+            let held = flat.map(|memory| memory.atomic(new, place));
+            if let Some((held, scalar)) =
+                held.or(is_word.then_some((place, Scalar::U32))).zip(scalar)
+            {
+                return Some(atomics::atomic(new, held, scalar, fun, value));
             }
             let result = declared.map(|result| new.declare(result));
             new.push(Statement::Atomic { pointer: place, fun, value, result });
@@ -77,6 +92,23 @@ impl Rewriter<'_> {
         });
         let given = self.new.load(outcome);
         self.new.values.insert(old, given);
+        Ok(())
+    }
+
+    /// Whether `pointer` points at a float that was [retyped](atomics::retype_workgroup_floats).
+    pub(super) fn is_float_in_word(&self, pointer: Old) -> bool {
+        matches!(*self.type_of(pointer), TypeInner::Pointer { base, space: AddressSpace::WorkGroup }
+            if self.source.types[base].inner == TypeInner::Atomic(Scalar::F32))
+    }
+
+    /// `workgroupUniformLoad` of such a float.
+    pub(super) fn load_float_uniformly(&mut self, pointer: Old, old: Old) -> Result<()> {
+        let (pointer, ty) =
+            (self.value(pointer)?, self.new.unnamed_type(TypeInner::Scalar(Scalar::U32)));
+        let result = self.new.declare(Expression::WorkGroupUniformLoadResult { ty });
+        self.new.push(Statement::WorkGroupUniformLoad { pointer, result });
+        let float = self.new.bitcast(result, TypeInner::Scalar(Scalar::F32));
+        self.new.values.insert(old, float);
         Ok(())
     }
 

@@ -7,13 +7,14 @@ mod memory;
 mod rewriter;
 mod zeroing;
 
+use anygpu_compiler::ROUNDED;
 use anygpu_compiler::build::{Builder, Source, Unsupported};
 use anygpu_compiler::copy::{Copier, Old};
+use anygpu_compiler::library::Library;
 use naga::valid::FunctionInfo;
 use naga::{AddressSpace, Barrier, Expression, Function, Handle, Statement};
 use rustc_hash::FxHashMap;
 
-use super::library::Library;
 use super::loops;
 use super::quirks::SubgroupBarrier;
 pub(super) use rewriter::Context;
@@ -62,6 +63,16 @@ impl<'a> Copier<'a> for Rewriter<'a> {
         }
         if let Statement::Atomic { pointer, fun, value, result } = *statement {
             return self.atomic(pointer, fun, value, result).map(|()| None);
+        }
+        if let Statement::WorkGroupUniformLoad { pointer, result } = *statement
+            && self.is_float_in_word(pointer)
+        {
+            return self.load_float_uniformly(pointer, result).map(|()| None);
+        }
+        if let Statement::Return { value: Some(value) } = *statement
+            && self.old.name.as_deref() == Some(ROUNDED)
+        {
+            return Ok(Some(Statement::Return { value: Some(self.opaque(value)?) }));
         }
         if let Statement::ControlBarrier(Barrier::SUB_GROUP) = *statement {
             return Ok(Some(match self.context.quirks.subgroup_barrier {

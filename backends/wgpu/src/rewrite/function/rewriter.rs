@@ -3,13 +3,13 @@
 use anygpu_compiler::Program;
 use anygpu_compiler::build::{Builder, Unsupported, Value};
 use anygpu_compiler::copy::Old;
+use anygpu_compiler::library::Library;
 use naga::valid::FunctionInfo;
 use naga::{Function, GlobalVariable, Handle, Module, TypeInner};
 use rustc_hash::FxHashMap;
 
 use crate::rewrite::flat::FlatMemory;
 use crate::rewrite::header::HeaderVariable;
-use crate::rewrite::library::Library;
 use crate::rewrite::quirks::Quirks;
 
 pub(super) type Result<T> = std::result::Result<T, Unsupported>;

@@ -26,19 +26,21 @@ struct Zeroing<'b, 'a> {
 impl Rewriter<'_> {
     /// Writes the zeroing, which must come before the body of the entry point.
     pub(super) fn zero_workgroup_memory(&mut self) {
-        let globals = self.source.global_variables.iter();
-        let shared: Vec<_> =
-            globals.filter(|(_, it)| it.space == AddressSpace::WorkGroup).collect();
+        let globals = self.new.module.global_variables.iter();
+        let shared: Vec<_> = globals
+            .filter(|(_, it)| it.space == AddressSpace::WorkGroup)
+            .map(|(handle, it)| (handle, it.ty))
+            .collect();
         if shared.is_empty() {
             return;
         }
         let local_index =
             self.built_in(BuiltIn::LocalInvocationIndex, TypeInner::Scalar(Scalar::U32));
         let invocations = self.context.program.workgroup_size().into_iter().product();
-        for (handle, global) in shared {
+        for (handle, ty) in shared {
             let variable = self.new.declare(Expression::GlobalVariable(handle));
             let mut zeroing = Zeroing { new: &mut self.new, variable, local_index, invocations };
-            zeroing.visit(global.ty, &mut Vec::new());
+            zeroing.visit(ty, &mut Vec::new());
         }
         self.new.push(Statement::ControlBarrier(Barrier::WORK_GROUP));
     }

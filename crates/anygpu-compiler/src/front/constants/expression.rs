@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use naga::{BinaryOperator, Span, UnaryOperator};
+use naga::{BinaryOperator, Scalar, Span, UnaryOperator};
 
 use super::folder::{Folded, Folder, Known, Meaning, Overrides};
 use super::signature::Signature;
@@ -11,6 +11,7 @@ use super::value::{Data, Fault, Value};
 use super::{builtin, composite, literal, operator};
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
+use crate::front::doubles;
 use crate::front::syntax::{Expression, ExpressionKind, Name};
 use crate::limits::MAX_EXPANDED_CONSTANTS;
 use crate::type_table::within_depth;
@@ -123,7 +124,14 @@ impl<'s> Folder<'_, 's> {
         let Some(callee) = self.callee(name)? else {
             return arguments.iter().try_for_each(|it| self.fold(it).map(drop)).and(Ok(None));
         };
-        let Some(known) = self.operands(arguments)? else { return Ok(None) };
+        let Some(known) = self.operands(arguments)? else {
+            let stand_in =
+                doubles::stand_in(name.token.text).filter(|_| matches!(callee, Callee::Math(_)));
+            if let Some(stand_in) = stand_in.filter(|_| self.is_enabled(Scalar::F64)) {
+                self.edits.replace(name.token.span, stand_in.to_owned());
+            }
+            return Ok(None);
+        };
         // Converting an array copies it.
         known.iter().try_for_each(|argument| self.count_copy(&argument.value, span))?;
         let shown = match &callee {

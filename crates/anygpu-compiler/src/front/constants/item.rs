@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::folder::{Folded, Folder, Meaning, Overrides};
-use super::names;
 use super::types::{Struct, Type};
 use super::value::Value;
 use crate::error::Diagnostic;
@@ -132,7 +131,7 @@ impl<'s> Folder<'_, 's> {
         if members.len() < fields.len() {
             return Ok(Meaning::Other);
         }
-        let ty = Type::Struct(Rc::new(Struct::new(names::new_name(name.text), members, greatest)));
+        let ty = Type::Struct(Rc::new(Struct::new(self.new_name(name.text), members, greatest)));
         within_depth(ty.depth(), name.span)?;
         Ok(Meaning::Type(ty))
     }

@@ -14,10 +14,10 @@ pub(super) fn parse(text: &str) -> Option<Number> {
     let body = hex.unwrap_or(text);
     // In hexadecimal `f` is a digit, until the exponent.
     let allows = |scalar| !is_float(scalar) || hex.is_none() || body.contains(['p', 'P']);
-    let suffixed = SCALARS[1..]
+    let suffixed = SCALARS
         .iter()
         .rev()
-        .filter(|it| allows(it.0))
+        .filter(|it| !it.2.is_empty() && allows(it.0))
         .find_map(|&(scalar, _, suffix)| Some((scalar, body.strip_suffix(suffix)?)));
     let marks = if hex.is_some() { ['.', 'p', 'P'] } else { ['.', 'e', 'E'] };
     let is_whole = !body.contains(marks);

@@ -10,6 +10,7 @@ use super::types::{SCALARS, Shape, Type, is_float};
 use super::value::Value;
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
+use crate::front::doubles;
 use crate::front::syntax::{Expression, ExpressionKind, Name, Token};
 use crate::type_table::within_depth;
 
@@ -40,10 +41,20 @@ impl<'s> Folder<'_, 's> {
     /// Renames a declaration that would hide a name which printed values use, such as `vec3` or a
     /// struct.
     pub(super) fn rename(&mut self, name: Token<'s>, is_local: bool) {
-        if print::uses(name.text) || (is_local && self.structs.contains(name.text)) {
+        if self.is_reserved(name.text) || (is_local && self.structs.contains(name.text)) {
             let suffix = SUFFIX.repeat(1 + usize::from(is_local));
             self.edits.replace(name.span, [name.text, &suffix].concat());
         }
+    }
+
+    /// Whether the edits may use the predeclared `name`.
+    fn is_reserved(&self, name: &str) -> bool {
+        print::uses(name) || (doubles::is_stand_in(name) && self.is_enabled(Scalar::F64))
+    }
+
+    /// What a declaration at module scope is called in the edited text.
+    pub(super) fn new_name(&self, name: &str) -> String {
+        [name, if self.is_reserved(name) { SUFFIX } else { "" }].concat()
     }
 
     /// `None` for a type that no constant has, such as a pointer, and for what naga will refuse.
@@ -123,14 +134,10 @@ impl<'s> Folder<'_, 's> {
         match scalar {
             Scalar::F16 => self.module.extensions.contains(&"f16"),
             Scalar::F64 => self.module.extensions.contains(&"wgpu_f64"),
+            Scalar::I16 | Scalar::U16 => self.module.extensions.contains(&"wgpu_int16"),
             _ => true,
         }
     }
-}
-
-/// What a declaration at module scope is called in the edited text.
-pub(super) fn new_name(name: &str) -> String {
-    [name, if print::uses(name) { SUFFIX } else { "" }].concat()
 }
 
 /// Takes the suffix off the names that users see: those of entry points, resources and structs.

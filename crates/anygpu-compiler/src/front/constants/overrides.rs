@@ -38,8 +38,8 @@ impl<'s> Folder<'_, 's> {
         let ty = declared.unwrap_or_else(|| Some(default.as_ref()?.0.value.ty.concrete()));
         let Some(ty @ Type::Numeric(scalar, Shape::Scalar)) = ty else { return Ok(Meaning::Other) };
 
-        if matches!(scalar, Scalar::I64 | Scalar::U64) {
-            // naga has no 64-bit integer overrides. A variable will do for the code that is not
+        if matches!(scalar, Scalar::I16 | Scalar::U16 | Scalar::I64 | Scalar::U64) {
+            // naga's integer overrides have 32 bits. A variable will do for the code that is not
             // reached.
             self.edits.replace(item.head, "var<private>".to_owned());
         }

@@ -62,6 +62,10 @@ impl Display for Printed {
         if scalar == Scalar::BOOL {
             return write!(f, "{}", bits != 0);
         }
+        if matches!(scalar, Scalar::I16 | Scalar::U16) {
+            // These have no literals.
+            return write!(f, "{}({})", Type::Numeric(scalar, Shape::Scalar), number.integer());
+        }
         if !number.is_float() {
             // The lowest integer is not the negation of any literal, and naga cannot subtract `i64`s.
             return match number.integer() {

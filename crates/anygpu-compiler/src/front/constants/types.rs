@@ -6,7 +6,7 @@ use std::rc::Rc;
 use naga::{Scalar, ScalarKind};
 
 /// The concrete scalar types, each with its name and the suffix of its literals.
-pub(super) const SCALARS: [(Scalar, &str, &str); 8] = [
+pub(super) const SCALARS: [(Scalar, &str, &str); 10] = [
     (Scalar::BOOL, "bool", ""),
     (Scalar::I32, "i32", "i"),
     (Scalar::U32, "u32", "u"),
@@ -15,6 +15,8 @@ pub(super) const SCALARS: [(Scalar, &str, &str); 8] = [
     (Scalar::I64, "i64", "li"),
     (Scalar::U64, "u64", "lu"),
     (Scalar::F64, "f64", "lf"),
+    (Scalar::I16, "i16", ""),
+    (Scalar::U16, "u16", ""),
 ];
 
 #[derive(Clone)]

@@ -9,6 +9,7 @@ pub(super) mod linear;
 pub(super) mod packing;
 pub(super) mod remainder;
 pub(super) mod roots;
+pub(super) mod short;
 pub(super) mod trigonometric;
 
 use crate::ir::Number;

@@ -2,10 +2,10 @@
 
 use anygpu::{Device, Feature};
 
-use super::{F16, F32, F64, I32, I64, Type, U32, U64};
+use super::{F16, F32, F64, I16, I32, I64, Type, U16, U32, U64};
 use crate::check::{Checked, during, needs, same};
 
-cases! { Case: subgroups_of_32_bits, subgroups_of_f16, subgroups_of_f64, subgroups_of_i64,
+cases! { Case: subgroups_of_32_bits, subgroups_of_f16, subgroups_of_f64, subgroups_of_i16, subgroups_of_i64,
 atomics_of_32_bits, atomics_of_f32, atomics_of_i64 }
 
 /// One workgroup is one quad, so that the subgroup's size does not matter.
@@ -38,8 +38,10 @@ const OF_INTEGERS: [(&str, [i32; 4]); 3] =
 
 fn subgroups(device: &Device, ty: Type) -> Checked {
     needs(device, &[Feature::Subgroups]).and(needs(device, ty.feature.as_slice()))?;
-    let rows: Vec<_> =
-        OF_NUMBERS.iter().chain(OF_INTEGERS.iter().filter(|_| !ty.is_float())).collect();
+    let rows: Vec<_> = OF_NUMBERS
+        .iter()
+        .chain(OF_INTEGERS.iter().filter(|_| !ty.is_float() && ty.bytes > 2))
+        .collect();
     let results = |row: &&(_, [i32; 4])| row.1.map(|it| ty.bits(it.into()));
     let expected: Vec<_> = rows.iter().flat_map(results).collect();
     [("input[t]", ""), ("vec3(T(1), T(), input[t])", ".z")].into_iter().try_for_each(|(x, pick)| {
@@ -71,6 +73,10 @@ fn subgroups_of_f16(device: &Device) -> Checked {
 
 fn subgroups_of_f64(device: &Device) -> Checked {
     subgroups(device, F64)
+}
+
+fn subgroups_of_i16(device: &Device) -> Checked {
+    [I16, U16].into_iter().try_for_each(|ty| subgroups(device, ty))
 }
 
 fn subgroups_of_i64(device: &Device) -> Checked {

@@ -11,7 +11,7 @@ type Row = (&'static str, fn(f64, f64, f64) -> f64);
 type Vector = [f64; 3];
 type VectorRow = (&'static str, fn(Vector, Vector, Vector) -> Vector);
 
-const EVERY_TYPE: [Row; 24] = [
+const EVERY_TYPE: [Row; 26] = [
     ("abs(a)", |a, _, _| a.abs()),
     ("sign(a)", |a, _, _| f64::from(a > 0.0) - f64::from(a < 0.0)),
     ("min(a, b)", |a, b, _| a.min(b)),
@@ -39,9 +39,11 @@ const EVERY_TYPE: [Row; 24] = [
     ("inverseSqrt(a + 4.0)", |a, _, _| (a + 4.0).sqrt().recip()),
     ("frexp(a + 4.0).fract", |a, _, _| (a + 4.0) / ((a + 4.0).log2().floor() + 1.0).exp2()),
     ("frexp(a + 4.0).exp", |a, _, _| (a + 4.0).log2().floor() + 1.0),
+    ("degrees(a)", |a, _, _| a.to_degrees()),
+    ("radians(a * 64.0)", |a, _, _| (a * 64.0).to_radians()),
 ];
 
-const BUT_F64: [Row; 20] = [
+const TRANSCENDENTAL: [Row; 18] = [
     ("exp(a)", |a, _, _| a.exp()),
     ("exp2(a)", |a, _, _| a.exp2()),
     ("log(a + 4.0)", |a, _, _| (a + 4.0).ln()),
@@ -60,8 +62,6 @@ const BUT_F64: [Row; 20] = [
     ("asinh(a)", |a, _, _| a.asinh()),
     ("acosh(a + 5.0)", |a, _, _| (a + 5.0).acosh()),
     ("atanh(a / 4.0)", |a, _, _| (a / 4.0).atanh()),
-    ("degrees(a)", |a, _, _| a.to_degrees()),
-    ("radians(a * 64.0)", |a, _, _| (a * 64.0).to_radians()),
 ];
 
 const OF_SCALARS: [Row; 2] =
@@ -96,7 +96,8 @@ fn cross(a: Vector, b: Vector) -> Vector {
 
 pub(super) fn check(device: &Device, ty: Type) -> Checked {
     let mut rows = EVERY_TYPE.to_vec();
-    rows.extend(BUT_F64.into_iter().filter(|_| ty.name != "f64"));
+    // Those of an `f64` have cases of their own.
+    rows.extend(TRANSCENDENTAL.into_iter().filter(|_| ty.name != "f64"));
     rows.extend((ty.name == "f32").then_some::<Row>(("quantizeToF16(a)", |a, _, _| a)));
     let tolerance = match ty.name {
         "f16" => 2_f64.powi(-6),

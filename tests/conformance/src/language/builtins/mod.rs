@@ -13,6 +13,8 @@ use crate::check::{Checked, during, needs};
 pub(super) use collective::CASES as COLLECTIVE_CASES;
 
 cases! { Case:
+    of_i16 = |device| integers::check(device, I16),
+    of_u16 = |device| integers::check(device, U16),
     of_i32 = |device| integers::check(device, I32),
     of_u32 = |device| integers::check(device, U32),
     of_i64 = |device| integers::check(device, I64),
@@ -34,6 +36,8 @@ struct Type {
 const I32: Type = Type { name: "i32", bytes: 4, feature: None };
 const U32: Type = Type { name: "u32", bytes: 4, feature: None };
 const F32: Type = Type { name: "f32", bytes: 4, feature: None };
+const I16: Type = Type { name: "i16", bytes: 2, feature: Some(Feature::I16) };
+const U16: Type = Type { name: "u16", bytes: 2, feature: Some(Feature::I16) };
 const I64: Type = Type { name: "i64", bytes: 8, feature: Some(Feature::I64) };
 const U64: Type = Type { name: "u64", bytes: 8, feature: Some(Feature::I64) };
 const F16: Type = Type { name: "f16", bytes: 2, feature: Some(Feature::F16) };
@@ -49,6 +53,7 @@ impl Type {
         let directive = match self.feature {
             Some(Feature::F16) => "enable f16;",
             Some(Feature::F64) => "enable wgpu_f64;",
+            Some(Feature::I16) => "enable wgpu_int16;",
             _ => "",
         };
         format!("{directive} alias T = {};", self.name)
