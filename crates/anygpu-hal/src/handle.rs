@@ -2,8 +2,8 @@
 //! to be dropped drops that value.
 
 use std::any::{Any, TypeId};
+use std::fmt;
 use std::sync::Arc;
-use std::{fmt, ptr};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -12,16 +12,23 @@ macro_rules! handles {
         $(#[$doc])*
         #[derive(Clone)]
         pub struct $name {
-            value: Arc<dyn Any + Send + Sync>,
-            /// The type of `value`. Asking `value` would take a virtual call for each handle of a
-            /// launch.
+            _value: Arc<dyn Any + Send + Sync>,
+            /// The value's type and address. Asking the `Arc` would take a virtual call for each
+            /// handle of a launch.
             ty: TypeId,
+            address: *const (),
         }
+
+        // SAFETY: the pointer only stands for a shared reference to the value, which is `Sync`.
+        unsafe impl Send for $name {}
+        // SAFETY: as for `Send`.
+        unsafe impl Sync for $name {}
 
         impl $name {
             /// Wraps the backend's own value.
             pub fn new(value: impl Any + Send + Sync) -> Self {
-                Self { ty: Any::type_id(&value), value: Arc::new(value) }
+                let (ty, value) = (Any::type_id(&value), Arc::new(value));
+                Self { ty, address: Arc::as_ptr(&value).cast(), _value: value }
             }
 
             /// The backend's own value, or an error if another backend made this handle.
@@ -31,7 +38,7 @@ macro_rules! handles {
                     return Err(foreign(stringify!($name)));
                 }
                 // SAFETY: the value is a `T`, and is borrowed for as long as `self`.
-                Ok(unsafe { &*ptr::from_ref(&*self.value).cast::<T>() })
+                Ok(unsafe { &*self.address.cast::<T>() })
             }
         }
 

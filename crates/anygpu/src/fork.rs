@@ -18,6 +18,7 @@ impl Generation {
         Self(FORKS.load(Relaxed))
     }
 
+    #[inline]
     pub(crate) fn is_current(self) -> bool {
         self.0 == FORKS.load(Relaxed)
     }

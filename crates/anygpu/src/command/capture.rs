@@ -90,7 +90,7 @@ impl Capture {
                     let constant = constants.push_mut(self.constant(source)?);
                     Step::Copy { target, source: constant.borrow().region() }.to_owned()
                 }
-                _ => step.to_owned(),
+                other => other.to_owned(),
             });
             Ok(())
         })?;

@@ -59,5 +59,5 @@ fn as_word(target: Extent<'_>, pattern: &[u8]) -> Option<[u8; 4]> {
         return Some([first; 4]);
     }
     let word = *pattern.first_chunk()?;
-    (target.alignment(4) == 4 && pattern.chunks(4).all(|chunk| chunk == word)).then_some(word)
+    (target.is_aligned_to(4) && pattern.chunks(4).all(|chunk| chunk == word)).then_some(word)
 }

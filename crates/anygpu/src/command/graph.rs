@@ -103,7 +103,7 @@ unsafe impl Command for Replay<'_> {
 
     fn steps(&self, mut each: impl FnMut(&Step<'_>) -> Result<()>) -> Result<()> {
         match self.built {
-            Some(built) => each(&Step::Replay(built.clone())),
+            Some(built) => each(&Step::Replay(built)),
             None => self.steps.iter().try_for_each(|step| each(&step.borrow(&step.arguments()))),
         }
     }

@@ -5,12 +5,13 @@
 //! outlives its work. Two conflicting calls cannot run at once, since one of them holds an
 //! exclusive borrow or the allocation's lock.
 
+use std::mem;
 use std::sync::Arc;
 
 use super::value::Command;
 use crate::device::{Doubts, Queue, Submitter};
 use crate::memory::Effect;
-use crate::unwind::on_unwind;
+use crate::unwind::{contain, on_unwind};
 use crate::{Device, Error, Operation, Result, memory};
 
 /// Queues `command`, which was planned for `device`, on one of its queues.
@@ -62,20 +63,61 @@ fn prepare_and_enqueue(device: &Device, queue: &Arc<Queue>, command: &impl Comma
     Ok(())
 }
 
+/// Queues the steps, and records the uses.
 #[inline(always)]
 fn enqueue(device: &Device, queue: &Arc<Queue>, command: &impl Command) -> Result<()> {
-    let (mut submitter, done) = (Submitter::new(device, queue), std::cell::Cell::new(0));
-    let run = || {
-        command.steps(|step| {
-            // SAFETY: the command vouches for the step. Its uses are ordered, and recording them
-            // keeps their memory alive.
+    let (mut submitter, mut progress) =
+        (Submitter::new(device, queue), Progress { queue, command, steps_done: 0 });
+    let outcome = command.steps(
+        #[inline(always)]
+        |step| {
+            // SAFETY: the command vouches for the step. Its uses are ordered, and `progress` records
+            // them, which keeps their memory alive.
             let ticket = unsafe { submitter.push(step) }?;
-            done.set(done.get() + 1);
+            progress.steps_done += 1;
             queue.throttle(ticket)
-        })
-    };
-    let record = || memory::record_uses(queue, command.uses(), run);
-    or_poison((device, command.operation()), record, |error| fail(command, done.get(), error))
+        },
+    );
+    if let Err(error) = outcome {
+        progress.abandon(&error);
+        mem::forget(progress);
+        return Err(error);
+    }
+    progress.record_uses();
+    mem::forget(progress);
+    Ok(())
+}
+
+/// A command whose steps are being queued. It is dropped only by a panic.
+struct Progress<'a, C: Command> {
+    queue: &'a Arc<Queue>,
+    command: &'a C,
+    steps_done: usize,
+}
+
+impl<C: Command> Progress<'_, C> {
+    #[inline(always)]
+    fn record_uses(&self) {
+        let queue = self.queue;
+        for it in self.command.uses() {
+            it.extent.record_use(queue, it.access());
+        }
+    }
+
+    /// Ends the command at a step that failed. Part of that step may have been queued all the same.
+    #[cold]
+    fn abandon(&self, error: &Error) {
+        self.queue.issue_ticket();
+        self.record_uses();
+        fail(self.command, self.steps_done, error);
+    }
+}
+
+impl<C: Command> Drop for Progress<'_, C> {
+    #[cold]
+    fn drop(&mut self) {
+        contain(|| self.abandon(&self.queue.driver().interrupted(self.command.operation())));
+    }
 }
 
 #[cold]

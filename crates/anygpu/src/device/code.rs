@@ -10,8 +10,8 @@ use super::driver::Resource;
 use super::queue::QueuePool;
 use super::split::Split;
 use crate::kernel::{self, Definition, KernelId};
+use crate::sync::Mutex;
 use crate::sync::atomic::{self, Ordering};
-use crate::sync::{Mutex, RwLock};
 use crate::{Kernel, Result, hal};
 
 /// Something that a backend can launch, and the name of its kernel.
@@ -42,15 +42,15 @@ type Compilation = Mutex<Option<Result<Entry>>>;
 
 #[derive(Default)]
 pub(super) struct CodeTable {
-    loaded: RwLock<FxHashMap<KernelId, (Weak<Definition>, Entry)>>,
+    loaded: Mutex<FxHashMap<KernelId, (Weak<Definition>, Entry)>>,
     compiling: Mutex<FxHashMap<KernelId, Arc<Compilation>>>,
 }
 
 impl CodeTable {
     /// `kernel`'s code, if it has been compiled.
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&self, kernel: &Kernel) -> Option<Entry> {
-        self.loaded.read().get(&kernel.id()).map(|(_, code)| Arc::clone(code))
+        self.loaded.lock().get(&kernel.id()).map(|(_, code)| Arc::clone(code))
     }
 
     /// `kernel`'s code, from `compile` unless another thread gets there first.
@@ -62,7 +62,7 @@ impl CodeTable {
         let compilation = Arc::clone(self.compiling.lock().entry(kernel.id()).or_default());
         let insert = || {
             let code = Arc::new(compile()?);
-            self.loaded.write().insert(kernel.id(), (kernel.downgrade(), Arc::clone(&code)));
+            self.loaded.lock().insert(kernel.id(), (kernel.downgrade(), Arc::clone(&code)));
             Ok(code)
         };
         let mut outcome = compilation.lock();
@@ -76,7 +76,7 @@ impl CodeTable {
 
     /// Unloads the code of every kernel that the program has dropped, cached or not.
     pub(super) fn trim(&self, queues: &QueuePool) {
-        let kernels: Vec<_> = self.loaded.read().keys().copied().collect();
+        let kernels: Vec<_> = self.loaded.lock().keys().copied().collect();
         kernel::evict_unused(&kernels);
         self.unload_unused(queues);
     }
@@ -84,7 +84,7 @@ impl CodeTable {
     /// Unloads the code of the kernels that are gone, once the work that is queued now is done.
     pub(super) fn unload_unused(&self, queues: &QueuePool) {
         let unused: Vec<_> =
-            self.loaded.write().extract_if(|_, (kernel, _)| kernel.strong_count() == 0).collect();
+            self.loaded.lock().extract_if(|_, (kernel, _)| kernel.strong_count() == 0).collect();
         if !unused.is_empty() {
             // `strong_count` is a relaxed load, and we must see the tickets of the last launches.
             atomic::fence(Ordering::Acquire);

@@ -28,7 +28,7 @@ impl Device {
 
     /// `kernel`'s code, which stays loaded at least until the kernel is dropped and its work is
     /// done. A forked child must not ask.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn code(&self, kernel: &Kernel) -> Result<Entry> {
         self.0.code.get(kernel).map_or_else(|| self.load(kernel), Ok)
     }

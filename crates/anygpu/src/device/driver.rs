@@ -39,6 +39,7 @@ impl Driver {
     }
 
     /// Whether this is a forked child, which must take none of the device's locks.
+    #[inline]
     pub(crate) fn is_inherited(&self) -> bool {
         !self.opened_in.is_current()
     }
@@ -53,23 +54,41 @@ impl Driver {
     }
 
     /// Fails if the device can do no more work.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(&self, operation: Operation) -> Result<()> {
-        if self.is_inherited() {
-            return Err(Error::Forked { device: self.id });
+        if self.is_inherited() || self.lost.get().is_some() {
+            return Err(self.refusal(operation));
         }
-        self.lost.get().map_or(Ok(()), |(_, cause)| Err(self.lose(operation, cause.clone())))
+        Ok(())
+    }
+
+    #[cold]
+    fn refusal(&self, operation: Operation) -> Error {
+        match self.lost.get().filter(|_| !self.is_inherited()) {
+            Some((_, cause)) => self.lose(operation, cause.clone()),
+            None => Error::Forked { device: self.id },
+        }
     }
 
     /// Calls the backend, and remembers a fatal fault.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn call<T>(
         &self,
         operation: Operation,
         call: impl FnOnce(&dyn hal::Device) -> hal::Result<T>,
     ) -> Result<T> {
         self.check(operation)?;
-        call(&**self.raw).map_err(|cause| self.failed(operation, cause))
+        self.call_checked(|| operation, call)
+    }
+
+    /// As [`call`](Self::call), as part of an operation that began with a [check](Self::check).
+    #[inline(always)]
+    pub(super) fn call_checked<T>(
+        &self,
+        operation: impl FnOnce() -> Operation,
+        call: impl FnOnce(&dyn hal::Device) -> hal::Result<T>,
+    ) -> Result<T> {
+        call(&**self.raw).map_err(|cause| self.failed(operation(), cause))
     }
 
     /// As [`call`](Self::call), for an optional method. It gives `None` if the backend lacks that.

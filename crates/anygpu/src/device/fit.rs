@@ -1,7 +1,8 @@
 //! Whether a kernel and its arguments are within a device's limits.
 
 use super::handle::Device;
-use crate::{Error, Kernel, Limit, Limits, Parameter, ParameterKind, Result, hal};
+use crate::kernel::Slot;
+use crate::{Error, Kernel, Limit, Limits, Result, hal};
 
 /// Checks that `device` can run the kernel's workgroup and take its arguments.
 pub(super) fn check_fit(device: &Device, kernel: &Kernel) -> Result<()> {
@@ -14,11 +15,11 @@ pub(super) fn check_fit(device: &Device, kernel: &Kernel) -> Result<()> {
     for (axis, (size, max)) in size.into_iter().zip(limits.max_workgroup_size).enumerate() {
         within(Limit::WorkgroupSize(axis), size, max.into())?;
     }
-    let storage = kernel.parameters().iter().filter(|it| is_storage(it)).count() as u64;
+    let storage = kernel.slots().iter().filter(|it| it.is_storage).count() as u64;
     let uniform = kernel.parameters().len() as u64 - storage;
     within(Limit::StorageArguments, storage, limits.max_storage_arguments.into())?;
     within(Limit::UniformArguments, uniform, limits.max_uniform_arguments.into())?;
-    kernel.parameters().iter().try_for_each(|it| binding_fits(device, kernel, it, it.size()))
+    kernel.slots().iter().try_for_each(|slot| binding_fits(device, kernel, slot, slot.size))
 }
 
 /// Checks that `device` has what the kernel's WGSL needs.
@@ -37,33 +38,24 @@ pub(super) fn check_wgsl(device: &Device, kernel: &Kernel, wgsl: &hal::Program) 
 }
 
 /// Checks that `bytes` of memory can be bound to `parameter`.
-#[inline]
 pub(crate) fn binding_fits(
     device: &Device,
     kernel: &Kernel,
-    parameter: &Parameter,
+    slot: &Slot,
     bytes: u64,
 ) -> Result<()> {
-    let limit = || Limit::BindingBytes(parameter.name().to_owned());
-    within(device, kernel, limit, bytes, max_bytes(parameter, &device.info().limits))
+    let of_device = max_binding(&device.info().limits, slot);
+    let limit = || Limit::BindingBytes(slot.parameter.name().to_owned());
+    within(device, kernel, limit, bytes, of_device.min(slot.max_bytes))
 }
 
-/// The most memory that can be bound to `parameter`.
-#[inline]
-fn max_bytes(parameter: &Parameter, limits: &Limits) -> u64 {
-    let of_device =
-        if is_storage(parameter) { limits.max_binding_bytes } else { limits.max_uniform_bytes };
-    // `arrayLength` is a `u32`.
-    let of_wgsl = parameter.size() + parameter.array_stride().unwrap_or(0) * u64::from(u32::MAX);
-    of_device.min(of_wgsl)
-}
-
-fn is_storage(parameter: &Parameter) -> bool {
-    matches!(parameter.kind(), ParameterKind::Read | ParameterKind::ReadWrite)
+/// The most memory that a device binds to such a parameter.
+#[inline(always)]
+pub(crate) fn max_binding(limits: &Limits, slot: &Slot) -> u64 {
+    if slot.is_storage { limits.max_binding_bytes } else { limits.max_uniform_bytes }
 }
 
 /// Fails with [`Error::Limit`] if `requested` is more than `allowed`.
-#[inline]
 pub(crate) fn within(
     device: &Device,
     kernel: &Kernel,
@@ -74,16 +66,6 @@ pub(crate) fn within(
     if requested <= allowed {
         return Ok(());
     }
-    Err(beyond(device, kernel, limit(), requested, allowed))
-}
-
-#[cold]
-fn beyond(device: &Device, kernel: &Kernel, limit: Limit, requested: u64, allowed: u64) -> Error {
-    Error::Limit {
-        kernel: kernel.name().to_owned(),
-        device: device.id(),
-        limit,
-        requested,
-        allowed,
-    }
+    let kernel = kernel.name().to_owned();
+    Err(Error::Limit { kernel, device: device.id(), limit: limit(), requested, allowed })
 }

@@ -23,7 +23,7 @@ pub(crate) use allocator::{Access, Block};
 pub(crate) use code::{Code, Loaded};
 pub(crate) use debug::{Doubts, Readout, Waited};
 pub(crate) use driver::{Driver, Resource};
-pub(crate) use fit::{binding_fits, within};
+pub(crate) use fit::{binding_fits, max_binding, within};
 pub use guard::Guard;
 pub use handle::Device;
 pub(crate) use host::HostBlock;
@@ -31,7 +31,7 @@ pub(crate) use open::OpenDevices;
 pub(crate) use queue::{
     Activity, FinalFence, InUse, Listener, Need, Position, Queue, Ticket, Timestamp,
 };
-pub(crate) use split::Split;
+pub(crate) use split::{Split, max_grid_groups};
 pub(crate) use staging::Slot;
 pub(crate) use step::{HostAddress, Launch, OwnedStep, Step, StepOf};
 pub(crate) use submitter::Submitter;

@@ -14,14 +14,19 @@ impl Split {
     pub(super) fn new(workgroup_size: [u32; 3], limits: &Limits) -> Self {
         let max_groups = std::array::from_fn(|axis| {
             let by_invocations = limits.max_launch_invocations / u64::from(workgroup_size[axis]);
+            let by_invocations = by_invocations.min(max_grid_groups(workgroup_size[axis]));
             by_invocations.min(limits.max_launch_groups[axis].into()).max(1) as u32
         });
         Self { workgroup_size, max_groups }
     }
 
-    #[inline]
-    pub(crate) fn is_needed(&self, grid: [u32; 3]) -> bool {
-        (0..3).any(|axis| grid[axis] > self.max_groups[axis])
+    /// `grid` as the size of one launch, unless it is empty or needs more than one.
+    #[inline(always)]
+    pub(crate) fn as_one_piece(&self, [x, y, z]: [u64; 3]) -> Option<[u32; 3]> {
+        let fit = |count: u64, axis: usize| {
+            (count.wrapping_sub(1) < self.max_groups[axis].into()).then_some(count as u32)
+        };
+        Some([fit(x, 0)?, fit(y, 1)?, fit(z, 2)?])
     }
 
     /// Calls `each` with the boxes that make up `whole`, which is a launch of all its grid.
@@ -45,4 +50,10 @@ impl Split {
         }
         Ok(())
     }
+}
+
+/// The most workgroups that a grid may have on an axis. Their number, and each invocation's id,
+/// must fit a `u32`.
+pub(crate) fn max_grid_groups(workgroup_size: u32) -> u64 {
+    ((1 << 32) / u64::from(workgroup_size)).min(u32::MAX.into())
 }

@@ -10,14 +10,15 @@ use crate::Operation;
 use crate::hal::{self, Region};
 
 /// A step that borrows what it needs, and so costs no allocation.
-pub(crate) type Step<'a> = StepOf<Region<'a>, &'a [u8], Launch<'a>>;
+pub(crate) type Step<'a> = StepOf<Region<'a>, &'a [u8], Launch<'a>, &'a hal::Graph>;
 
 /// A step that can be kept, for a graph or a backlog. It shares its handles, but nothing in it keeps
 /// the allocator from reusing their memory.
-pub(crate) type OwnedStep = StepOf<OwnedRegion, Box<[u8]>, OwnedLaunch>;
+pub(crate) type OwnedStep = StepOf<OwnedRegion, Box<[u8]>, OwnedLaunch, hal::Graph>;
 
 /// Each variant stands for the method of [`hal::Device`] that has its name.
-pub(crate) enum StepOf<Region, Bytes, Launch> {
+#[derive(Clone, Copy)]
+pub(crate) enum StepOf<Region, Bytes, Launch, Graph> {
     Fill {
         target: Region,
         pattern: [u8; 4],
@@ -49,7 +50,7 @@ pub(crate) enum StepOf<Region, Bytes, Launch> {
         source: Region,
     },
     Launch(Launch),
-    Replay(hal::Graph),
+    Replay(Graph),
 }
 
 /// Host memory that the step's maker keeps alive.
@@ -89,13 +90,14 @@ pub(crate) struct OwnedLaunch {
     read_back: Option<Split>,
 }
 
-impl<R, B, L> StepOf<R, B, L> {
-    fn map<'a, R2, B2, L2>(
+impl<R, B, L, G> StepOf<R, B, L, G> {
+    fn map<'a, R2, B2, L2, G2>(
         &'a self,
         region: impl Fn(&'a R) -> R2,
         bytes: impl FnOnce(&'a B) -> B2,
         launch: impl FnOnce(&'a L) -> L2,
-    ) -> StepOf<R2, B2, L2> {
+        graph: impl FnOnce(&'a G) -> G2,
+    ) -> StepOf<R2, B2, L2, G2> {
         match *self {
             Self::Fill { ref target, pattern } => StepOf::Fill { target: region(target), pattern },
             Self::Copy { ref target, ref source } => {
@@ -122,7 +124,7 @@ impl<R, B, L> StepOf<R, B, L> {
                 StepOf::QueueDownload { target, source: region(source) }
             }
             Self::Launch(ref it) => StepOf::Launch(launch(it)),
-            Self::Replay(ref graph) => StepOf::Replay(graph.clone()),
+            Self::Replay(ref it) => StepOf::Replay(graph(it)),
         }
     }
 
@@ -167,7 +169,7 @@ impl<'a> Step<'a> {
                     (Some(split), Some(counts)) => launch.run_read_back(raw, queue, split, counts),
                     _ => raw.launch(queue, &launch.code.raw, &launch.raw),
                 },
-                Self::Replay(ref graph) => raw.replay(queue, graph),
+                Self::Replay(graph) => raw.replay(queue, graph),
             }
         }
     }
@@ -210,8 +212,8 @@ impl<'a> Step<'a> {
         Activity { operation: self.operation(), kernel, bytes }
     }
 
-    pub(crate) fn to_owned(&self) -> OwnedStep {
-        self.map(OwnedRegion::new, |&bytes| bytes.into(), OwnedLaunch::new)
+    pub(crate) fn to_owned(self) -> OwnedStep {
+        self.map(OwnedRegion::new, |&bytes| bytes.into(), OwnedLaunch::new, |&graph| graph.clone())
     }
 }
 
@@ -270,7 +272,7 @@ impl OwnedStep {
                 (arguments, it.indirect.as_ref().map(OwnedRegion::borrow));
             Launch { code: &it.code, raw, read_back: it.read_back }
         };
-        self.map(OwnedRegion::borrow, |bytes| &**bytes, launch)
+        self.map(OwnedRegion::borrow, |bytes| &**bytes, launch, |graph| graph)
     }
 }
 

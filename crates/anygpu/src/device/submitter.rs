@@ -20,7 +20,7 @@ pub(crate) struct Submitter<'a> {
 }
 
 impl<'a> Submitter<'a> {
-    /// `queue` is one of `device`'s.
+    /// `queue` is one of `device`'s, which has passed its [check](super::Driver::check).
     #[inline]
     pub(crate) fn new(device: &'a Device, queue: &'a Arc<Queue>) -> Self {
         Self { device, queue, start: None }
@@ -70,7 +70,7 @@ impl<'a> Submitter<'a> {
     ///
     /// As for [`push`](Self::push).
     unsafe fn hold(&self, step: &Step<'_>) -> Ticket {
-        let (owned, allocator) = (step.to_owned(), Arc::clone(&self.device.state().allocator));
+        let (owned, allocator) = ((*step).to_owned(), Arc::clone(&self.device.state().allocator));
         self.queue.defer(step.operation(), move |queue, _| {
             // If the call unwinds, the device may still read an upload's bytes, so they are leaked.
             let owned = ManuallyDrop::new(owned);
@@ -95,12 +95,23 @@ impl<'a> Submitter<'a> {
     #[inline(always)]
     unsafe fn push_now(&self, step: &Step<'_>) -> Result<Ticket> {
         // SAFETY: as the caller promises.
-        let attempt = || unsafe { call(self.queue, step).or_else(|error| self.retry(error, step)) };
-        match step {
-            Step::Upload { .. } => self.queue.with_host_slice(attempt)?,
-            _ => attempt()?,
+        unsafe {
+            if let Step::Upload { .. } = step {
+                self.queue.with_host_slice(|| self.call_or_retry(step))?;
+            } else {
+                self.call_or_retry(step)?;
+            }
         }
         Ok(self.queue.issue_ticket())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`push`](Self::push).
+    #[inline(always)]
+    unsafe fn call_or_retry(&self, step: &Step<'_>) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe { call(self.queue, step).or_else(|error| self.retry(error, step)) }
     }
 
     /// # Safety
@@ -120,5 +131,9 @@ impl<'a> Submitter<'a> {
 #[inline(always)]
 unsafe fn call(queue: &Queue, step: &Step<'_>) -> Result<()> {
     // SAFETY: as the caller promises.
-    queue.driver().call(step.operation(), |raw| unsafe { step.run(raw, queue.handle()) })
+    queue.driver().call_checked(
+        || step.operation(),
+        #[inline(always)]
+        |raw| unsafe { step.run(raw, queue.handle()) },
+    )
 }

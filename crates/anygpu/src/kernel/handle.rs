@@ -8,7 +8,7 @@ use anygpu_compiler::{Options, Program};
 
 use super::cache;
 use super::definition::{Definition, KernelId, Versions};
-use crate::layout::TypeCache;
+use super::slot::Slot;
 use crate::{Features, OverrideValue, Parameter, Result, hal};
 
 /// A checked WGSL compute shader, [native code](Self::native), or both. It is compiled for a device
@@ -21,7 +21,7 @@ pub struct Kernel {
     definition: Arc<Definition>,
     /// One for each parameter. They are not part of the cached definition, since two users of one
     /// source may pass different types.
-    type_caches: Arc<[TypeCache]>,
+    slots: Arc<[Slot]>,
 }
 
 impl Kernel {
@@ -65,8 +65,8 @@ impl Kernel {
     }
 
     pub(super) fn new(definition: Arc<Definition>) -> Self {
-        let type_caches = definition.parameters.iter().map(|_| TypeCache::default()).collect();
-        Self { definition, type_caches }
+        let slots = definition.parameters.iter().map(Slot::new).collect();
+        Self { definition, slots }
     }
 
     pub(crate) fn id(&self) -> KernelId {
@@ -88,9 +88,10 @@ impl Kernel {
         }
     }
 
-    /// For each parameter, the Rust type that is known to fit it.
-    pub(crate) fn type_caches(&self) -> &[TypeCache] {
-        &self.type_caches
+    /// One for each parameter.
+    #[inline]
+    pub(crate) fn slots(&self) -> &[Slot] {
+        &self.slots
     }
 }
 

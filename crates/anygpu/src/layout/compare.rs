@@ -42,9 +42,6 @@ impl TypeCache {
         role: Role,
         ty: &Type,
     ) -> Result<(), ArgumentProblem> {
-        if self.is_known(host, role) {
-            return Ok(());
-        }
         let shape = host.shape;
         let comparison = match role {
             Role::Value => same_scalars(shape, ty),

@@ -54,6 +54,12 @@ impl<'a> Extent<'a> {
         self.allocation_id() == other.allocation_id() && self.range() == other.range()
     }
 
+    /// `alignment` is a power of two.
+    #[inline]
+    pub(crate) fn is_aligned_to(self, alignment: u64) -> bool {
+        (self.allocation.base_address + self.offset) & (alignment - 1) == 0
+    }
+
     /// The greatest power of two, up to `wanted`, to which its start is aligned.
     #[inline]
     pub(crate) fn alignment(self, wanted: u64) -> u64 {
@@ -116,10 +122,8 @@ impl<'a> Extent<'a> {
     pub(crate) fn is_ready_on(self, queue: &Queue) -> bool {
         let Allocation { zeros, block, poison, sharing, .. } = &**self.allocation;
         // The zeros come first: another reader may be writing them, which adds a use on its queue.
-        !zeros.are_pending()
-            && block.usage.is_all_on(queue)
-            && poison.is_clean()
-            && !sharing.is_captured()
+        let needs_care = zeros.are_pending() | !poison.is_clean() | sharing.is_captured();
+        !needs_care && block.usage.is_all_on(queue)
     }
 
     /// Makes these bytes ready for an access on `queue`: writes any zeros that are still pending,

@@ -19,5 +19,5 @@ pub use pinned::PinnedBuffer;
 pub(crate) use sharing::Claim;
 pub(crate) use strided::Placement;
 pub use strided::Strided;
-pub(crate) use uses::{Effect, Use, lock, record_uses};
+pub(crate) use uses::{Effect, Use, lock};
 pub use view::{InPlace, View, ViewMut};

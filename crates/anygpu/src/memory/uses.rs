@@ -1,6 +1,5 @@
 //! [`Use`]: what a command does with an extent, and the bookkeeping that follows from that.
 
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -46,24 +45,6 @@ impl<'a> Use<'a> {
             Effect::Read | Effect::Update => self.extent.prepare(queue, self.access()),
         }
     }
-}
-
-/// Runs `work`, which queues something, and records its uses. It does so after a failure or a panic
-/// as well, since part of the work may have been queued.
-#[inline(always)]
-pub(crate) fn record_uses(
-    queue: &Arc<Queue>,
-    uses: &[Use<'_>],
-    work: impl FnOnce() -> Result<()>,
-) -> Result<()> {
-    let outcome = catch_unwind(AssertUnwindSafe(work));
-    if !matches!(outcome, Ok(Ok(()))) {
-        queue.issue_ticket();
-    }
-    for it in uses {
-        it.extent.record_use(queue, it.access());
-    }
-    outcome.unwrap_or_else(|payload| resume_unwind(payload))
 }
 
 #[expect(dead_code, reason = "each is held only to be dropped")]

@@ -76,7 +76,7 @@ pub trait Launcher: Sealed {
 
     /// As [`Device::launch`].
     fn launch(&self, kernel: &Kernel, grid: Grid, arguments: impl Arguments) -> Result<()> {
-        self.sink().launch(kernel, Size::Direct(&grid), arguments.bind(kernel)?.as_ref())
+        self.sink().launch(kernel, Size::Direct(&grid), &arguments)
     }
 
     /// As [`Device::launch_indirect`].
@@ -87,7 +87,7 @@ pub trait Launcher: Sealed {
         arguments: impl Arguments,
     ) -> Result<()> {
         let counts = groups.into().extent();
-        self.sink().launch(kernel, Size::Indirect(&counts), arguments.bind(kernel)?.as_ref())
+        self.sink().launch(kernel, Size::Indirect(&counts), &arguments)
     }
 
     /// As [`Device::replay`].

@@ -6,9 +6,9 @@
 
 use anygpu_compiler::{Passing, Variant};
 
-use super::argument::{Borrow, Bound};
-use super::check::{self, Checked, Few};
-use super::command::Launch;
+use super::argument::{Borrow, Bound, Payload};
+use super::check::{self, Few};
+use super::command::Adapted;
 use super::native::Call;
 use crate::command::debug::DebugLog;
 use crate::command::sink::Sink;
@@ -17,9 +17,9 @@ use crate::memory::{Extent, OwnedExtent, Use};
 use crate::{ArgumentProblem, Kernel, Operation, ParameterKind, Result, hal};
 
 /// A launch that `check` has passed, and whose grid is not empty.
-pub(super) struct Request<'a, 'k> {
-    pub(super) kernel: &'k Kernel,
-    pub(super) loaded: &'k Loaded,
+pub(super) struct Request<'a> {
+    pub(super) kernel: &'a Kernel,
+    pub(super) loaded: &'a Loaded,
     pub(super) groups: [u32; 3],
     /// For an indirect launch, the three words that replace `groups`.
     pub(super) counts: Option<Extent<'a>>,
@@ -47,9 +47,8 @@ struct Parts<'a> {
     after: Vec<Step<'a>>,
 }
 
-impl<'a> Request<'a, '_> {
-    #[inline(never)]
-    pub(super) fn adapt(&self, sink: Sink<'_>, checked: &Checked<'a>) -> Result<()> {
+impl<'a> Request<'a> {
+    pub(super) fn adapt(&self, sink: Sink<'_>) -> Result<()> {
         // An indirect launch runs a kernel's WGSL, since native code sees the hardware's own grid.
         let call = match self.counts {
             Some(_) => None,
@@ -58,7 +57,7 @@ impl<'a> Request<'a, '_> {
                 Call::check(sink.device, self.kernel, self.loaded, size, self.given)?
             }
         };
-        let mut routes = self.routes(sink, checked)?;
+        let mut routes = self.routes(sink)?;
         let variant = match call {
             Some(_) => self.stage_what_differs(sink, &mut routes).map(|()| None)?,
             None => self.best_variant(sink, &mut routes)?,
@@ -100,7 +99,7 @@ impl<'a> Request<'a, '_> {
         let code = variant.as_ref().unwrap_or(&self.loaded.code);
         let whole = device::Launch { code, raw, read_back };
         let launch =
-            Launch { whole, split, uses: &parts.uses, before: &parts.before, after: &parts.after };
+            Adapted { whole, split, uses: &parts.uses, before: &parts.before, after: &parts.after };
         match &log {
             // SAFETY: it has its program's size, and its use was added above.
             Some(log) => unsafe { sink.send_logged(&launch, log) },
@@ -115,29 +114,29 @@ impl<'a> Request<'a, '_> {
     }
 
     /// The best route for each argument, supposing that the device has every variant.
-    fn routes(&self, sink: Sink<'_>, checked: &Checked<'a>) -> Result<Few<Route<'a>>> {
+    fn routes(&self, sink: Sink<'_>) -> Result<Few<Route<'a>>> {
         let (mut routes, mut data_left) = (Few::new(), hal::MAX_DATA_BYTES);
-        let parameters = self.kernel.parameters().iter().enumerate();
         // Backwards, so that the immediate, which cannot be in memory, is the first to get space.
-        for ((position, parameter), argument) in parameters.zip(&checked.arguments).rev() {
-            let given = &self.given[position];
-            routes.push(match (given.payload.extent(), *argument) {
-                (Some(extent), _) => match self.writer_of(position) {
+        for (position, (slot, given)) in
+            self.kernel.slots().iter().zip(self.given).enumerate().rev()
+        {
+            routes.push(match given.payload {
+                Payload::Memory(extent) => match self.writer_of(position) {
                     Some(writer) if writer != position => {
                         self.alias_route(sink, position, writer, extent)?
                     }
                     _ => self.memory_route(sink, position, extent)?,
                 },
-                (None, hal::Argument::Data(bytes)) => {
-                    match data_left.checked_sub(parameter.size().next_multiple_of(16)) {
+                Payload::Data(bytes) => {
+                    let bytes = check::trimmed(slot, bytes);
+                    match data_left.checked_sub(slot.size.next_multiple_of(16)) {
                         Some(left) => {
                             data_left = left;
                             Route::Data(bytes)
                         }
-                        None => Route::StagedData(bytes, sink.allocate(parameter.size())?),
+                        None => Route::StagedData(bytes, sink.allocate(slot.size)?),
                     }
                 }
-                (None, _) => continue,
             });
         }
         routes.reverse();
@@ -146,8 +145,12 @@ impl<'a> Request<'a, '_> {
 
     /// How much of the memory at `position` the kernel sees.
     fn reach(&self, position: usize, extent: Extent<'_>) -> u64 {
-        let parameter = &self.kernel.parameters()[position];
-        check::reach(parameter, &self.given[position], extent.len()).unwrap_or(extent.len())
+        check::reach(
+            &self.kernel.slots()[position],
+            self.given[position].host_type.is_some(),
+            extent.len(),
+        )
+        .unwrap_or(extent.len())
     }
 
     fn memory_route(
@@ -265,7 +268,7 @@ impl<'a> Request<'a, '_> {
     }
 
     fn counts_route(&self, sink: Sink<'_>, counts: Extent<'a>) -> Result<Route<'a>> {
-        if counts.alignment(4) == 4 {
+        if counts.is_aligned_to(4) {
             return Ok(Route::Memory(counts));
         }
         Ok(Route::StagedMemory(counts, sink.allocate(counts.len())?))
@@ -305,7 +308,7 @@ impl<'a> Parts<'a> {
                 (original, copy)
             }
         };
-        self.uses.push(check::use_of(kind, used));
+        self.uses.push(check::use_of(is_written, used));
         Some(hal::Argument::Memory(bound.region()))
     }
 }

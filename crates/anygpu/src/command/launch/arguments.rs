@@ -21,6 +21,13 @@ impl<T: BindAll> Arguments for T {}
 pub trait BindAll {
     /// The arguments in the order of `kernel`'s parameters.
     fn bind<'a>(&'a self, kernel: &Kernel) -> Result<impl AsRef<[Bound<'a>]>>;
+
+    /// Calls `each` with every position below `count`, which is how many arguments there are.
+    ///
+    /// A tuple spells the calls out, so that each is compiled for its own argument's type.
+    fn for_each_position(count: usize, each: impl FnMut(usize) -> Result<()>) -> Result<()> {
+        (0..count).try_for_each(each)
+    }
 }
 
 macro_rules! tuples {
@@ -36,6 +43,14 @@ macro_rules! tuples {
             fn bind<'a>(&'a self, _: &Kernel) -> Result<impl AsRef<[Bound<'a>]>> {
                 let ($first, $($name,)*) = self;
                 Ok([$first.bind(), $($name.bind()),*])
+            }
+
+            #[inline(always)]
+            fn for_each_position(_: usize, mut each: impl FnMut(usize) -> Result<()>) -> Result<()> {
+                let [$first, $($name),*] = std::array::from_fn(|position| position);
+                each($first)?;
+                $(each($name)?;)*
+                Ok(())
             }
         }
         tuples!($($name: $ty),*);

@@ -5,142 +5,173 @@ use anygpu_compiler::types::Type;
 use smallvec::SmallVec;
 
 use super::argument::{Borrow, Bound, Payload};
-use super::grid::Grid;
-use crate::device::{binding_fits, within};
-use crate::layout::{Role, TypeCache};
+use crate::device::{binding_fits, max_binding, max_grid_groups, within};
+use crate::kernel::Slot;
+use crate::layout::{HostType, Role};
 use crate::memory::{Effect, Extent, Use};
-use crate::{ArgumentProblem, Device, Error, Kernel, Limit, Parameter, ParameterKind, Result, hal};
+use crate::{ArgumentProblem, Device, Error, Kernel, Limit, Limits, ParameterKind, Result, hal};
 
 /// A list with an entry for each argument, which stays off the heap for up to eight.
 pub(super) type Few<T> = SmallVec<[T; 8]>;
 
-/// A launch's arguments, checked and trimmed to the bytes that the kernel can reach.
-#[derive(Default)]
-pub(super) struct Checked<'a> {
-    pub(super) arguments: Few<hal::Argument<'a>>,
-    /// One for each argument in memory.
-    pub(super) uses: Few<Use<'a>>,
-    /// Whether a backend may be unable to take some of them as they are.
-    pub(super) needs_adapting: bool,
+/// Checks a launch's arguments, one by one. Most of each check is settled by the argument's type, so
+/// this is inlined where that is known.
+pub(super) struct Checker<'a> {
+    device: &'a Device,
+    limits: &'a Limits,
+    kernel: &'a Kernel,
+    data_bytes: u64,
+    is_memory_usual: bool,
 }
 
-impl<'a> Checked<'a> {
-    /// Checks and adds all the arguments.
+impl<'a> Checker<'a> {
+    /// Starts on `count` arguments.
     #[inline(always)]
-    pub(super) fn extend(
-        &mut self,
-        device: &Device,
-        kernel: &Kernel,
-        given: &[Bound<'a>],
-    ) -> Result<()> {
-        let parameters = kernel.parameters();
-        if given.len() != parameters.len() {
-            return Err(count_error(kernel, given.len()));
+    pub(super) fn new(device: &'a Device, kernel: &'a Kernel, count: usize) -> Result<Self> {
+        if count != kernel.slots().len() {
+            return Err(count_error(kernel, count));
         }
-        let mut data_bytes = 0;
-        for ((parameter, types), given) in parameters.iter().zip(kernel.type_caches()).zip(given) {
-            let refuse = |problem| argument_error(kernel, parameter.name(), problem);
-            access(parameter.kind(), given).map_err(refuse)?;
-            match given.payload {
-                Payload::Data(bytes) => {
-                    let bytes = data(parameter, types, given, bytes).map_err(refuse)?;
-                    data_bytes += parameter.size().next_multiple_of(16);
-                    self.arguments.push(hal::Argument::Data(bytes));
-                }
-                Payload::Memory(extent) => {
-                    let len = memory(device, parameter, types, given, extent).map_err(refuse)?;
-                    binding_fits(device, kernel, parameter, len)?;
-                    let alignment = parameter.alignment();
-                    self.needs_adapting |= len > extent.len()
-                        || extent.alignment(alignment) < alignment
-                        || given.borrow == Borrow::InPlace;
-                    let extent = extent.part(0, len);
-                    self.arguments.push(hal::Argument::Memory(extent.region()));
-                    self.uses.push(use_of(parameter.kind(), extent));
-                }
+        Ok(Self {
+            device,
+            limits: &device.info().limits,
+            kernel,
+            data_bytes: 0,
+            is_memory_usual: true,
+        })
+    }
+
+    /// Whether a backend can take the arguments as they are. Otherwise they must be adapted.
+    #[inline(always)]
+    pub(super) fn are_usual(&self) -> bool {
+        self.is_memory_usual && self.data_bytes <= hal::MAX_DATA_BYTES
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn check(&mut self, slot: &Slot, given: Bound<'_>) -> Result<()> {
+        match given.payload {
+            Payload::Data(bytes) => self.data(slot, given, bytes),
+            Payload::Memory(extent) => self.memory(slot, given, extent),
+        }
+    }
+
+    #[inline(always)]
+    fn data(&mut self, slot: &Slot, given: Bound<'_>, bytes: &[u8]) -> Result<()> {
+        let (kernel, len) = (self.kernel, bytes.len() as u64);
+        if !slot.takes_data {
+            return Err(wrong_access(kernel, slot, "plain data"));
+        }
+        match given.host_type {
+            // A Rust type may lack the padding at the end of WGSL's.
+            Some(host) => check_type(kernel, slot, host, Role::Value)?,
+            None if len < slot.size => return Err(too_short(kernel, slot, len)),
+            None => {}
+        }
+        self.data_bytes += slot.size.next_multiple_of(16);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn memory(&mut self, slot: &Slot, given: Bound<'_>, extent: Extent<'_>) -> Result<()> {
+        let (device, kernel, len) = (self.device, self.kernel, extent.len());
+        match given.borrow {
+            Borrow::Shared if !slot.takes_shared => {
+                return Err(wrong_access(kernel, slot, "a shared buffer or view"));
             }
+            Borrow::Exclusive | Borrow::InPlace if !slot.takes_exclusive => {
+                return Err(wrong_access(kernel, slot, "a mutable buffer or view"));
+            }
+            _ => {}
         }
-        self.needs_adapting |= data_bytes > hal::MAX_DATA_BYTES;
+        if extent.device() != device {
+            return Err(wrong_device(kernel, slot, device, extent.device()));
+        }
+        if let Some(host) = given.host_type {
+            check_type(kernel, slot, host, Role::Element)?;
+        }
+        let is_whole = len.checked_sub(slot.size).is_some_and(|rest| rest & slot.inexact_bits == 0);
+        if !is_whole || len > max_binding(self.limits, slot) {
+            self.is_memory_usual &=
+                check_len(device, kernel, slot, given.host_type.is_some(), len)? == len;
+        }
+        if !extent.is_aligned_to(slot.alignment) || given.borrow == Borrow::InPlace {
+            self.is_memory_usual = false;
+        }
         Ok(())
     }
 }
 
-#[inline(always)]
-pub(super) fn use_of(kind: ParameterKind, extent: Extent<'_>) -> Use<'_> {
-    Use {
-        extent,
-        effect: if kind == ParameterKind::ReadWrite { Effect::Update } else { Effect::Read },
-    }
-}
-
-#[inline(always)]
-fn access(kind: ParameterKind, given: &Bound<'_>) -> Result<(), ArgumentProblem> {
-    let (is_data, is_shared) =
-        (matches!(given.payload, Payload::Data(_)), given.borrow == Borrow::Shared);
-    let expected = match kind {
-        ParameterKind::Read if is_data => "a buffer or view, for `storage`",
-        ParameterKind::ReadWrite if is_shared => "a mutable buffer or view, for `read_write`",
-        ParameterKind::Immediate if !is_data => "plain data, for `immediate`",
-        _ => return Ok(()),
-    };
-    let given = match (is_data, is_shared) {
-        (true, _) => "plain data",
-        (false, false) => "a mutable buffer or view",
-        (false, true) => "a shared buffer or view",
-    };
-    Err(ArgumentProblem::Access { expected, given })
-}
-
-/// Checks plain data, and returns the bytes that the kernel can reach.
-#[inline(always)]
-fn data<'a>(
-    parameter: &Parameter,
-    types: &TypeCache,
-    given: &Bound<'_>,
-    bytes: &'a [u8],
-) -> Result<&'a [u8], ArgumentProblem> {
-    let (expected, len) = (parameter.size(), bytes.len() as u64);
-    match given.host_type {
-        // A Rust type may lack the padding at the end of WGSL's.
-        Some(host) => types.check(host, Role::Value, parameter.ty())?,
-        None if len < expected => return Err(ArgumentProblem::Size { expected, given: len }),
-        None => {}
-    }
-    Ok(bytes.get(..expected as usize).unwrap_or(bytes))
-}
-
-/// Checks memory, and returns how many bytes the kernel can reach.
-#[inline(always)]
-fn memory(
+/// Checks the length of an argument in memory, and returns its [reach].
+fn check_len(
     device: &Device,
-    parameter: &Parameter,
-    types: &TypeCache,
-    given: &Bound<'_>,
-    extent: Extent<'_>,
-) -> Result<u64, ArgumentProblem> {
-    if extent.device() != device {
-        return Err(ArgumentProblem::Device { expected: device.id(), given: extent.device().id() });
+    kernel: &Kernel,
+    slot: &Slot,
+    is_typed: bool,
+    len: u64,
+) -> Result<u64> {
+    let reach = reach(slot, is_typed, len).ok_or_else(|| too_short(kernel, slot, len))?;
+    binding_fits(device, kernel, slot, reach).map(|()| reach)
+}
+
+#[inline(always)]
+pub(super) fn use_of(is_written: bool, extent: Extent<'_>) -> Use<'_> {
+    Use { extent, effect: if is_written { Effect::Update } else { Effect::Read } }
+}
+
+/// The part of plain data that the kernel can reach.
+#[inline(always)]
+pub(super) fn trimmed<'a>(slot: &Slot, bytes: &'a [u8]) -> &'a [u8] {
+    bytes.get(..slot.size as usize).unwrap_or(bytes)
+}
+
+#[inline(always)]
+fn check_type(kernel: &Kernel, slot: &Slot, host: &'static HostType, role: Role) -> Result<()> {
+    #[cold]
+    fn compare(kernel: &Kernel, slot: &Slot, host: &'static HostType, role: Role) -> Result<()> {
+        let outcome = slot.types.check(host, role, slot.parameter.ty());
+        outcome.map_err(|problem| argument_error(kernel, slot.parameter.name(), problem))
     }
-    if let Some(host) = given.host_type {
-        types.check(host, Role::Element, parameter.ty())?;
+    if !slot.types.is_known(host, role) {
+        compare(kernel, slot, host, role)?;
     }
-    reach(parameter, given, extent.len())
-        .ok_or(ArgumentProblem::Size { expected: parameter.size(), given: extent.len() })
+    Ok(())
+}
+
+#[cold]
+fn wrong_access(kernel: &Kernel, slot: &Slot, given: &'static str) -> Error {
+    let expected = match slot.parameter.kind() {
+        ParameterKind::ReadWrite => "a mutable buffer or view, for `read_write`",
+        ParameterKind::Immediate => "plain data, for `immediate`",
+        _ => "a buffer or view, for `storage`",
+    };
+    argument_error(kernel, slot.parameter.name(), ArgumentProblem::Access { expected, given })
+}
+
+#[cold]
+fn wrong_device(kernel: &Kernel, slot: &Slot, expected: &Device, given: &Device) -> Error {
+    let problem = ArgumentProblem::Device { expected: expected.id(), given: given.id() };
+    argument_error(kernel, slot.parameter.name(), problem)
+}
+
+#[cold]
+fn too_short(kernel: &Kernel, slot: &Slot, given: u64) -> Error {
+    argument_error(
+        kernel,
+        slot.parameter.name(),
+        ArgumentProblem::Size { expected: slot.size, given },
+    )
 }
 
 /// How much of an argument of `len` bytes the kernel sees, or `None` if that is too short. It is more
 /// than `len` where packed elements leave a last word partly filled.
-#[inline(always)]
-pub(super) fn reach(parameter: &Parameter, given: &Bound<'_>, len: u64) -> Option<u64> {
-    let is_ragged =
-        !len.is_multiple_of(4) && given.host_type.is_some() && has_only_words(parameter.ty());
+pub(super) fn reach(slot: &Slot, is_typed: bool, len: u64) -> Option<u64> {
+    let parameter = &slot.parameter;
+    let is_ragged = !len.is_multiple_of(4) && is_typed && has_only_words(parameter.ty());
     let len = if is_ragged { len.next_multiple_of(4) } else { len };
-    let rest = len.checked_sub(parameter.size())?;
+    let rest = len.checked_sub(slot.size)?;
     Some(len - parameter.array_stride().and_then(|stride| rest.checked_rem(stride)).unwrap_or(rest))
 }
 
 /// Whether `ty` has no scalar smaller than a word, so that smaller elements must be packed into it.
-#[cold]
 fn has_only_words(ty: &Type) -> bool {
     match ty {
         Type::Scalar(scalar) => scalar.size() >= 4,
@@ -151,15 +182,10 @@ fn has_only_words(ty: &Type) -> bool {
     }
 }
 
-/// Checks the grid, and returns its size in workgroups. Their number on an axis, and each
-/// invocation's id, must fit a `u32`.
-#[inline(always)]
-pub(super) fn grid(device: &Device, kernel: &Kernel, grid: Grid) -> Result<[u32; 3]> {
-    let size = kernel.workgroup_size();
-    let groups = grid.in_groups(size);
-    for axis in 0..3 {
-        let max = ((1 << 32) / u64::from(size[axis])).min(u32::MAX.into());
-        within(device, kernel, || Limit::GridGroups(axis), groups[axis], max)?;
+/// Checks a grid of so many workgroups.
+pub(super) fn grid(device: &Device, kernel: &Kernel, groups: [u64; 3]) -> Result<[u32; 3]> {
+    for (axis, size) in kernel.workgroup_size().into_iter().enumerate() {
+        within(device, kernel, || Limit::GridGroups(axis), groups[axis], max_grid_groups(size))?;
     }
     Ok(groups.map(|count| count as u32))
 }

@@ -79,8 +79,11 @@ fn check_source(
         (Source::Value { .. }, Some(_)) => refuse("plain data, for the native code", "a buffer"),
         (_, None) => refuse("a buffer or view, for the native code", "plain data"),
         (Source::Length { stride, integer, encode, .. }, Some(extent)) => {
-            let reach =
-                check::reach(&kernel.parameters()[argument], &given[argument], extent.len());
+            let reach = check::reach(
+                &kernel.slots()[argument],
+                given[argument].host_type.is_some(),
+                extent.len(),
+            );
             let len = reach.unwrap_or(0).min(extent.len()) / stride;
             encode(len).map(Some).ok_or((argument, ArgumentProblem::Length { len, integer }))
         }

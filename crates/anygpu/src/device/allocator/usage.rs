@@ -139,9 +139,9 @@ impl Usage {
     /// Records an access that has been [ordered](Self::order) and queued. Repeating one is quick.
     #[inline(always)]
     pub(crate) fn record(&self, queue: &Arc<Queue>, range: Range<u64>, access: Access) {
-        let mut tracks = self.tracks.lock();
-        match tracks.iter_mut().rfind(|it| it.is_of(queue, access) && it.latest == range) {
-            Some(track) => track.until.ticket = queue.submitted(),
+        let (own, mut tracks) = (&**queue, self.tracks.lock());
+        match tracks.iter_mut().rfind(|it| it.is_of(own, access) && it.latest == range) {
+            Some(track) => track.until.ticket = own.submitted(),
             None => self.record_new(tracks, queue, range, access),
         }
     }
