@@ -34,6 +34,7 @@ mod graphs;
 mod language;
 mod launch;
 mod memory;
+mod modules;
 mod out_of_bounds;
 mod source;
 mod spellings;
@@ -59,6 +60,7 @@ pub fn cases() -> impl Iterator<Item = &'static Case> {
         .chain([graphs::CASES, timing::CASES, assertions::CASES, bad_input::CASES]);
     groups
         .chain(language::GROUPS)
+        .chain(modules::GROUPS)
         .chain([source::CASES, spellings::CASES, features::CASES, workloads::CASES])
         .flatten()
 }

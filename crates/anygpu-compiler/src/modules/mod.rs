@@ -5,5 +5,10 @@
 /// The package's name.
 pub(crate) const PACKAGE: &str = "anygpu";
 
-/// Each module's name and source, as in `("math", include_str!("math.wesl"))`.
-pub(crate) const BUILT_IN: &[(&str, &str)] = &[("debug", include_str!("debug.wesl"))];
+/// Each module's name and source.
+pub(crate) const BUILT_IN: &[(&str, &str)] = &[
+    ("debug", include_str!("debug.wesl")),
+    ("math", include_str!("math.wesl")),
+    ("random", include_str!("random.wesl")),
+    ("workgroup", include_str!("workgroup.wesl")),
+];
