@@ -19,6 +19,8 @@ pub(super) fn copy(writer: Sink<'_>, target: Extent<'_>, source: Extent<'_>) -> 
     // A new queue avoids waiting for unrelated work on the source's device.
     let (queue, _in_use) = there.acquire_queue()?;
     let reader = Sink::new(there, &queue, None);
+    // A backend's download may block, so it is not even asked before the source is ready.
+    source.writers().try_for_each(|it| hold(reader.queue, &Some(it), Need::Results))?;
 
     let host = if there.info().pins_memory { there } else { here };
     let (pool, count) = (&host.state().staging, source.len().div_ceil(Slot::BYTES));

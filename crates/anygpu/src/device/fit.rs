@@ -30,7 +30,7 @@ pub(super) fn check_wgsl(device: &Device, kernel: &Kernel, wgsl: &hal::Program) 
         return Err(Error::MissingFeature { kernel, device: device.id(), feature });
     }
     // These include the debug log.
-    let storage = wgsl.parameters().iter().filter(|it| is_storage(it)).count() as u64;
+    let storage = wgsl.parameters().iter().filter(|it| Slot::new(it).is_storage).count() as u64;
     let max = info.limits.max_storage_arguments.into();
     within(device, kernel, || Limit::StorageArguments, storage, max)?;
     let (needed, max) = (wgsl.workgroup_bytes(), info.limits.max_workgroup_bytes);

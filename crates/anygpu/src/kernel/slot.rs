@@ -23,7 +23,7 @@ pub(crate) struct Slot {
 }
 
 impl Slot {
-    pub(super) fn new(parameter: &Parameter) -> Self {
+    pub(crate) fn new(parameter: &Parameter) -> Self {
         use ParameterKind::{Immediate, Read, ReadWrite, Uniform};
         let (kind, size) = (parameter.kind(), parameter.size());
         let stride = parameter.array_stride();

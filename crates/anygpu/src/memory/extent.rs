@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::allocation::{Allocation, WORD};
 use super::sharing::Claim;
-use crate::device::{Access, Doubts, Queue, Step, Submitter, Waited};
+use crate::device::{Access, Doubts, Position, Queue, Step, Submitter, Waited};
 use crate::unwind::on_unwind;
 use crate::{Device, Error, Operation, Result, hal};
 
@@ -139,6 +139,12 @@ impl<'a> Extent<'a> {
         self.allocation.block.usage.wait(&self.range(), access)?;
         device.state().logs.report(Waited::Stream(device.queue()))?;
         self.resolve_doubts()
+    }
+
+    /// Where the work that writes these bytes is done.
+    pub(crate) fn writers(self) -> impl Iterator<Item = Position> {
+        let conflicts = self.allocation.block.usage.conflicts(&self.range(), Access::Read);
+        conflicts.into_iter().map(|(until, _)| until)
     }
 
     fn write_zeros(self, queue: &Arc<Queue>) -> Result<()> {

@@ -79,12 +79,14 @@ impl Track {
     }
 }
 
-/// Where each of `tracks` is done with what conflicts with an access, and what that access needs.
+/// Where each use that conflicts with an access is done, and what the access needs of it.
+type Conflicts = SmallVec<[(Position, Need); 2]>;
+
 fn conflicts<'a>(
     tracks: impl Iterator<Item = &'a Track>,
     range: &Range<u64>,
     access: Access,
-) -> SmallVec<[(Position, Need); 2]> {
+) -> Conflicts {
     let need = |it: &Track| if it.access == Access::Write { Need::Results } else { Need::Order };
     (tracks.filter(|it| it.access.max(access) == Access::Write))
         .filter_map(|it| Some((it.until.at(it.last_in(range)?), need(it))))
@@ -130,10 +132,13 @@ impl Usage {
 
     /// Blocks until all the uses that conflict with an access are done.
     pub(crate) fn wait(&self, range: &Range<u64>, access: Access) -> Result<()> {
-        let conflicts = conflicts(self.tracks.lock().iter(), range, access);
-        conflicts.iter().try_for_each(|(until, need)| {
+        self.conflicts(range, access).iter().try_for_each(|(until, need)| {
             until.pending().map_or(Ok(()), |queue| queue.wait_on_host(until.ticket, *need))
         })
+    }
+
+    pub(crate) fn conflicts(&self, range: &Range<u64>, access: Access) -> Conflicts {
+        conflicts(self.tracks.lock().iter(), range, access)
     }
 
     /// Records an access that has been [ordered](Self::order) and queued. Repeating one is quick.
