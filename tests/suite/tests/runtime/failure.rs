@@ -110,6 +110,8 @@ fn a_failed_read_poisons_only_the_copy_that_needed_it() {
     let mock = Mock::new();
     let source = mock.open(0).upload(&[5u32]).unwrap();
     let mut target = mock.open(1).zeros(1).unwrap();
+    // While the source is still being written, the copy is held back and no call sees it fail.
+    source.device().synchronize().unwrap();
     mock.fail_next(Call::Download, ErrorKind::Other, "bus error");
     assert_fails!(target.copy_from(&source), Error::Backend { operation: Operation::Download, .. });
     assert_eq!((poisoned(&target), source.to_vec().unwrap()), (vec![0], vec![5]));
