@@ -35,6 +35,9 @@ impl Program {
     /// - It is valid, and has one entry point, with nothing that this does not reach.
     /// - Overrides and constant expressions have been replaced by their values.
     /// - Standard WGSL that naga rejects has been rewritten.
+    /// - Exponentials, logarithms and trigonometry of `f64` have become ordinary functions.
+    /// - It may have `atomic<f32>` in workgroup memory and 16-bit integers in an immediate, which
+    ///   only naga's validator forbids.
     /// - In a [variant](crate::Device::compile_variant), parameters that share memory are one.
     /// - `debugPrintf` and `assert` have become writes to one more storage [parameter](Self::parameters).
     ///

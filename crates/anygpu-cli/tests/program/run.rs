@@ -27,6 +27,16 @@ fn a_64_bit_override_is_exact() {
 }
 
 #[test]
+fn integers_of_16_bits_are_read_printed_and_saved() {
+    let declarations = "enable wgpu_int16; override n: i16;";
+    let folder = Folder::with_buffer(declarations, "array<i16>", "a[i] += n;");
+    let run = |a: &str| folder.run(&format!("--threads 3 --set n=1 --print a --arg a={a}"));
+    assert_eq!(run("-5,32767,0 --save a=a.npy").text(), "a = [-4, -32768, 1]\n");
+    assert_eq!(run("a.npy").text(), "a = [-3, -32767, 2]\n");
+    run("32768").assert_fails(1, "32768");
+}
+
+#[test]
 fn the_grid_the_entry_point_and_overrides_reach_the_kernel() {
     let folder = Folder::new();
     folder.write(

@@ -20,11 +20,11 @@ fn to_spirv(program: &Program) -> Result<Vec<u32>, spv::Error> {
     spv::write_vec(module, info, &options, None)
 }
 
-/// naga's writer panics on some uses of 64-bit integers and of pointer parameters.
+/// naga's writer panics on some uses of 16-bit and 64-bit integers and of pointer parameters.
 fn suits_the_writer(program: &Program) -> bool {
     let (module, _) = program.module();
     let mut arguments = module.functions.iter().flat_map(|(_, function)| &function.arguments);
-    !program.features().contains(Feature::I64)
+    !program.features().iter().any(|it| matches!(it, Feature::I16 | Feature::I64))
         && arguments.all(|it| module.types[it.ty].inner.pointer_space().is_none())
 }
 

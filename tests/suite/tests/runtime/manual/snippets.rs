@@ -163,3 +163,15 @@ fn a_kernel_for_any_type() -> Result<()> {
     assert_eq!(output.to_vec()?, [b, a]);
     Ok(())
 }
+
+#[anygpu::wgsl("louder.wgsl")]
+mod sound {}
+
+#[test]
+fn a_typed_kernel_takes_integers_of_16_bits() -> Result<()> {
+    let device = cpu()?;
+    let mut samples = device.upload(&[-20_000, 21, 20_000])?;
+    sound::louder(&device, Grid::threads(3), &mut samples)?;
+    assert_eq!(samples.to_vec()?, [i16::MIN, 42, i16::MAX]);
+    Ok(())
+}
