@@ -25,7 +25,5 @@ pub const MAX_LOCAL_BYTES: u64 = 64 << 10;
 /// Bytes of local memory once calls are inlined and values that are indexed have been copied.
 /// AMD's cards allow just under 128 KiB.
 pub const MAX_INLINED_LOCAL_BYTES: u64 = 120 << 10;
-/// Calls of `frexp` in a module that uses `f16` or `f64`. The module is parsed once more for each.
-pub const MAX_FREXP_CALLS: usize = 64;
 /// Bytes of the `var<immediate>`.
 pub const MAX_IMMEDIATE_BYTES: u64 = 1 << 10;

@@ -209,6 +209,14 @@ pub fn statements(block: &Block) -> impl Iterator<Item = (&Statement, Span)> {
     })
 }
 
+/// Gives `visit` every statement of `block`, nested ones included, to change in place.
+pub(crate) fn visit_mut(block: &mut Block, visit: &mut impl FnMut(&mut Statement, Span)) {
+    for (statement, span) in block.span_iter_mut() {
+        visit(statement, span.map(|it| *it).unwrap_or_default());
+        blocks_mut(statement).into_iter().for_each(|block| visit_mut(block, visit));
+    }
+}
+
 /// Every function of `module`, callees before their callers.
 pub(crate) fn functions(module: &Module) -> impl Iterator<Item = &Function> {
     let helpers = module.functions.iter().map(|(_, function)| function);

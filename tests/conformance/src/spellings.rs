@@ -19,6 +19,16 @@ cases! {
     elect_and_signed_lanes,
     frexp_of_halves,
     bitcasts_of_halves,
+    bitcasts_of_long_integers,
+    two_minus_signs,
+    swizzle_assignment,
+    swizzle_assignment_in_a_loop_header,
+    linear_indexing,
+    subgroups_in_a_workgroup_of_any_shape,
+    long_arrays,
+    abstract_arrays_convert,
+    private_variables_start_as_any_constant,
+    skipped_operands,
 }
 
 const DATA: &str = "@group(0) @binding(0) var<storage, read_write> data: array<u32>;";
@@ -245,4 +255,178 @@ fn bitcasts_of_halves(device: &Device) -> Checked {
         let after = [word(3, 2), word(1, 0), 0x4000_3c00, 5];
         turns(device, kernel, &[word(0, 1), word(2, 3), 0, 0], &after)
     })
+}
+
+fn bitcasts_of_long_integers(device: &Device) -> Checked {
+    let source = format!(
+        "{DATA}
+         const PAIR = bitcast<vec2u>(bitcast<u64>(-2) >> 4u);
+         @compute @workgroup_size(1) {MAIN} {{
+             let long = bitcast<i64>(vec2(data[0], data[1]));
+             let words = bitcast<vec4u>(vec2(long + 1, -long));
+             let halves = bitcast<vec2i>(bitcast<vec2<u64>>(words.wzyx).y);
+             data[0] = words.y;
+             data[1] = words.w;
+             data[2] = u32(halves.x);
+             data[3] = PAIR[t + 1u];
+         }}"
+    );
+    with_feature(device, Feature::I64, &source, |kernel| {
+        turns(device, kernel, &[u32::MAX, 2, 0, 0], &[3, u32::MAX - 2, 3, u32::MAX >> 4])
+    })
+}
+
+fn two_minus_signs(device: &Device) -> Checked {
+    let kernel = Kernel::wgsl(&format!(
+        "{DATA}
+         @compute @workgroup_size(1) {MAIN} {{
+             var a = i32(data[0]);
+             data[0] = u32(a--a * 2);
+             data[1] = u32(--a---1);
+             for (a-- /* once */; a > 2; a--) {{ data[2]++; }}
+         }}"
+    ))?;
+    turns(device, &kernel, &[5, 0, 0], &[15, 4, 2])
+}
+
+/// The target is evaluated once, and a compound assignment reads it before its right side runs.
+fn swizzle_assignment(device: &Device) -> Checked {
+    let kernel = Kernel::wgsl(
+        "requires swizzle_assignment;
+         struct Named { xy: u32, rg: vec2u }
+         @group(0) @binding(0) var<storage, read_write> rows: array<vec4u>;
+         var<private> calls = 0u;
+         fn next() -> u32 { calls++; return calls - 1u; }
+         fn spoil() -> u32 { rows[1] = vec4(50); return 2u; }
+         fn swap(p: ptr<function, vec2u>) { p.yx = *p; }
+         @compute @workgroup_size(1) fn main() {
+             rows[next()].wx = rows[0].xw;
+             rows[next()].gb *= spoil();
+             let row = &rows[next()];
+             ((*row).wzy).zx += vec2(10, 20);
+             row.zx[calls - 2u] = 7;
+             row.xz.y++;
+             var named: Named;
+             named.xy = calls;
+             named.rg.yx = vec2u(vec2f(1, 2) * mat2x2(1, 1, 0, 4));
+             swap(&named.rg);
+             rows[3].zyx = vec3(named.xy, named.rg);
+         }",
+    )?;
+    let mut rows = device.upload(&[[1u32, 2, 3, 4]; 4])?;
+    device.launch(&kernel, Grid::groups(1), (&mut rows,))?;
+    same(rows.to_vec()?.as_flattened(), &[4, 2, 3, 1, 50, 4, 6, 50, 7, 12, 4, 24, 8, 3, 3, 4])
+}
+
+fn swizzle_assignment_in_a_loop_header(device: &Device) -> Checked {
+    let kernel = Kernel::wgsl(&format!(
+        "{DATA}
+         @compute @workgroup_size(1) {MAIN} {{
+             var v: vec3u;
+             for (v.zx = vec2(1, 2); v.x < 20u; v.zx = vec2(v.x, v.x + v.z)) {{
+                 if v.x == 5u {{ continue; }}
+                 let v = v.x;
+                 data[0] += v;
+             }}
+             for (var i = 1u; ; v.yz += vec2(i)) {{ i *= 2u; if i > 4u {{ break; }} }}data[1] = v.y;
+         }}"
+    ))?;
+    turns(device, &kernel, &[0, 0], &[2 + 3 + 8 + 13, 2 + 4])
+}
+
+fn linear_indexing(device: &Device) -> Checked {
+    let kernel = Kernel::wgsl(&format!(
+        "requires linear_indexing; {DATA}
+         override height = 3u;
+         struct Inputs {{ @builtin(global_invocation_id) id: vec3u, @builtin(workgroup_index) group: u32 }}
+         fn code(inputs: Inputs) -> u32 {{ return dot(inputs.id, vec3(1, 10, 100)) + 1000 * inputs.group; }}
+         @compute @workgroup_size(2, height, 2)
+         fn main(@builtin(global_invocation_index) i: u32, inputs: Inputs,) {{ data[i] = code(inputs); }}"
+    ))?;
+    let mut data = device.zeros::<u32>(6 * 6 * 4)?;
+    device.launch(&kernel, Grid::groups_3d(3, 2, 2), (&mut data,))?;
+    let expected = (0..6 * 6 * 4).map(|i| {
+        let (x, y, z) = (i % 6, i / 6 % 6, i / 36);
+        x + 10 * y + 100 * z + 1000 * (x / 2 + 3 * (y / 3) + 6 * (z / 2))
+    });
+    same(&data.to_vec()?, &expected.collect::<Vec<u32>>())
+}
+
+/// Each subgroup has one first lane, and the ids of the invocations still have the kernel's shape.
+fn subgroups_in_a_workgroup_of_any_shape(device: &Device) -> Checked {
+    let source = "enable subgroups;
+        @group(0) @binding(0) var<storage, read_write> data: array<u32>;
+        var<workgroup> lanes: atomic<u32>;
+        @compute @workgroup_size(3, 5, 4) fn main(
+            @builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_id) local: vec3u,
+            @builtin(subgroup_invocation_id) lane: u32, @builtin(subgroup_id) subgroup: u32,
+            @builtin(num_subgroups) subgroups: u32,
+        ) {
+            let count = subgroupAdd(1u);
+            if lane == 0u && subgroup < subgroups { atomicAdd(&lanes, count); }
+            workgroupBarrier();
+            data[dot(id, vec3(1, 6, 60))] = dot(local, vec3(1, 10, 100)) + 1000u * atomicLoad(&lanes);
+        }";
+    with_feature(device, Feature::Subgroups, source, |kernel| {
+        let mut data = device.zeros::<u32>(240)?;
+        device.launch(kernel, Grid::groups_3d(2, 2, 1), (&mut data,))?;
+        let expected = (0..240).map(|i| i % 3 + 10 * (i / 6 % 5) + 100 * (i / 60) + 60_000);
+        same(&data.to_vec()?, &expected.collect::<Vec<u32>>())
+    })
+}
+
+fn long_arrays(device: &Device) -> Checked {
+    let numbers: String = (0..2050).map(|i| format!("{},", 3 * i)).collect();
+    let kernel = Kernel::wgsl(&format!(
+        "{DATA}
+         const TABLE = array({numbers});
+         fn at(table: array<u32, 2050>, i: u32) -> u32 {{ return table[i]; }}
+         @compute @workgroup_size(3) {MAIN} {{
+             let i = data[t];
+             data[t] = u32(TABLE[i]) + 10000u * at(TABLE, i);
+         }}"
+    ))?;
+    turns(device, &kernel, &[2046, 2047, 2048], &[61_386_138, 61_416_141, 61_446_144])
+}
+
+fn abstract_arrays_convert(device: &Device) -> Checked {
+    let kernel = Kernel::wgsl(&format!(
+        "{DATA}
+         const ROW = array(1, 4294967295);
+         @compute @workgroup_size(2) {MAIN} {{
+             let rows = array(ROW, array(t, 5), array(6, 7));
+             data[t] = rows[t][1] - rows[2][t];
+         }}"
+    ))?;
+    turns(device, &kernel, &[0, 0], &[u32::MAX - 6, u32::MAX - 1])
+}
+
+fn private_variables_start_as_any_constant(device: &Device) -> Checked {
+    let kernel = Kernel::wgsl(&format!(
+        "{DATA}
+         const NEG_INF = bitcast<f32>(0xff800000u);
+         override scale = 6.0;
+         var<private> t = NEG_INF;
+         var<private> parts = array(modf(2.5), modf(scale));
+         var<private> power = frexp(vec2(scale, 0.75));
+         fn most(x: f32) -> f32 {{ t = max(t, x); return t; }}
+         @compute @workgroup_size(2) {MAIN} {{
+             parts[1] = modf(-most(-f32(data[t])));
+             data[t] = u32(parts[t].whole) + 10u * u32(power.exp.x);
+         }}"
+    ))?;
+    turns(device, &kernel, &[7, 8], &[32, 38])
+}
+
+fn skipped_operands(device: &Device) -> Checked {
+    let kernel = Kernel::wgsl(&format!(
+        "{DATA}
+         override n = 0u;
+         @compute @workgroup_size(1) {MAIN} {{
+             var pair = vec2(t);
+             data[0] = u32(n != 0u && t / n > 12u / n);
+             data[1] = u32(true || (pair[2] << 40u) > 1 / 0);
+         }}"
+    ))?;
+    turns(device, &kernel, &[9, 9], &[0, 1])
 }

@@ -5,6 +5,7 @@
 //!   place in the binding. Any other index is clamped.
 //! - A view that cannot be bound as its type is declared gets a [`flat`] binding.
 //! - Built-in ids and counts are those of the whole grid, even if that is split or folded.
+//! - A workgroup that has subgroups becomes one row, and its ids are computed from the local index.
 //! - Arithmetic gets the results that naga or WGSL leaves to the driver.
 //! - A float atomic in workgroup memory becomes a word, which is updated in a loop.
 //! - All the invocations of a workgroup share the zeroing of its memory.
@@ -67,6 +68,10 @@ pub(crate) fn module(
         })?;
         if is_entry {
             module.entry_points[0].function = function;
+            if function::is_flattened(program) {
+                let invocations = program.workgroup_size().into_iter().product();
+                module.entry_points[0].workgroup_size = [invocations, 1, 1];
+            }
         } else {
             callees.push(module.functions.append(function, Span::UNDEFINED));
         }

@@ -9,14 +9,20 @@ mod debug;
 mod disguise;
 mod doubles;
 mod entry_point;
+mod helpers;
+mod inference;
 mod interface;
 mod large;
 pub(crate) mod link;
+mod long_arrays;
 mod parse;
 mod passing;
 mod repair;
+mod signature;
 mod spelling;
+mod split;
 mod syntax;
+mod types;
 mod uniformity;
 mod usage;
 
@@ -50,7 +56,7 @@ pub(crate) fn check(
     // from the value of an override.
     let classify = |error: Diagnostic| {
         let is_invalid = error.kind() == CompileErrorKind::Invalid;
-        match is_invalid && read(None).is_ok_and(|it| it.info.is_some()) {
+        match is_invalid && read(None).is_ok() {
             true => error.with_kind(CompileErrorKind::Override),
             false => error,
         }
@@ -61,7 +67,6 @@ pub(crate) fn check(
     let has_changed = entry_point::isolate(&mut module, chosen?.1);
     let checked =
         check_kernel(module, info.filter(|_| !has_changed), needs_repair, passing, sites, &doubles)
-            .map_err(|error| if needs_repair { classify(error) } else { error })
             .map_err(|error| error.map_spans(|span| source_map.original(span)))?;
     Ok(Checked { source_map, ..checked })
 }
@@ -92,27 +97,30 @@ impl Parsed {
         entry_point: Option<usize>,
         options: &Options,
     ) -> Result<Self, Diagnostic> {
-        let edits = constants::fold(tree, entry_point, &options.overrides)?;
-        let (text, source_map) = edits.apply(source);
-        let mut sites = Vec::new();
-        let mut doubles = doubles::Calls::default();
-        let checked = spelling::parse(&text).and_then(|mut module| {
+        let (mut sites, mut doubles) = (Vec::new(), doubles::Calls::default());
+        let as_written =
+            |error: Diagnostic| error.without(constants::SUFFIX).without(helpers::SUFFIX);
+        let folding = constants::fold(tree, entry_point, &options.overrides).map_err(as_written)?;
+        let (text, source_map) = spelling::respell(tree, folding).apply(source);
+        let checked = parse::read(&text).and_then(|mut module| {
             constants::restore_names(&mut module);
+            long_arrays::join_constants(&mut module);
             type_table::check_depth(&module)?;
             doubles = doubles::Calls::resolve(&mut module, source, |it| source_map.original(it));
             interface::check_variables(&module)?;
             sites = debug::flatten(&mut module)?;
             match parse::naga_validate(&module) {
                 Ok(info) => Ok((module, Some(info))),
-                Err(error) if repair::may_fix(error.as_inner()) => Ok((module, None)),
+                Err(error) if repair::may_fix(error.as_inner()) => {
+                    repair::validate(&module).and(Ok((module, None)))
+                }
                 Err(error) => Err(parse::invalid_source(&error)),
             }
         });
         match checked {
             Ok((module, info)) => Ok(Self { module, info, source_map, sites, doubles }),
             Err(error) => {
-                let error =
-                    error.without(constants::SUFFIX).map_spans(|span| source_map.original(span));
+                let error = as_written(error).map_spans(|span| source_map.original(span));
                 Err(doubles::reword(error, source))
             }
         }

@@ -1,16 +1,23 @@
-//! Runs naga's validator, and turns naga's errors into ours.
+//! Runs naga's parser and validator, and turns naga's errors into ours.
 
 use std::error::Error;
 
-use naga::front::wgsl::ParseError;
-use naga::valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator};
+use naga::front::wgsl::{ParseError, parse_str};
+use naga::valid::{
+    Capabilities, EntryPointError, ModuleInfo, ValidationError, ValidationFlags, Validator,
+    VaryingError,
+};
 use naga::{Module, Scalar, TypeInner, VectorSize, WithSpan};
 
 use super::disguise;
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 
-pub(super) fn syntax_error(error: &ParseError) -> Diagnostic {
+pub(super) fn read(text: &str) -> Result<Module, Diagnostic> {
+    parse_str(text).map_err(|error| syntax_error(&error))
+}
+
+fn syntax_error(error: &ParseError) -> Diagnostic {
     let bare = Diagnostic::new(CompileErrorKind::Invalid, error.message());
     let labelled = error.labels().fold(bare, |all, (span, label)| all.at(span, label));
     error.notes().fold(labelled, Diagnostic::note)
@@ -18,8 +25,29 @@ pub(super) fn syntax_error(error: &ParseError) -> Diagnostic {
 
 /// Validates with every capability, so that what is unsupported is refused later, by name.
 pub(super) fn naga_validate(module: &Module) -> Result<ModuleInfo, Box<WithSpan<ValidationError>>> {
-    let module = disguise::for_validation(module);
-    Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module)
+    let validate = |module: &Module| {
+        Validator::new(ValidationFlags::all(), Capabilities::all())
+            .validate(&disguise::for_validation(module))
+    };
+    validate(module).or_else(|error| match error.as_inner() {
+        ValidationError::EntryPoint {
+            source:
+                EntryPointError::Argument(_, VaryingError::InvalidMultiDimensionalSubgroupBuiltIn),
+            ..
+        } => validate(&with_workgroups_in_a_row(module)),
+        _ => Err(error),
+    })
+}
+
+/// naga allows a subgroup's ids only in a workgroup of one row. Nothing else that it finds depends on
+/// the shape, apart from a size that is out of range, so such a size is kept.
+fn with_workgroups_in_a_row(module: &Module) -> Module {
+    let mut module = module.clone();
+    for size in module.entry_points.iter_mut().map(|entry| &mut entry.workgroup_size) {
+        let longest = size.iter().copied().max().filter(|_| !size.contains(&0));
+        *size = longest.map_or([0; 3], |longest| [longest, 1, 1]);
+    }
+    module
 }
 
 pub(super) fn validate(module: &Module) -> Result<ModuleInfo, Diagnostic> {

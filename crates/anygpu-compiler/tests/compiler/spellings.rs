@@ -1,6 +1,7 @@
 //! Respelling and repair accept only what is valid, and errors still show the user's own text.
 
 use anygpu_compiler::CompileErrorKind::{self, DivergentBarrier, Invalid, Limit, Unsupported};
+use anygpu_compiler::{Options, Program};
 
 use crate::{check, kernel};
 
@@ -55,7 +56,7 @@ fn a_module_keeps_its_own_versions_of_builtins() {
     let source = format!("enable f16; {}", kernel(own, "out[t] = subgroupElect() + frexp(1h);"));
     check(&source).unwrap();
     let hiding = "fn subgroupExclusiveAdd(x: u32) -> u32 { return x; }";
-    refuses(&kernel(hiding, "_ = subgroupElect();"), Unsupported, "subgroupElect");
+    check(&kernel(hiding, "_ = subgroupElect(); _ = subgroupExclusiveAdd(t);")).unwrap();
 }
 
 #[test]
@@ -129,9 +130,9 @@ fn an_atomic_needs_writable_storage() {
 
 #[test]
 fn a_pointer_argument_must_have_its_parameter_s_type() {
-    let reader = "fn get(p: ptr<storage, u32>) -> u32 { return *p; } var<workgroup> w: u32;";
+    let reader = "fn fetch(p: ptr<storage, u32>) -> u32 { return *p; } var<workgroup> w: u32;";
     for argument in ["&out[t]", "&w", "t", ""] {
-        let outcome = check(&kernel(reader, &format!("out[0] = get({argument});")));
+        let outcome = check(&kernel(reader, &format!("out[0] = fetch({argument});")));
         assert_eq!(outcome.map(drop).map_err(|error| error.kind()), Err(Invalid), "{argument}");
     }
 }
@@ -168,4 +169,122 @@ fn variants_of_a_function_cannot_multiply_without_bound() {
     let arguments: String = (0..COUNT).map(|index| format!("&w[{index}],")).collect();
     let error = check(&kernel(&functions, &format!("f60({arguments});"))).unwrap_err();
     assert_eq!(error.kind(), Limit, "{error}");
+}
+
+#[test]
+fn code_that_the_entry_point_does_not_reach_is_validated_beside_a_repair() {
+    let repaired = "@group(1) @binding(0) var<uniform> tight: array<u32, 4>;
+        @group(1) @binding(1) var image: texture_2d<u32>;
+        fn fetch(p: ptr<storage, u32>) -> u32 {
+            let zero = 0u;
+            loop { return subgroupShuffle(*p / zero, 1) + textureLoad(image, vec2(0), 0).x; }
+        }";
+    check(&kernel(repaired, "")).unwrap();
+    for (unreached, culprit) in [
+        ("fn f(p: ptr<storage, u32>) { *p = 1u; }", "*p = 1u"),
+        ("fn f(x: u32) -> u32 { return x / 0u; }", "x / 0u"),
+        ("fn f(x: u32) { let n = 1u; if n + x {} }", "n + x"),
+        ("fn f() { _ = fetch(&out[0]); }", "fetch(&out"),
+        ("fn f(x: i32) { _ = subgroupBroadcast(x, x + 1); }", "x + 1"),
+    ] {
+        let source = kernel(&format!("{repaired}\n{unreached}"), "");
+        let error = check(&source).map(drop).expect_err(unreached);
+        assert_eq!((error.kind(), error.line()), (Invalid, Some(8)), "{error}");
+        assert!(error.to_string().contains(culprit), "{error}");
+    }
+}
+
+#[test]
+fn errors_keep_their_place_in_swizzle_assignments() {
+    for body in [
+        "v.xy = vec2(missing);",
+        "v.zyx[missing]++;",
+        "for (v.xy = vec2(0); v.x < missing; v.yx += vec2(1)) {}",
+        "for (; v.x < 4; v.yx += vec2(missing)) { out[t] = 1u; }",
+        "for (; v.x < 4; v.yx += vec2(1)) { out[t] = missing; }",
+        "for (; v.x < 4; v.yx += vec2(1)) {}missing = 1;",
+    ] {
+        refuses(&kernel("", &format!("var v: vec3i; {body}")), Invalid, "missing");
+    }
+}
+
+#[test]
+fn a_swizzle_must_name_distinct_components_of_a_variable() {
+    for body in [
+        "v.xx = vec2(1);",
+        "v.xw = vec2(1);",
+        "v.xy.z = 1;",
+        "v.xg = vec2(1);",
+        "v.xy = vec3(1);",
+        "v.xy = vec2(t);",
+        "v.xy++;",
+        "let w = v; w.xy = vec2(1);",
+    ] {
+        let error = check(&kernel("", &format!("var v: vec3i; {body}"))).map(drop).expect_err(body);
+        assert_eq!((error.kind(), error.line()), (Invalid, Some(4)), "{error}");
+        assert!(!error.to_string().contains("supplied"), "{error}");
+    }
+}
+
+#[test]
+fn a_vector_that_is_partly_constant_is_not_a_constant() {
+    let body = "let d = vec2(t, 0u); let n = 1u; out[t] = (d / d + d % vec2(n, 0u) + (d << vec2(t, 40u))).y;";
+    check(&kernel("", body)).unwrap();
+    assert!(check(&kernel("", "out[t] = (vec2(t) / vec2(1u, 0u)).x;")).is_err());
+}
+
+#[test]
+fn a_linear_index_is_one_u32() {
+    for parameters in [
+        "@builtin(workgroup_index) a: i32",
+        "@builtin(workgroup_index) a: u32, @builtin(workgroup_index) b: u32",
+        "@builtin(workgroup_index) a: u32, b: u32",
+        "@builtin(workgroup_index) a: u32, @builtin(workgroup_id) b: u32",
+    ] {
+        let source = format!("@compute @workgroup_size(1) fn main({parameters}) {{}}");
+        assert_eq!(check(&source).map(drop).map_err(|it| it.kind()), Err(Invalid), "{parameters}");
+    }
+    let guarded = |builtin| {
+        format!(
+            "@compute @workgroup_size(2) fn main(@builtin({builtin}) i: u32) {{
+                 if i == 0u {{ workgroupBarrier(); }}
+             }}"
+        )
+    };
+    check(&guarded("workgroup_index")).unwrap();
+    refuses(&guarded("global_invocation_index"), DivergentBarrier, "workgroupBarrier");
+}
+
+#[test]
+fn only_an_operand_that_is_never_evaluated_may_have_an_error() {
+    refuses(&kernel("", "_ = true && 1 / 0 > t;"), Invalid, "1 / 0");
+    refuses(&kernel("", "_ = (false && t > 0u) || 1 / 0 > t;"), Invalid, "1 / 0");
+    refuses(&kernel("", "_ = false && missing > t;"), Invalid, "missing");
+}
+
+#[test]
+fn an_override_needs_no_value_where_the_entry_point_does_not_go() {
+    let declarations = "override n: u32; var<workgroup> w: array<vec2f, n>;
+        var<private> parts = modf(f32(1u / n));
+        @compute @workgroup_size(u32(frexp(f32(n)).exp)) fn other() { w[0].yx = vec2(parts.whole); }";
+    let options = Options { entry_point: Some("main".into()), ..Options::default() };
+    Program::new(&kernel(declarations, ""), options).unwrap();
+}
+
+#[test]
+fn every_use_of_a_long_array_shares_one_constant() {
+    let table = format!("const TABLE = array({});", "7u,".repeat(20_000));
+    let program = check(&kernel(&table, "out[t] = TABLE[t] + TABLE[t + 1u];")).unwrap();
+    assert_eq!(program.module().0.constants.len(), 1);
+}
+
+#[test]
+fn a_long_constructor_may_have_run_time_elements() {
+    let long = |ty: &str, last: &str| {
+        kernel("", &format!("out[t] = {ty}({}\n{last},)[t];", "t,".repeat(2047)))
+    };
+    check(&long("array", "1")).unwrap();
+    check(&long("array<u32, 2048>", "t + 1u")).unwrap();
+    refuses(&long("array<u32, 2048>", "missing"), Invalid, "missing");
+    assert!(check(&long("array<u32, 2049>", "t")).is_err());
 }

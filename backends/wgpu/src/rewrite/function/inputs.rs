@@ -1,6 +1,7 @@
 //! A function's arguments. The entry point's built-in ones become those of the whole grid.
 
 use anygpu_compiler::build::Value;
+use anygpu_compiler::{Feature, Program};
 use naga::{
     BinaryOperator, Binding, BuiltIn, Expression, FunctionArgument, GlobalVariable, Handle, Scalar,
     Statement, Type, TypeInner, VectorSize,
@@ -17,6 +18,19 @@ struct Place {
     grid: Value,
 }
 
+/// An invocation's ids in a dispatch of workgroups that have the kernel's own shape.
+#[derive(Clone, Copy)]
+struct Ids {
+    local: Value,
+    global: Value,
+}
+
+/// Whether a workgroup of several rows runs as one. wgpu allows a subgroup's ids in no other, and
+/// some adapters would start a new subgroup in each row.
+pub(in crate::rewrite) fn is_flattened(program: &Program) -> bool {
+    program.workgroup_size()[1..] != [1, 1] && program.features().contains(Feature::Subgroups)
+}
+
 impl Rewriter<'_> {
     /// Only the entry point's arguments are corrected. A helper may take the same struct of
     /// built-ins, but then gets the corrected values from its caller.
@@ -29,9 +43,15 @@ impl Rewriter<'_> {
                 Some(plan) => self.place_by_plan(plan)?,
                 None => self.place_by_header(),
             };
+            let ids = is_flattened(self.context.program).then(|| self.ids_from_index());
             for (index, argument) in self.old.arguments.iter().enumerate() {
-                self.arguments[index] =
-                    self.corrected(self.arguments[index], argument.ty, &argument.binding, place);
+                self.arguments[index] = self.corrected(
+                    self.arguments[index],
+                    argument.ty,
+                    &argument.binding,
+                    place,
+                    ids,
+                );
             }
         }
         for (old, expression) in self.old.expressions.iter() {
@@ -55,8 +75,28 @@ impl Rewriter<'_> {
                 return self.new.member(argument, position as u32);
             }
         }
+        if let Some(added) = self.new.function.arguments.iter().position(|it| it.binding == wanted)
+        {
+            return self.new.declare(Expression::FunctionArgument(added as u32));
+        }
         let ty = self.new.unnamed_type(ty);
         self.new.parameter(FunctionArgument { name: None, ty, binding: wanted })
+    }
+
+    fn ids_from_index(&mut self) -> Ids {
+        use BinaryOperator::{Add, Divide, Modulo, Multiply};
+        let vector = Scalar::U32.to_inner_vector(VectorSize::Tri);
+        let index = self.built_in(BuiltIn::LocalInvocationIndex, TypeInner::Scalar(Scalar::U32));
+        let group = self.built_in(BuiltIn::WorkGroupId, vector.clone());
+        let (ty, new) = (self.new.unnamed_type(vector), &mut self.new);
+        let sizes @ [width, height, _] =
+            self.context.program.workgroup_size().map(|it| new.u32(it));
+        let (x, row) = (new.binary(index, Modulo, width), new.binary(index, Divide, width));
+        let (y, z) = (new.binary(row, Modulo, height), new.binary(row, Divide, height));
+        let local = new.emit(Expression::Compose { ty, components: vec![x, y, z] });
+        let size = new.emit(Expression::Compose { ty, components: sizes.into() });
+        let first = new.binary(group, Multiply, size);
+        Ids { local, global: new.binary(first, Add, local) }
     }
 
     /// Reads a member of the header or the plan.
@@ -92,16 +132,23 @@ impl Rewriter<'_> {
         ty: Handle<Type>,
         binding: &Option<Binding>,
         place: Place,
+        ids: Option<Ids>,
     ) -> Value {
         if let TypeInner::Struct { members, .. } = &self.source.types[ty].inner {
             let components = (0..).zip(members).map(|(index, member)| {
                 let given = self.new.member(given, index);
-                self.corrected(given, member.ty, &member.binding, place)
+                self.corrected(given, member.ty, &member.binding, place, ids)
             });
             let components = components.collect();
             return self.new.emit(Expression::Compose { ty, components });
         }
-        let offset = match binding.as_ref().and_then(Binding::to_built_in) {
+        let built_in = binding.as_ref().and_then(Binding::to_built_in);
+        let given = match (built_in, ids) {
+            (Some(BuiltIn::LocalInvocationId), Some(ids)) => ids.local,
+            (Some(BuiltIn::GlobalInvocationId), Some(ids)) => ids.global,
+            _ => given,
+        };
+        let offset = match built_in {
             Some(BuiltIn::NumWorkGroups) => return place.grid,
             Some(BuiltIn::WorkGroupId) => place.offset,
             Some(BuiltIn::GlobalInvocationId) => {

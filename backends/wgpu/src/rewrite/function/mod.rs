@@ -17,6 +17,7 @@ use rustc_hash::FxHashMap;
 
 use super::loops;
 use super::quirks::SubgroupBarrier;
+pub(super) use inputs::is_flattened;
 pub(super) use rewriter::Context;
 use rewriter::{Result, Rewriter};
 

@@ -7,46 +7,28 @@ use std::array;
 use naga::{MathFunction, Scalar};
 
 use super::operator::{check_abstract, check_finite};
-use super::signature::{Signature, Term};
-use super::types::{Shape, Split, Type, common};
 use super::value::{Fault, Value};
 use crate::eval;
+use crate::front::signature::Signature;
+use crate::front::types::{Shape, Type, common};
 
 pub(super) fn call(signature: Signature, given: &[Value], fault: &mut Fault) -> Option<Value> {
-    let Signature { function, scalars, shapes, parameters, result } = signature;
-    let operands: Vec<_> = given.iter().map(Value::operand).collect::<Option<_>>()?;
-    let typed = || parameters.iter().zip(&operands);
-    let shape = operands.first()?.1;
-    let of_t =
-        typed().filter(|(term, _)| matches!(term, Term::T | Term::Component | Term::TOrComponent));
-    let scalar = scalars.nearest(common(of_t.map(|(_, (operand, _))| operand.scalar))?)?;
-    if parameters.len() != given.len() || !shapes.contain(shape) {
-        return None;
-    }
-    let resolve = |term, given: (Scalar, Shape)| match (term, shape) {
-        (Term::TOrComponent, _) if given.1 == Shape::Scalar => (scalar, Shape::Scalar),
-        (Term::Transposed, Shape::Matrix { columns, rows }) => {
-            (scalar, Shape::Matrix { columns: rows, rows: columns })
-        }
-        (Term::T | Term::TOrComponent | Term::Transposed, _) => (scalar, shape),
-        (Term::Component, _) => (scalar, Shape::Scalar),
-        (Term::Exponent, _) if given.0 == Scalar::ABSTRACT_INT => (given.0, shape),
-        (Term::Exponent, _) => (Scalar::I32, shape),
-        (Term::Fixed(scalar, shape), _) => (scalar, shape),
-    };
-    let coerced = typed().zip(given).map(|((&term, (operand, shape)), value)| {
-        let (scalar, shape) = resolve(term, (operand.scalar, *shape));
+    let function = signature.function;
+    let types = given.iter().map(|it| it.operand().map(|(operand, shape)| (operand.scalar, shape)));
+    let types: Vec<_> = types.collect::<Option<_>>()?;
+    let t = signature.select(&types)?;
+    let coerced = signature.parameters.iter().zip(types).zip(given).map(|((term, ty), value)| {
+        let (scalar, shape) = term.resolve(t, ty);
         value.coerce(&Type::Numeric(scalar, shape), fault)
     });
     let arguments: Vec<_> = coerced.collect::<Option<_>>()?;
 
-    if let MathFunction::Modf | MathFunction::Frexp = function {
-        let split = if function == MathFunction::Modf { Split::Modf } else { Split::Frexp };
-        return Some(Value { ty: Type::Split(split, scalar, shape), ..arguments[0].clone() });
-    }
+    let ty = signature.gives(t);
+    let Type::Numeric(gives, result_shape) = ty else {
+        return Some(Value { ty, ..arguments[0].clone() });
+    };
     let operands: Vec<_> = arguments.iter().filter_map(Value::operand).collect();
     let operands = array::from_fn(|index| operands.get(index).unwrap_or(&operands[0]).0);
-    let (gives, result_shape) = resolve(result, (scalar, shape));
     let mut bits = vec![0; result_shape.len()];
     eval::builtin(function, operands, &mut bits)?;
     let result = Value::numeric(gives, result_shape, bits.into());

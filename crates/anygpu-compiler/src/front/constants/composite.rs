@@ -6,9 +6,9 @@ use std::rc::Rc;
 
 use naga::{MathFunction, Scalar};
 
-use super::types::{Shape, Split, Type, common, converts, is_float};
 use super::value::{Bits, Data, Fault, Value};
 use crate::eval;
+use crate::front::types::{Shape, Split, Type, common, converts, is_float, swizzle};
 
 /// `ty(arguments)`, for a constructible type.
 pub(super) fn construct(ty: &Type, arguments: &[Value], fault: &mut Fault) -> Option<Value> {
@@ -84,12 +84,9 @@ pub(super) fn member(base: &Value, name: &str) -> Option<Value> {
     match (&base.ty, &base.data) {
         (Type::Struct(it), _) => base.part(it.members.iter().position(|it| it.0 == name)?),
         (&Type::Numeric(scalar, Shape::Vector(_)), Data::Bits(bits)) => {
-            let pick = |letters: &str| -> Option<Bits> {
-                name.chars().map(|letter| bits.get(letters.find(letter)?).copied()).collect()
-            };
-            let picked = pick("xyzw").or_else(|| pick("rgba")).filter(|it| it.len() <= 4)?;
-            let shape = if picked.len() == 1 { Shape::Scalar } else { Shape::Vector(picked.len()) };
-            Some(Value::numeric(scalar, shape, picked))
+            let picked = swizzle(name)?.into_iter().map(|index| bits.get(index).copied());
+            let picked: Bits = picked.collect::<Option<_>>()?;
+            Some(Value::numeric(scalar, Shape::with_len(picked.len()), picked))
         }
         (&Type::Split(split, scalar, shape), Data::Bits(bits)) => {
             let function =
@@ -117,7 +114,10 @@ pub(super) fn member(base: &Value, name: &str) -> Option<Value> {
 pub(super) fn bitcast(ty: &Type, value: &Value, fault: &mut Fault) -> Option<Value> {
     let &Type::Numeric(scalar, shape) = ty else { return None };
     let is_large = |it: eval::Number| it.integer() > i32::MAX.into();
+    let is_wide = scalar.width == 8 && value.operand()?.1 == shape;
     let value = match value.ty.scalar()? {
+        Scalar::ABSTRACT_INT if is_wide => value.convert(Scalar::I64, fault),
+        Scalar::ABSTRACT_FLOAT if is_wide => value.convert(Scalar::F64, fault),
         Scalar::ABSTRACT_INT if value.numbers().any(is_large) => value.convert(Scalar::U32, fault),
         _ => value.concrete(fault),
     };

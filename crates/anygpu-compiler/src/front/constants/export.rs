@@ -4,9 +4,9 @@ use naga::{Scalar, ScalarKind};
 
 use super::folder::{Folder, Meaning};
 use super::names::SUFFIX;
-use super::types::{Shape, Type};
 use super::value::{Data, Fault, Value};
 use crate::front::syntax::Item;
+use crate::front::types::{Shape, Type};
 use crate::type_table::{self, TypeTable};
 use crate::types::{self, SequenceKind};
 use crate::{Constant, ConstantValue};

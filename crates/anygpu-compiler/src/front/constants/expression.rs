@@ -5,15 +5,15 @@ use std::rc::Rc;
 use naga::{BinaryOperator, Scalar, Span, UnaryOperator};
 
 use super::folder::{Folded, Folder, Known, Meaning, Overrides};
-use super::signature::Signature;
-use super::types::{Shape, Type};
-use super::value::{Data, Fault, Value};
+use super::value::{Fault, Value};
 use super::{builtin, composite, literal, operator};
 use crate::CompileErrorKind;
+use crate::edits::bytes;
 use crate::error::Diagnostic;
 use crate::front::doubles;
+use crate::front::signature::Signature;
 use crate::front::syntax::{Expression, ExpressionKind, Name};
-use crate::limits::MAX_EXPANDED_CONSTANTS;
+use crate::front::types::{Shape, Type};
 use crate::type_table::within_depth;
 
 /// What a constant may call.
@@ -51,28 +51,19 @@ impl<'s> Folder<'_, 's> {
                 _ => None,
             }),
             ExpressionKind::Call(name, arguments) => self.call(name, arguments, span),
-            ExpressionKind::Pointer(operand) => self.evaluate(operand).and(Ok(None)),
-            &ExpressionKind::Unary(op, ref operand) => {
+            ExpressionKind::AddressOf(operand) | ExpressionKind::Dereference(operand) => {
+                self.evaluate(operand).and(Ok(None))
+            }
+            &ExpressionKind::Unary(op, _) => {
                 let symbol = match op {
                     UnaryOperator::Negate => "-",
                     UnaryOperator::LogicalNot => "!",
                     UnaryOperator::BitwiseNot => "~",
                 };
-                let Some(known) = self.operands([&**operand])? else { return Ok(None) };
+                let Some(known) = self.operands(expression.operands())? else { return Ok(None) };
                 apply(symbol, known, span, |it, fault| operator::unary(op, &it[0], fault))
             }
-            &ExpressionKind::Binary(op, ref operands) => {
-                let Some(mut known) = self.operands(&**operands)? else { return Ok(None) };
-                let first = known[0].value.as_scalar().map(|it| it.bits);
-                if let (BinaryOperator::LogicalAnd, Some(0))
-                | (BinaryOperator::LogicalOr, Some(1)) = (op, first)
-                {
-                    known[1].fault = None;
-                }
-                apply(naga::back::binary_operation_str(op), known, span, |it, fault| {
-                    operator::binary(op, &it[0], &it[1], fault)
-                })
-            }
+            ExpressionKind::Binary(op, operands) => self.binary(*op, operands, span),
             ExpressionKind::Index(operands)
                 if let ExpressionKind::Name(array) = &operands[0].kind
                     && let Some(Meaning::OverriddenArray(len)) = self.declared(array) =>
@@ -86,30 +77,63 @@ impl<'s> Folder<'_, 's> {
                 Ok(None)
             }
             ExpressionKind::Index(operands) => {
-                let Some(known) = self.operands(&**operands)? else { return Ok(None) };
+                let Some(known) = self.operands(&operands[..])? else {
+                    if self.is_skipped {
+                        self.write_harmless(&operands[1], 0);
+                    }
+                    return Ok(None);
+                };
                 apply("[]", known, span, |it, fault| composite::element(&it[0], &it[1], fault))
             }
-            ExpressionKind::Member(base, name) => {
-                let Some(known) = self.operands([&**base])? else { return Ok(None) };
+            ExpressionKind::Member(_, name) => {
+                let Some(known) = self.operands(expression.operands())? else { return Ok(None) };
                 apply(&format!(".{name}"), known, span, |it, _| composite::member(&it[0], name))
             }
         }
     }
 
-    /// The values of `operands` if they are all constant. Otherwise it replaces those that are.
-    fn operands<'e>(
+    fn binary(
         &mut self,
-        operands: impl IntoIterator<Item = &'e Expression<'s>> + Clone,
-    ) -> Folded<Option<Vec<Known>>>
-    where
-        's: 'e,
-    {
-        let known = operands.clone().into_iter().map(|operand| self.evaluate(operand));
-        let known: Vec<_> = known.collect::<Folded<_>>()?;
+        op: BinaryOperator,
+        operands: &[Expression<'s>; 2],
+        span: Span,
+    ) -> Folded<Option<Known>> {
+        use BinaryOperator::{Divide, LogicalAnd, LogicalOr, Modulo, ShiftLeft, ShiftRight};
+        let left = self.evaluate(&operands[0])?;
+        let first = left.as_ref().and_then(|it| it.value.as_scalar()).map(|it| it.bits);
+        let skips = matches!((op, first), (LogicalAnd, Some(0)) | (LogicalOr, Some(1)));
+        let was_skipped = self.is_skipped;
+        self.is_skipped |= skips;
+        let right = self.evaluate(&operands[1]);
+        self.is_skipped = was_skipped;
+        let right = right?.map(|it| if skips { Known { fault: None, ..it } } else { it });
+
+        let Some(known) = self.all_or_written(operands, vec![left, right])? else {
+            if was_skipped && matches!(op, Divide | Modulo | ShiftLeft | ShiftRight) {
+                self.write_harmless(&operands[1], 1);
+            }
+            return Ok(None);
+        };
+        apply(naga::back::binary_operation_str(op), known, span, |it, fault| {
+            operator::binary(op, &it[0], &it[1], fault)
+        })
+    }
+
+    /// The values of `operands` if they are all constant. Otherwise it replaces those that are.
+    fn operands(&mut self, operands: &[Expression<'s>]) -> Folded<Option<Vec<Known>>> {
+        let known = operands.iter().map(|operand| self.evaluate(operand)).collect::<Folded<_>>()?;
+        self.all_or_written(operands, known)
+    }
+
+    fn all_or_written(
+        &mut self,
+        operands: &[Expression<'s>],
+        known: Vec<Option<Known>>,
+    ) -> Folded<Option<Vec<Known>>> {
         if known.iter().all(Option::is_some) {
             return Ok(known.into_iter().collect());
         }
-        for (operand, known) in operands.into_iter().zip(&known) {
+        for (operand, known) in operands.iter().zip(&known) {
             known.iter().try_for_each(|known| self.write(operand, known))?;
         }
         Ok(None)
@@ -122,7 +146,8 @@ impl<'s> Folder<'_, 's> {
         span: Span,
     ) -> Folded<Option<Known>> {
         let Some(callee) = self.callee(name)? else {
-            return arguments.iter().try_for_each(|it| self.fold(it).map(drop)).and(Ok(None));
+            arguments.iter().try_for_each(|it| self.fold(it).map(drop))?;
+            return self.convert_arguments(name, arguments).and(Ok(None));
         };
         let Some(known) = self.operands(arguments)? else {
             let stand_in =
@@ -130,7 +155,7 @@ impl<'s> Folder<'_, 's> {
             if let Some(stand_in) = stand_in.filter(|_| self.is_enabled(Scalar::F64)) {
                 self.edits.replace(name.token.span, stand_in.to_owned());
             }
-            return Ok(None);
+            return self.convert_arguments(name, arguments).and(Ok(None));
         };
         // Converting an array copies it.
         known.iter().try_for_each(|argument| self.count_copy(&argument.value, span))?;
@@ -153,6 +178,24 @@ impl<'s> Folder<'_, 's> {
         })?;
         result.iter().try_for_each(|it| within_depth(it.value.ty.depth(), span))?;
         Ok(result)
+    }
+
+    /// Gives each abstract array among `arguments` the type that the call takes there.
+    fn convert_arguments(&mut self, name: &Name<'s>, arguments: &[Expression<'s>]) -> Folded<()> {
+        if !arguments.iter().any(|it| self.abstract_composites.contains_key(&bytes(it.span))) {
+            return Ok(());
+        }
+        let made = || self.types.named(name).ty.or_else(|| self.types.of_builtin(name, arguments));
+        let types = match self.parameters.get(name.token.text) {
+            Some(types) => types.clone(),
+            None => match made().map(|ty| ty.concrete()) {
+                Some(Type::Array(element, _)) => vec![Some((*element).clone()); arguments.len()],
+                Some(Type::Struct(it)) => it.members.iter().map(|it| Some(it.1.clone())).collect(),
+                _ => return Ok(()),
+            },
+        };
+        let mut typed = arguments.iter().zip(types).filter_map(|(it, ty)| Some((it, ty?)));
+        typed.try_for_each(|(argument, ty)| self.write_as(argument, &ty))
     }
 
     fn callee(&mut self, name: &Name<'s>) -> Folded<Option<Callee>> {
@@ -182,36 +225,6 @@ impl<'s> Folder<'_, 's> {
             Diagnostic::invalid(message, span)
         })?;
         Ok(outcome(value, &[known], fault, span))
-    }
-
-    /// Puts the value of `expression` in its place.
-    pub(super) fn write(&mut self, expression: &Expression<'s>, known: &Known) -> Folded<()> {
-        let value = known.valid()?;
-        self.count_copy(value, expression.span)?;
-        let keeps_its_text = match (&expression.kind, &value.data) {
-            (ExpressionKind::Literal(_), _) => true,
-            // Keeping the name lets all the uses of a table share one copy.
-            (ExpressionKind::Name(_), Data::Parts(..)) => {
-                value.prints_as_constant() && !value.has_zeros()
-            }
-            _ => false,
-        };
-        if !keeps_its_text {
-            self.edits.replace(expression.span, format!("({value})"));
-        }
-        Ok(())
-    }
-
-    /// Counts a copy of `value` against the limit. Without one, a few lines such as `const b =
-    /// array(a, a);` could exhaust memory.
-    pub(super) fn count_copy(&mut self, value: &Value, span: Span) -> Folded<()> {
-        self.copied = self.copied.saturating_add(value.size() - 1);
-        if self.copied <= MAX_EXPANDED_CONSTANTS {
-            return Ok(());
-        }
-        let message =
-            format!("copies of constants pass the limit of {MAX_EXPANDED_CONSTANTS} elements");
-        Err(Diagnostic::limit(message, span))
     }
 }
 

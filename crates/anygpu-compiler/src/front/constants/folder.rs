@@ -1,16 +1,19 @@
 //! The state of the pass, which the other files of this module add methods to.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::types::Type;
 use super::value::Value;
 use crate::OverrideValue;
 use crate::edits::Edits;
 use crate::error::Diagnostic;
+use crate::front::helpers::Helpers;
+use crate::front::inference::Types;
 use crate::front::syntax::Module;
+use crate::front::types::Type;
 
 pub(super) type Folded<T> = Result<T, Diagnostic>;
 
@@ -28,7 +31,26 @@ pub(super) struct Folder<'a, 's> {
     pub(super) overridden_lengths: FxHashSet<u32>,
     /// Elements of arrays and structs that have been copied so far.
     pub(super) copied: u64,
+    /// Whether the expression at hand is an operand that `&&` or `||` does not evaluate.
+    pub(super) is_skipped: bool,
+    /// The types of each function's parameters.
+    pub(super) parameters: FxHashMap<&'s str, Vec<Option<Type>>>,
+    /// The values of the expressions that are abstract, and are not scalars, vectors or matrices.
+    pub(super) abstract_composites: FxHashMap<Range<usize>, Known>,
+    /// The long arrays that have been written, by the address of their elements and by their type.
+    pub(super) tables: FxHashMap<(*const Value, String), Table>,
+    /// Statements for the start of the entry point.
+    pub(super) prologue: String,
+    pub(super) workgroup_size: [u32; 3],
     pub(super) edits: Edits,
+    pub(super) helpers: Helpers,
+    pub(super) types: Types<'s>,
+}
+
+pub(super) struct Table {
+    /// Keeping the elements keeps their address from being used again.
+    pub(super) _elements: Rc<[Value]>,
+    pub(super) text: String,
 }
 
 /// Whether overrides have values in the expression at hand.

@@ -2,8 +2,8 @@
 
 use naga::{Literal, Scalar};
 
-use super::types::{SCALARS, is_float};
 use crate::eval::{Number, scale};
+use crate::front::types::{SCALARS, is_float};
 
 /// `None` if `text` is malformed or out of range, which naga then reports.
 pub(super) fn parse(text: &str) -> Option<Number> {

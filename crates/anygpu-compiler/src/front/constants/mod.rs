@@ -16,14 +16,15 @@ mod operator;
 mod order;
 mod overrides;
 mod print;
-mod signature;
-mod types;
 mod value;
+mod write;
 
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::helpers::Helpers;
+use super::inference::Types;
 use super::syntax::{DeclarationKind, ItemKind, Module};
 use crate::edits::Edits;
 use crate::type_table::TypeTable;
@@ -32,14 +33,27 @@ use folder::{Folded, Folder, Meaning, Overrides};
 
 pub(super) use names::{SUFFIX, restore_names};
 
-/// Returns the edits that replace each constant expression of `module` by its value. Overrides are
-/// replaced too, but only in the code that the item at index `entry_point` reaches.
-pub(super) fn fold(
-    module: &Module<'_>,
+/// What folding makes of a module.
+pub(super) struct Folding<'s> {
+    /// The edits that replace each constant expression by its value.
+    pub(super) edits: Edits,
+    /// The declarations that those values need.
+    pub(super) helpers: Helpers,
+    pub(super) types: Types<'s>,
+    /// The entry point's, as far as it is valid.
+    pub(super) workgroup_size: [u32; 3],
+}
+
+/// Folds the constants of `module`. Overrides are replaced too, but only in the code that the item
+/// at index `entry_point` reaches.
+pub(super) fn fold<'s>(
+    module: &Module<'s>,
     entry_point: Option<usize>,
     overrides: &BTreeMap<String, OverrideValue>,
-) -> Folded<Edits> {
-    Ok(evaluate(module, entry_point, overrides)?.edits)
+) -> Folded<Folding<'s>> {
+    let Folder { edits, helpers, types, workgroup_size, .. } =
+        evaluate(module, entry_point, overrides)?;
+    Ok(Folding { edits, helpers, types, workgroup_size })
 }
 
 /// The constants and overrides of `module`, in source order. `layouts` has its structs.
@@ -71,7 +85,15 @@ fn evaluate<'a, 's>(
         is_reached: false,
         overridden_lengths: FxHashSet::default(),
         copied: 0,
+        is_skipped: false,
+        parameters: FxHashMap::default(),
+        abstract_composites: FxHashMap::default(),
+        tables: FxHashMap::default(),
+        prologue: String::new(),
+        workgroup_size: [1; 3],
         edits: Edits::default(),
+        helpers: Helpers::default(),
+        types: Types::default(),
     };
     let reached: FxHashSet<_> = order::used_by(items, entry_point).into_iter().collect();
     // Overrides go first, so that a misspelled name is reported as such, and not as a missing

@@ -6,12 +6,13 @@ use naga::{Scalar, Span};
 
 use super::folder::{Folded, Folder, Meaning, Overrides};
 use super::print;
-use super::types::{SCALARS, Shape, Type, is_float};
 use super::value::Value;
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 use crate::front::doubles;
+use crate::front::inference::Typed;
 use crate::front::syntax::{Expression, ExpressionKind, Name, Token};
+use crate::front::types::{SCALARS, Shape, Type, is_float};
 use crate::type_table::within_depth;
 
 /// Ends the name of a declaration that has been [renamed](Folder::rename).
@@ -33,13 +34,14 @@ impl<'s> Folder<'_, 's> {
         Some(meaning)
     }
 
-    pub(super) fn declare_local(&mut self, name: Token<'s>, meaning: Meaning) {
+    pub(super) fn declare_local(&mut self, name: Token<'s>, meaning: Meaning, typed: Typed) {
+        self.types.declare_local(name, typed);
         self.rename(name, true);
         self.locals.insert(key(name.span), meaning);
     }
 
-    /// Renames a declaration that would hide a name which printed values use, such as `vec3` or a
-    /// struct.
+    /// Renames a declaration that would hide a name which printed values or helpers use, such as
+    /// `vec3` or a struct.
     pub(super) fn rename(&mut self, name: Token<'s>, is_local: bool) {
         if self.is_reserved(name.text) || (is_local && self.structs.contains(name.text)) {
             let suffix = SUFFIX.repeat(1 + usize::from(is_local));
@@ -66,6 +68,7 @@ impl<'s> Folder<'_, 's> {
             // array. We therefore replace the alias by its type.
             self.count_copy(&Value::zero(&ty), name.token.span)?;
             self.edits.replace(name.token.span, format!("{ty} "));
+            self.types.note_spelled(name.token, ty.clone());
             return Ok(Some(ty));
         }
         let ty = match (text, Shape::from_prefix(text), arguments) {
@@ -94,7 +97,10 @@ impl<'s> Folder<'_, 's> {
             _ => None,
         };
         let ty = ty.filter(|ty| ty.scalar().is_none_or(|scalar| self.is_enabled(scalar)));
-        ty.iter().try_for_each(|ty| within_depth(ty.depth(), name.token.span))?;
+        if let Some(ty) = &ty {
+            within_depth(ty.depth(), name.token.span)?;
+            self.types.note_spelled(name.token, ty.clone());
+        }
         Ok(ty)
     }
 

@@ -4,9 +4,9 @@
 
 use naga::{BinaryOperator, Scalar, ScalarKind, UnaryOperator};
 
-use super::types::{Shape, Type, common, is_float, is_integer};
 use super::value::{Fault, Value};
 use crate::eval::{self, Number};
+use crate::front::types::{Shape, Type, arithmetic_shape, common, is_float, is_integer};
 
 pub(super) fn unary(op: UnaryOperator, value: &Value, fault: &mut Fault) -> Option<Value> {
     let (operand, shape) = value.operand().filter(|(_, shape)| !shape.is_matrix())?;
@@ -64,28 +64,6 @@ pub(super) fn binary(
     }
     check_finite(&result, &[left.clone(), right.clone()], fault);
     Some(result)
-}
-
-fn arithmetic_shape(op: BinaryOperator, left: Shape, right: Shape) -> Option<Shape> {
-    use BinaryOperator::{Add, Multiply, Subtract};
-    use Shape::{Matrix, Scalar, Vector};
-    match (op, left, right) {
-        (Multiply, Matrix { columns: terms, rows }, Matrix { columns, rows: others }) => {
-            (terms == others).then_some(Matrix { columns, rows })
-        }
-        (Multiply, Matrix { columns: terms, rows: len }, Vector(others))
-        | (Multiply, Vector(others), Matrix { columns: len, rows: terms }) => {
-            (terms == others).then_some(Vector(len))
-        }
-        (Multiply, Scalar, shape)
-        | (Multiply, shape, Scalar)
-        | (_, Scalar, shape @ Vector(_))
-        | (_, shape @ Vector(_), Scalar) => Some(shape),
-        (Add | Subtract, Matrix { .. }, _) | (_, Scalar | Vector(_), _) => {
-            (left == right).then_some(left)
-        }
-        _ => None,
-    }
 }
 
 /// Checks for the integer operations that are errors in a constant. A concrete sum or product is

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use naga::{Literal, Scalar, ScalarKind};
 
 use super::folder::{Folded, Folder, Known, Meaning, Overrides};
-use super::types::{Shape, Type, is_float};
 use super::value::Value;
 use crate::error::Diagnostic;
 use crate::eval::Number;
 use crate::front::syntax::{Declaration, DeclarationKind, Item};
+use crate::front::types::{Shape, Type, is_float};
 use crate::{CompileErrorKind, OverrideValue};
 
 impl<'s> Folder<'_, 's> {

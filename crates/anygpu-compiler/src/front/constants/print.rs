@@ -5,13 +5,16 @@ use std::fmt::{self, Display, Formatter};
 
 use naga::Scalar;
 
-use super::types::{SCALARS, Shape, Type};
 use super::value::{Data, Value};
 use crate::eval::Number;
+use crate::front::long_arrays::MAX_PIECE;
+use crate::front::types::{SCALARS, Shape, Type};
+use crate::front::{helpers, split};
 
-/// Whether a value that is printed may use the predeclared `name`.
+/// Whether a value that is printed, or a helper, may use the predeclared `name`.
 pub(super) fn uses(name: &str) -> bool {
     matches!(name, "array" | "atomic" | "bitcast" | "frexp" | "modf")
+        || helpers::uses(name)
         || matches!(Shape::from_prefix(name), Some((_, "")))
         || SCALARS.iter().any(|it| it.1 == name)
 }
@@ -21,9 +24,19 @@ impl Value {
     pub(super) fn prints_as_constant(&self) -> bool {
         match &self.data {
             Data::Bits(_) => self.operand().is_some() && self.is_finite(),
-            Data::Parts(parts, _) => parts.iter().all(Self::prints_as_constant),
+            Data::Parts(parts, _) => !self.is_long() && parts.iter().all(Self::prints_as_constant),
             Data::Zero => true,
         }
+    }
+
+    /// Whether it is an array with more elements than naga takes in a constructor.
+    pub(super) fn is_long(&self) -> bool {
+        matches!((&self.ty, &self.data), (Type::Array(..), Data::Parts(it, _)) if it.len() > MAX_PIECE)
+    }
+
+    /// Whether it is or holds a [long](Self::is_long) array.
+    pub(super) fn has_long(&self) -> bool {
+        self.is_long() || matches!(&self.data, Data::Parts(it, _) if it.iter().any(Self::has_long))
     }
 }
 
@@ -31,7 +44,8 @@ impl Display for Value {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match (&self.ty, &self.data) {
             (&Type::Split(split, scalar, shape), Data::Bits(bits)) => {
-                write!(f, "{split}({})", Self::numeric(scalar, shape, bits.clone()))
+                let function = split::function(split, scalar, shape);
+                write!(f, "{function}({})", Self::numeric(scalar, shape, bits.clone()))
             }
             (Type::Numeric(_, shape), _) => call(f, shape, self.numbers().map(Printed)),
             (Type::Struct(it), Data::Parts(parts, _)) => call(f, &it.name, parts.iter()),

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use naga::{Literal, Scalar};
 use smallvec::{SmallVec, smallvec};
 
-use super::types::{Shape, Type, is_float, is_integer};
 use crate::eval::{self, Number};
+use crate::front::types::{Shape, Type, is_float, is_integer};
 
 /// The bits of a scalar, a vector or a matrix, column by column.
 pub(super) type Bits = SmallVec<[u64; 4]>;

@@ -88,10 +88,6 @@ impl<'a> Copier<'a> for Repairer<'a, '_> {
         result: Option<Old>,
     ) -> Result<(), Diagnostic> {
         let parameters = &self.shared.source.functions[callee].arguments;
-        if given.len() != parameters.len() {
-            let message = format!("expected {} arguments, found {}", parameters.len(), given.len());
-            return Err(Diagnostic::invalid(message, self.new.span));
-        }
         let (mut arguments, mut targets) = (Vec::new(), Vec::new());
         for (&old, parameter) in given.iter().zip(parameters) {
             let value = self.value(old)?;

@@ -6,6 +6,7 @@ mod copy;
 mod lets;
 mod pointers;
 mod returns;
+mod stand_ins;
 
 use naga::valid::{
     EntryPointError, ExpressionError, FunctionError, GlobalVariableError, SubgroupError,
@@ -15,6 +16,7 @@ use naga::{AddressSpace, GlobalVariable, Handle, Module, StorageAccess};
 
 use super::parse;
 use crate::error::Diagnostic;
+pub(super) use stand_ins::validate;
 
 /// Whether [`apply`] may fix `error`.
 pub(super) fn may_fix(error: &ValidationError) -> bool {

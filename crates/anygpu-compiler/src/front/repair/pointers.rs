@@ -55,13 +55,7 @@ pub(super) fn pass(
     path.reverse();
     arguments[first_index..].reverse();
 
-    let (found, types) = (new.infer_type(given)?, &new.module.types);
-    let is_expected = types[found].inner.non_struct_equivalent(&types[parameter.ty].inner, types);
-    let Some(variable) = variable.filter(|_| is_expected) else {
-        let name = parameter.name.as_deref().unwrap_or_default();
-        let message = format!("the argument for `{name}` is not a pointer of that type");
-        return Err(Diagnostic::invalid(message, new.span));
-    };
+    let variable = variable.ok_or_else(|| new.unsupported("this pointer"))?;
     Ok(Some(Target { variable, path }))
 }
 

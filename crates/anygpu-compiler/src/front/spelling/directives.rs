@@ -1,56 +1,43 @@
 //! Directives and attributes that change nothing here, and that naga does not know.
 
-use super::text::{Text, with_brace_depth};
+use crate::edits::{Edits, bytes};
+use crate::front::syntax::{Directive, Module, Token};
 
-/// Removes the directives for extensions that anygpu supports, and that naga would reject as
-/// unknown.
-pub(super) fn remove_known_extensions(text: &mut Text<'_>) {
-    let mut start = 0;
-    while let Some(len) = text.words[start..].iter().position(|&word| word == ";") {
-        let known: &[&str] = match text.words[start] {
-            "enable" => &["subgroups"],
-            "requires" => &[
-                "subgroup_id",
-                "subgroup_uniformity",
-                "uniform_buffer_standard_layout",
-                "unrestricted_pointer_parameters",
-            ],
-            "diagnostic" => &[],
-            _ => return,
-        };
-        let end = start + len;
-        // A name, with its comma if it has one. Anything else is left for naga to report.
-        let items = text.words[start + 1..end].chunks(2).zip((start + 1..).step_by(2));
-        let removable = items
-            .filter(|(item, _)| matches!(item, [name] | [name, ","] if known.contains(name)))
-            .map(|(item, at)| at..at + item.len());
-        let removable: Vec<_> = removable.collect();
-        if !removable.is_empty() && removable.len() == len / 2 {
-            text.erase(start..end + 1);
-        } else {
-            removable.into_iter().for_each(|item| text.erase(item));
+const ENABLED: [&str; 1] = ["subgroups"];
+const REQUIRED: [&str; 6] = [
+    "linear_indexing",
+    "subgroup_id",
+    "subgroup_uniformity",
+    "swizzle_assignment",
+    "uniform_buffer_standard_layout",
+    "unrestricted_pointer_parameters",
+];
+
+/// Removes the extensions that anygpu supports, and that naga would reject as unknown.
+pub(super) fn remove_known_extensions(module: &Module<'_>, edits: &mut Edits) {
+    for Directive { keyword, names, semicolon } in &module.directives {
+        let known: &[_] = if keyword.text == "enable" { &ENABLED } else { &REQUIRED };
+        let is_known = |name: &Token<'_>| known.contains(&name.text);
+        if !names.is_empty() && names.iter().all(is_known) {
+            edits.replace(keyword.span.until(semicolon), String::new());
+            continue;
         }
-        start = end + 1;
+        // A name goes with the comma after it.
+        let nexts = names.iter().skip(1).map(|name| name.span).chain([*semicolon]);
+        for (name, next) in names.iter().zip(nexts).filter(|(name, _)| is_known(name)) {
+            edits.splice(bytes(name.span).start..bytes(next).start, "");
+        }
     }
 }
 
 /// Removes `@diagnostic` from statements, since naga accepts it only on a function. We check none
-/// of the rules that it can name, so nothing is lost.
-pub(super) fn remove_statement_diagnostics(text: &mut Text<'_>) {
-    let attributes = with_brace_depth(&text.words).filter_map(|(at, depth)| {
-        let end = at + diagnostic_len(&text.words[at..])?;
-        (depth > 0 || text.words.get(end) == Some(&"{")).then_some(at..end)
-    });
-    attributes.collect::<Vec<_>>().into_iter().for_each(|attribute| text.erase(attribute));
-}
-
-/// The length of the `@diagnostic(…)` that `words` start with.
-fn diagnostic_len(words: &[&str]) -> Option<usize> {
-    let ["@", "diagnostic", "(", "off" | "info" | "warning" | "error", ",", rule @ ..] = words
-    else {
-        return None;
-    };
-    let ([_, ".", _, after @ ..] | [_, after @ ..]) = rule else { return None };
-    let ([",", ")", rest @ ..] | [")", rest @ ..]) = after else { return None };
-    Some(words.len() - rest.len())
+/// of the rules that it can name, so nothing is lost. A malformed one stays, for naga to refuse.
+pub(super) fn remove_statement_diagnostics(module: &Module<'_>, edits: &mut Edits) {
+    for attribute in module.statement_attributes.iter().filter(|it| it.name.text == "diagnostic") {
+        if let ["off" | "info" | "warning" | "error", ",", rule @ ..] = &attribute.keywords[..]
+            && let [_] | [_, ".", _] = rule.strip_suffix(&[","]).unwrap_or(rule)
+        {
+            edits.replace(attribute.span, " ".to_owned());
+        }
+    }
 }

@@ -1,30 +1,51 @@
 //! Respells the standard WGSL that naga's parser rejects or misreads.
 //!
-//! An edit never moves the text around it, and helpers go after the end. So every span that naga
-//! records is also a span of the text that came here.
+//! Each respelling is decided from the syntax tree and its types, in code that the entry point
+//! reaches or not. It changes as few tokens as it can, so naga still checks the user's own text, and
+//! the source map takes errors back there.
 
+mod assignment;
 mod directives;
-mod frexp;
-mod text;
+mod expression;
+mod inputs;
 
-use naga::Module;
-use naga::front::wgsl::parse_str;
+use super::constants::Folding;
+use super::syntax::{DeclarationKind, Function, ItemKind, Module, Step};
+use crate::edits::Edits;
+use assignment::Swizzles;
 
-use super::parse::syntax_error;
-use crate::error::Diagnostic;
-use text::Text;
-
-/// The elected lane is the first active one, which is the only one whose exclusive sum is zero.
-const ELECT: &str =
-    "@must_use fn subgroupElect() -> bool { return subgroupExclusiveAdd(1u) == 0u; }";
-
-pub(super) fn parse(source: &str) -> Result<Module, Diagnostic> {
-    let mut text = Text::new(source);
-    directives::remove_known_extensions(&mut text);
-    directives::remove_statement_diagnostics(&mut text);
-    if let Some(call) = text.calls_of_builtin("subgroupElect").first() {
-        text.append_helper(ELECT, &["bool", "subgroupExclusiveAdd"], call.clone())?;
+/// Adds the respellings of `module`, and every helper, to the edits that fold its constants.
+pub(super) fn respell<'s>(module: &Module<'s>, mut folding: Folding<'s>) -> Edits {
+    directives::remove_known_extensions(module, &mut folding.edits);
+    directives::remove_statement_diagnostics(module, &mut folding.edits);
+    inputs::compute_linear_indices(module, &mut folding);
+    let mut swizzles = Swizzles::new(module);
+    for item in &module.items {
+        if let ItemKind::Function(function) = &item.kind {
+            body(function, &mut swizzles, &mut folding);
+        }
     }
-    frexp::respell(&mut text)?;
-    parse_str(text.with_helpers()).map_err(|error| syntax_error(&error))
+    folding.helpers.append_to(&mut folding.edits);
+    folding.edits
+}
+
+fn body<'s>(function: &Function<'s>, swizzles: &mut Swizzles<'s>, folding: &mut Folding<'s>) {
+    for step in &function.body {
+        match step {
+            Step::Declaration(it) if it.kind == DeclarationKind::Const => {}
+            Step::Declaration(it) => {
+                it.initializer.iter().for_each(|value| expression::respell(value, folding));
+            }
+            Step::Value(it) | Step::Effect(it) | Step::Return(it) => {
+                expression::respell(it, folding);
+            }
+            Step::Assignment(it) => {
+                expression::respell(&it.target, folding);
+                it.value.iter().for_each(|value| expression::respell(value, folding));
+                swizzles.assignment(it, folding);
+            }
+            Step::EndFor(it) => swizzles.for_loop(it, &mut folding.edits),
+            Step::Constant(_) => {}
+        }
+    }
 }

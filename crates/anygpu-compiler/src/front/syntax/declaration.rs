@@ -1,22 +1,29 @@
 //! The grammar of directives and declarations.
 
-use std::mem;
+use std::{iter, mem};
 
 use super::parser::{Parsed, Parser};
 use super::tree::{
-    Attribute, Declaration, DeclarationKind, Field, Function, Item, ItemKind, Module,
+    Attribute, Declaration, DeclarationKind, Directive, Field, Function, Item, ItemKind, Module,
 };
+use crate::error::Diagnostic;
 
 impl<'s> Parser<'_, 's> {
     pub(super) fn module(mut self) -> Parsed<Module<'s>> {
         let mut module = Module::default();
         while !self.peek().is_empty() {
-            if self.eat("enable") {
-                module.extensions.extend(self.list(";", Self::word)?.iter().map(|it| it.text));
-            } else if self.eat("requires") {
-                self.list(";", Self::word)?;
+            if let Some(keyword) = self.next_if(|it| matches!(it.text, "enable" | "requires")) {
+                if !module.items.is_empty() {
+                    let message = "a directive must come before every declaration";
+                    return Err(Diagnostic::invalid(message, keyword.span));
+                }
+                let names = self.list(";", Self::word)?;
+                if keyword.text == "enable" {
+                    module.extensions.extend(names.iter().map(|it| it.text));
+                }
+                module.directives.push(Directive { keyword, names, semicolon: self.last_span });
             } else if self.eat("diagnostic") {
-                self.skip_keywords()?;
+                self.keywords()?;
                 self.expect(";")?;
             } else if !self.eat(";") {
                 let (start, attributes) = (self.next_span(), self.attributes()?);
@@ -24,7 +31,7 @@ impl<'s> Parser<'_, 's> {
                 module.items.push(Item { head, attributes, kind, uses: mem::take(&mut self.uses) });
             }
         }
-        Ok(module)
+        Ok(Module { statement_attributes: self.statement_attributes, ..module })
     }
 
     fn item(&mut self) -> Parsed<ItemKind<'s>> {
@@ -55,18 +62,20 @@ impl<'s> Parser<'_, 's> {
         self.expect("(")?;
         let parameters = self.list(")", Self::field)?;
         let result = if self.eat("->") { Some((self.attributes()?, self.name()?)) } else { None };
-        let mut body = Vec::new();
+        self.statement_attributes()?;
+        let (brace, mut body) = (self.next_span(), Vec::new());
         self.in_scope(|parser| {
             parameters.iter().for_each(|parameter| parser.declare(parameter.name));
             parser.block(&mut body)
         })?;
-        Ok(Function { name, parameters, result, body })
+        Ok(Function { name, parameters, result, brace, body })
     }
 
     fn field(&mut self) -> Parsed<Field<'s>> {
-        let (attributes, name) = (self.attributes()?, self.word()?);
+        let (start, attributes, name) = (self.next_span(), self.attributes()?, self.word()?);
         self.expect(":")?;
-        Ok(Field { attributes, name, ty: self.name()? })
+        let ty = self.name()?;
+        Ok(Field { span: start.until(&self.last_span), attributes, name, ty })
     }
 
     /// The declaration of a value or a variable that starts here, if one does, without its `;`.
@@ -92,22 +101,24 @@ impl<'s> Parser<'_, 's> {
 
     pub(super) fn attributes(&mut self) -> Parsed<Vec<Attribute<'s>>> {
         let mut attributes = Vec::new();
-        while self.eat("@") {
-            let (name, mut arguments) = (self.word()?, Vec::new());
+        while let Some(at) = self.next_if(|token| token.text == "@") {
+            let (name, mut arguments, mut keywords) = (self.word()?, Vec::new(), Vec::new());
             if matches!(name.text, "builtin" | "diagnostic" | "early_depth_test" | "interpolate") {
-                self.skip_keywords()?;
+                keywords = self.keywords()?;
             } else if self.eat("(") {
                 arguments = self.list(")", Self::expression)?;
             }
-            attributes.push(Attribute { name, arguments });
+            let span = at.span.until(&self.last_span);
+            attributes.push(Attribute { span, name, arguments, keywords });
         }
         Ok(attributes)
     }
 
-    /// Skips a list such as `(off, derivative_uniformity)`, whose words name no declaration.
-    fn skip_keywords(&mut self) -> Parsed<()> {
+    /// The tokens of a list such as `(off, derivative_uniformity)`, whose words name no declaration.
+    fn keywords(&mut self) -> Parsed<Vec<&'s str>> {
         self.expect("(")?;
-        while self.next_if(|token| token.text != ")").is_some() {}
-        self.expect(")")
+        let tokens = iter::from_fn(|| self.next_if(|token| token.text != ")"));
+        let keywords = tokens.map(|token| token.text).collect();
+        self.expect(")").and(Ok(keywords))
     }
 }

@@ -33,7 +33,8 @@ impl<'s> Parser<'_, 's> {
             "-" => ExpressionKind::Unary(UnaryOperator::Negate, operand),
             "!" => ExpressionKind::Unary(UnaryOperator::LogicalNot, operand),
             "~" => ExpressionKind::Unary(UnaryOperator::BitwiseNot, operand),
-            _ => ExpressionKind::Pointer(operand),
+            "&" => ExpressionKind::AddressOf(operand),
+            _ => ExpressionKind::Dereference(operand),
         };
         Ok(self.since(prefix.span, kind))
     }

@@ -37,6 +37,7 @@ pub(crate) fn tokens(source: &str) -> Vec<Token<'_>> {
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Literal, number_len(rest)),
             [b'"', ..] => (Kind::Literal, string_len(rest)),
             [b'>', ..] if templates.close(&mut tokens) => (Kind::TemplateEnd, 1),
+            [b'-', b'-', ..] if !is_decrement(rest) => (Kind::Symbol, 1),
             _ if is_word(first) => (Kind::Word, rest.find(|c| !is_word(c)).unwrap_or(rest.len())),
             _ => {
                 let long = LONG_SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol));
@@ -83,6 +84,11 @@ impl Templates {
             _ => {}
         }
     }
+}
+
+/// Whether the `--` that `text` starts with ends a statement. In `a--b` it is two operators.
+fn is_decrement(text: &str) -> bool {
+    skip_blanks(&text[2..]).starts_with([';', ')'])
 }
 
 /// The length of the number that `text` starts with. Any letters that follow are included, so that

@@ -1,7 +1,8 @@
 //! The source as a tree of declarations and expressions, with each local name resolved.
 //!
-//! The tree serves the checks and the folding that run before naga reads the source. Those need no
-//! control flow, so a function's body is only a list of what it declares and evaluates.
+//! The tree serves the checks, the folding and the respelling that run before naga reads the source.
+//! Those need no control flow, so a function's body is only a list of what it declares, evaluates
+//! and assigns.
 
 mod declaration;
 mod expression;
@@ -15,10 +16,11 @@ pub(super) mod wesl;
 use crate::CompileErrorKind;
 use crate::error::Diagnostic;
 use crate::limits::MAX_SOURCE_BYTES;
-pub(super) use lexer::{Token, tokens};
+pub(super) use lexer::Token;
+use lexer::tokens;
 pub(super) use tree::{
-    Attribute, Declaration, DeclarationKind, Expression, ExpressionKind, Field, Function, Item,
-    ItemKind, Module, Name, Step,
+    Assignment, Attribute, Declaration, DeclarationKind, Directive, Expression, ExpressionKind,
+    Field, ForLoop, Function, Item, ItemKind, Module, Name, Step,
 };
 
 pub(super) fn parse(source: &str) -> Result<Module<'_>, Diagnostic> {

@@ -4,6 +4,7 @@ use naga::Span;
 use rustc_hash::FxHashMap;
 
 use super::lexer::{Kind, Token};
+use super::tree::Attribute;
 use crate::error::Diagnostic;
 
 pub(super) type Parsed<T> = Result<T, Diagnostic>;
@@ -16,11 +17,18 @@ pub(super) struct Parser<'t, 's> {
     scopes: Vec<FxHashMap<&'s str, Span>>,
     /// The names in the current item that are not local.
     pub(super) uses: Vec<Token<'s>>,
+    pub(super) statement_attributes: Vec<Attribute<'s>>,
 }
 
 impl<'t, 's> Parser<'t, 's> {
     pub(super) fn new(tokens: &'t [Token<'s>]) -> Self {
-        Self { rest: tokens, last_span: Span::UNDEFINED, scopes: Vec::new(), uses: Vec::new() }
+        Self {
+            rest: tokens,
+            last_span: Span::UNDEFINED,
+            scopes: Vec::new(),
+            uses: Vec::new(),
+            statement_attributes: Vec::new(),
+        }
     }
 
     /// The next token's text, which is empty at the end.

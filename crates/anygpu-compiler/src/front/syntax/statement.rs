@@ -1,7 +1,7 @@
 //! The grammar of statements.
 
 use super::parser::{Parsed, Parser};
-use super::tree::Step;
+use super::tree::{Assignment, ForLoop, Step};
 
 const ASSIGNMENTS: [&str; 11] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="];
 
@@ -10,9 +10,13 @@ impl<'s> Parser<'_, 's> {
         self.braces(|parser| parser.statement(steps))
     }
 
+    pub(super) fn statement_attributes(&mut self) -> Parsed<()> {
+        self.attributes().map(|attributes| self.statement_attributes.extend(attributes))
+    }
+
     /// A scope between braces, with as many of `part` as there are.
     fn braces(&mut self, mut part: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
-        self.attributes()?;
+        self.statement_attributes()?;
         self.expect("{")?;
         self.in_scope(|parser| {
             while !parser.eat("}") {
@@ -26,7 +30,7 @@ impl<'s> Parser<'_, 's> {
     }
 
     fn statement(&mut self, steps: &mut Vec<Step<'s>>) -> Parsed<()> {
-        self.attributes()?;
+        self.statement_attributes()?;
         if self.peek() == "{" || self.eat("loop") || self.eat("continuing") {
             self.block(steps)
         } else if self.eat("if") {
@@ -58,14 +62,22 @@ impl<'s> Parser<'_, 's> {
     }
 
     fn for_loop(&mut self, steps: &mut Vec<Step<'s>>) -> Parsed<()> {
+        let keyword = self.last_span;
         self.expect("(")?;
+        let open = keyword.until(&self.last_span);
         self.simple_statement(steps, ";")?;
-        if self.peek() != ";" {
+        let (first, has_condition) = (self.last_span, self.peek() != ";");
+        if has_condition {
             self.value(steps)?;
         }
         self.expect(";")?;
+        let semicolons = [first, self.last_span];
         self.simple_statement(steps, ")")?;
-        self.block(steps)
+        let close = self.last_span;
+        self.block(steps)?;
+        let end = self.last_span;
+        steps.push(Step::EndFor(ForLoop { open, semicolons, has_condition, close, end }));
+        Ok(())
     }
 
     fn clause(&mut self, steps: &mut Vec<Step<'s>>) -> Parsed<()> {
@@ -89,7 +101,7 @@ impl<'s> Parser<'_, 's> {
         if self.peek() == end || self.eat("continue") || self.eat("discard") {
         } else if self.eat("return") {
             if self.peek() != end {
-                self.value(steps)?;
+                steps.push(Step::Return(self.expression()?));
             }
         } else if self.eat("break") {
             if self.eat("if") {
@@ -100,14 +112,21 @@ impl<'s> Parser<'_, 's> {
         } else if let Some(declaration) = self.declaration()? {
             steps.push(Step::Declaration(declaration));
         } else {
-            steps.push(Step::Effect(self.unary()?));
-            if self.next_if(|token| ASSIGNMENTS.contains(&token.text)).is_some() {
-                self.value(steps)?;
-            } else {
-                self.next_if(|token| matches!(token.text, "++" | "--"));
-            }
+            steps.push(self.assignment_or_call()?);
         }
         self.expect(end)
+    }
+
+    fn assignment_or_call(&mut self) -> Parsed<Step<'s>> {
+        let target = self.unary()?;
+        let value = if self.next_if(|token| ASSIGNMENTS.contains(&token.text)).is_some() {
+            Some(self.expression()?)
+        } else if self.eat("++") || self.eat("--") {
+            None
+        } else {
+            return Ok(Step::Effect(target));
+        };
+        Ok(Step::Assignment(Assignment { target, value, end: self.next_span() }))
     }
 
     fn value(&mut self, steps: &mut Vec<Step<'s>>) -> Parsed<()> {

@@ -8,7 +8,17 @@ use super::lexer::Token;
 pub(crate) struct Module<'s> {
     /// What `enable` directives name.
     pub(crate) extensions: Vec<&'s str>,
+    pub(crate) directives: Vec<Directive<'s>>,
     pub(crate) items: Vec<Item<'s>>,
+    /// The attributes of every statement and block.
+    pub(crate) statement_attributes: Vec<Attribute<'s>>,
+}
+
+/// An `enable` or `requires` directive.
+pub(crate) struct Directive<'s> {
+    pub(crate) keyword: Token<'s>,
+    pub(crate) names: Vec<Token<'s>>,
+    pub(crate) semicolon: Span,
 }
 
 /// Something at module scope.
@@ -30,9 +40,12 @@ pub(crate) enum ItemKind<'s> {
 }
 
 pub(crate) struct Attribute<'s> {
+    pub(crate) span: Span,
     pub(crate) name: Token<'s>,
-    /// Empty if the arguments are keywords, as in `@builtin(workgroup_id)`.
+    /// Empty if the arguments are keywords.
     pub(crate) arguments: Vec<Expression<'s>>,
+    /// The tokens between the brackets if they name no declaration, as in `@builtin(workgroup_id)`.
+    pub(crate) keywords: Vec<&'s str>,
 }
 
 /// A named value or variable.
@@ -53,6 +66,7 @@ pub(crate) enum DeclarationKind<'s> {
 
 /// A member of a struct, or a parameter of a function.
 pub(crate) struct Field<'s> {
+    pub(crate) span: Span,
     pub(crate) attributes: Vec<Attribute<'s>>,
     pub(crate) name: Token<'s>,
     pub(crate) ty: Name<'s>,
@@ -62,6 +76,8 @@ pub(crate) struct Function<'s> {
     pub(crate) name: Token<'s>,
     pub(crate) parameters: Vec<Field<'s>>,
     pub(crate) result: Option<(Vec<Attribute<'s>>, Name<'s>)>,
+    /// The `{` that opens the body.
+    pub(crate) brace: Span,
     pub(crate) body: Vec<Step<'s>>,
 }
 
@@ -72,8 +88,32 @@ pub(crate) enum Step<'s> {
     Value(Expression<'s>),
     /// An expression that must be constant: an assertion, or a selector of a `case`.
     Constant(Expression<'s>),
-    /// A call made for its effect, or the target of an assignment.
+    /// A call made for its effect.
     Effect(Expression<'s>),
+    Return(Expression<'s>),
+    Assignment(Assignment<'s>),
+    /// The end of a `for` loop, whose parts are the steps before this.
+    EndFor(ForLoop),
+}
+
+/// An assignment, an increment or a decrement.
+pub(crate) struct Assignment<'s> {
+    pub(crate) target: Expression<'s>,
+    pub(crate) value: Option<Expression<'s>>,
+    /// The `;` after it, or the `)` if it is the update of a `for` loop.
+    pub(crate) end: Span,
+}
+
+/// Where the punctuation of a `for` loop is.
+pub(crate) struct ForLoop {
+    /// The keyword and the `(`.
+    pub(crate) open: Span,
+    pub(crate) semicolons: [Span; 2],
+    pub(crate) has_condition: bool,
+    /// The `)`.
+    pub(crate) close: Span,
+    /// The `}` of the body.
+    pub(crate) end: Span,
 }
 
 pub(crate) struct Expression<'s> {
@@ -86,8 +126,8 @@ pub(crate) enum ExpressionKind<'s> {
     Name(Name<'s>),
     Call(Name<'s>, Vec<Expression<'s>>),
     Unary(UnaryOperator, Box<Expression<'s>>),
-    /// `&` or `*` before an operand.
-    Pointer(Box<Expression<'s>>),
+    AddressOf(Box<Expression<'s>>),
+    Dereference(Box<Expression<'s>>),
     Binary(BinaryOperator, Box<[Expression<'s>; 2]>),
     Index(Box<[Expression<'s>; 2]>),
     Member(Box<Expression<'s>>, &'s str),
@@ -99,6 +139,21 @@ pub(crate) struct Name<'s> {
     pub(crate) arguments: Vec<Expression<'s>>,
     /// Where it is declared, if that is inside a function.
     pub(crate) local: Option<Span>,
+}
+
+impl<'s> Expression<'s> {
+    /// The expressions directly inside it, apart from those in a template list.
+    pub(crate) fn operands(&self) -> &[Self] {
+        use ExpressionKind::*;
+        match &self.kind {
+            Literal(_) | Name(_) => &[],
+            Call(_, arguments) => arguments,
+            Unary(_, only) | AddressOf(only) | Dereference(only) | Member(only, _) => {
+                std::slice::from_ref(only)
+            }
+            Binary(_, both) | Index(both) => &both[..],
+        }
+    }
 }
 
 impl<'s> Item<'s> {

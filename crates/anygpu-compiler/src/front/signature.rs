@@ -3,22 +3,22 @@
 use naga::MathFunction::{self, *};
 use naga::{Scalar, ScalarKind};
 
-use super::types::{Shape, is_float, is_integer};
+use super::types::{Shape, Split, Type, common, is_float, is_integer};
 
 /// A family of overloads, in terms of a type `T`.
 #[derive(Clone, Copy)]
 pub(super) struct Signature {
     pub(super) function: MathFunction,
-    pub(super) scalars: Scalars,
-    pub(super) shapes: Shapes,
+    scalars: Scalars,
+    shapes: Shapes,
     /// The first is always `T`.
     pub(super) parameters: &'static [Term],
-    pub(super) result: Term,
+    result: Term,
 }
 
 /// The scalar types that `T` may have.
 #[derive(Clone, Copy)]
-pub(super) enum Scalars {
+enum Scalars {
     Numbers,
     Signed,
     Floats,
@@ -29,7 +29,7 @@ pub(super) enum Scalars {
 
 /// The shapes that `T` may have.
 #[derive(Clone, Copy)]
-pub(super) enum Shapes {
+enum Shapes {
     ScalarOrVector,
     AnyVector,
     AnyMatrix,
@@ -53,7 +53,7 @@ pub(super) enum Term {
 
 impl Scalars {
     /// The member of this set that `scalar` converts to most directly.
-    pub(super) fn nearest(self, scalar: Scalar) -> Option<Scalar> {
+    fn nearest(self, scalar: Scalar) -> Option<Scalar> {
         match (self, scalar) {
             (_, Scalar::BOOL) => None,
             (Self::Only(only), _) => Some(only),
@@ -68,7 +68,7 @@ impl Scalars {
 }
 
 impl Shapes {
-    pub(super) fn contain(self, shape: Shape) -> bool {
+    fn contain(self, shape: Shape) -> bool {
         match self {
             Self::ScalarOrVector => !shape.is_matrix(),
             Self::AnyVector => matches!(shape, Shape::Vector(_)),
@@ -79,7 +79,48 @@ impl Shapes {
     }
 }
 
+impl Term {
+    /// The type that this stands for where `T` is a `scalar` of this `shape`. `given` is the type
+    /// of the argument, which decides where there is a choice.
+    pub(super) fn resolve(
+        self,
+        (scalar, shape): (Scalar, Shape),
+        given: (Scalar, Shape),
+    ) -> (Scalar, Shape) {
+        match (self, shape) {
+            (Self::TOrComponent, _) if given.1 == Shape::Scalar => (scalar, Shape::Scalar),
+            (Self::Transposed, Shape::Matrix { columns, rows }) => {
+                (scalar, Shape::Matrix { columns: rows, rows: columns })
+            }
+            (Self::T | Self::TOrComponent | Self::Transposed, _) => (scalar, shape),
+            (Self::Component, _) => (scalar, Shape::Scalar),
+            (Self::Exponent, _) if given.0 == Scalar::ABSTRACT_INT => (given.0, shape),
+            (Self::Exponent, _) => (Scalar::I32, shape),
+            (Self::Fixed(scalar, shape), _) => (scalar, shape),
+        }
+    }
+}
+
 impl Signature {
+    /// What `T` is for arguments of the `given` types, if there is such an overload.
+    pub(super) fn select(self, given: &[(Scalar, Shape)]) -> Option<(Scalar, Shape)> {
+        let is_of_t = |term: &Term| matches!(term, Term::T | Term::Component | Term::TOrComponent);
+        let of_t = self.parameters.iter().zip(given).filter(|(term, _)| is_of_t(term));
+        let scalar = self.scalars.nearest(common(of_t.map(|(_, (scalar, _))| *scalar))?)?;
+        let shape = given.first()?.1;
+        (self.parameters.len() == given.len() && self.shapes.contain(shape))
+            .then_some((scalar, shape))
+    }
+
+    /// The type of the result for this `T`.
+    pub(super) fn gives(self, t @ (scalar, shape): (Scalar, Shape)) -> Type {
+        match (self.function, self.result.resolve(t, t)) {
+            (Modf, _) => Type::Split(Split::Modf, scalar, shape),
+            (Frexp, _) => Type::Split(Split::Frexp, scalar, shape),
+            (_, (scalar, shape)) => Type::Numeric(scalar, shape),
+        }
+    }
+
     pub(super) fn of(name: &str) -> Option<Self> {
         use Scalars::*;
         use Shapes::*;

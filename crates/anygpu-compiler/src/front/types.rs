@@ -1,9 +1,11 @@
-//! WGSL's types, as far as constants and alignment need them. Abstract ones are among them.
+//! WGSL's types, as far as constants, alignment and respellings need them. Abstract ones are among them.
 
 use std::fmt;
 use std::rc::Rc;
 
-use naga::{Scalar, ScalarKind};
+use naga::{BinaryOperator, Scalar, ScalarKind};
+
+use super::helpers;
 
 /// The concrete scalar types, each with its name and the suffix of its literals.
 pub(super) const SCALARS: [(Scalar, &str, &str); 10] = [
@@ -102,6 +104,11 @@ impl Shape {
         }
     }
 
+    /// A scalar, or a vector of `len` components.
+    pub(super) fn with_len(len: usize) -> Self {
+        if len == 1 { Self::Scalar } else { Self::Vector(len) }
+    }
+
     pub(super) fn is_matrix(self) -> bool {
         matches!(self, Self::Matrix { .. })
     }
@@ -187,6 +194,29 @@ impl Type {
     }
 }
 
+/// The shape that an arithmetic operator gives, if it takes these.
+pub(super) fn arithmetic_shape(op: BinaryOperator, left: Shape, right: Shape) -> Option<Shape> {
+    use BinaryOperator::{Add, Multiply, Subtract};
+    use Shape::{Matrix, Scalar, Vector};
+    match (op, left, right) {
+        (Multiply, Matrix { columns: terms, rows }, Matrix { columns, rows: others }) => {
+            (terms == others).then_some(Matrix { columns, rows })
+        }
+        (Multiply, Matrix { columns: terms, rows: len }, Vector(others))
+        | (Multiply, Vector(others), Matrix { columns: len, rows: terms }) => {
+            (terms == others).then_some(Vector(len))
+        }
+        (Multiply, Scalar, shape)
+        | (Multiply, shape, Scalar)
+        | (_, Scalar, shape @ Vector(_))
+        | (_, shape @ Vector(_), Scalar) => Some(shape),
+        (Add | Subtract, Matrix { .. }, _) | (_, Scalar | Vector(_), _) => {
+            (left == right).then_some(left)
+        }
+        _ => None,
+    }
+}
+
 /// Whether WGSL converts one scalar type to the other implicitly.
 pub(super) fn converts(from: Scalar, to: Scalar) -> bool {
     match from.kind {
@@ -202,6 +232,12 @@ pub(super) fn common(scalars: impl IntoIterator<Item = Scalar>) -> Option<Scalar
     let first = scalars.next()?;
     scalars
         .try_fold(first, |a, b| if converts(a, b) { Some(b) } else { converts(b, a).then_some(a) })
+}
+
+/// The components that `name` picks from a vector, if it is a swizzle.
+pub(super) fn swizzle(name: &str) -> Option<Vec<usize>> {
+    let pick = |letters: &str| name.chars().map(|it| letters.find(it)).collect::<Option<Vec<_>>>();
+    pick("xyzw").or_else(|| pick("rgba")).filter(|picked| picked.len() <= 4)
 }
 
 pub(super) fn is_float(scalar: Scalar) -> bool {
@@ -259,7 +295,9 @@ impl fmt::Display for Type {
             Self::Array(ref element, Some(len)) => write!(f, "array<{element}, {len}>"),
             Self::Array(ref element, None) => write!(f, "array<{element}>"),
             Self::Struct(ref it) => f.write_str(&it.name),
-            Self::Split(split, scalar, _) => write!(f, "__{split}_result_{}", name(scalar)),
+            Self::Split(split, scalar, shape) => {
+                write!(f, "{split}_result_{shape}{}{}", name(scalar), helpers::SUFFIX)
+            }
         }
     }
 }
