@@ -71,6 +71,11 @@ impl Log {
         4 * (Field::ALL.len() as u64 + if self.prints { RECORD_WORDS.into() } else { 0 })
     }
 
+    /// Whether the kernel has a call that prints.
+    pub fn prints(&self) -> bool {
+        self.prints
+    }
+
     /// Whether the kernel has an assertion.
     pub fn asserts(&self) -> bool {
         self.asserts

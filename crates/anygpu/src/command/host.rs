@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 
 use super::sink::Sink;
 use super::submit::{submit, submit_doubted};
-use super::value::Steps;
+use super::value::{Command, Steps};
 use crate::device::{Access, Activity, Doubts, HostAddress, Step, Waited};
 use crate::memory::{self, Extent, Use};
 use crate::{Operation, Result, hal};
@@ -40,6 +40,17 @@ impl Sink<'_> {
 
     /// Waits for `source`, and copies it to `target`.
     pub(crate) fn download(self, target: &mut [u8], source: Extent<'_>) -> Result<()> {
+        self.download_reporting(target, source, Waited::Stream(self.queue))
+    }
+
+    /// As [`download`](Self::download), with a choice of the failed assertions that it returns
+    /// besides those of `source`.
+    pub(crate) fn download_reporting(
+        self,
+        target: &mut [u8],
+        source: Extent<'_>,
+        waited: Waited<'_>,
+    ) -> Result<()> {
         let (operation, queue) = (Operation::Download, self.queue);
         let _span = self.copy_span(operation, source.len());
         self.check_immediate(operation)?;
@@ -62,20 +73,24 @@ impl Sink<'_> {
             // The program may end now, and the profiler learns of work only from a wait.
             queue.wait_for(queue.submitted())?;
         }
-        self.device.state().logs.report(Waited::Stream(queue))?;
-        source.resolve_doubts()
+        source.report(waited)
     }
 
-    /// Queues a copy from the host. It is not for a capture.
+    /// Queues a copy of bytes that have `doubts` from the host. It is not for a capture.
     ///
     /// # Safety
     ///
     /// The bytes at `source` stay alive, and nothing writes them, from when the backend gets this
     /// copy until all that is on the queue when this returns is done, even if this fails.
-    pub(crate) unsafe fn queue_upload(self, target: Extent<'_>, source: *mut u8) -> Result<()> {
+    pub(crate) unsafe fn queue_upload(
+        self,
+        target: Extent<'_>,
+        source: *mut u8,
+        doubts: &Doubts,
+    ) -> Result<()> {
         let step = Step::QueueUpload { target: target.region(), source: HostAddress(source) };
         // SAFETY: as the caller promises.
-        unsafe { self.transfer(Use::overwrite(target), step) }.map(drop)
+        unsafe { self.transfer(Use::overwrite(target), step, doubts) }.map(drop)
     }
 
     /// Queues a copy to the host, and returns the doubts of its bytes. It is not for a capture.
@@ -90,13 +105,15 @@ impl Sink<'_> {
     ) -> Result<Doubts> {
         let step = Step::QueueDownload { target: HostAddress(target), source: source.region() };
         // SAFETY: as the caller promises.
-        unsafe { self.transfer(Use::read(source), step) }
+        unsafe { self.transfer(Use::read(source), step, &Doubts::default()) }
     }
 
+    /// The used bytes gain `doubts` before any other thread can queue work on them.
+    ///
     /// # Safety
     ///
     /// `step` makes just that use, and its host memory stays alive until it is done.
-    unsafe fn transfer(self, used: Use<'_>, step: Step<'_>) -> Result<Doubts> {
+    unsafe fn transfer(self, used: Use<'_>, step: Step<'_>, doubts: &Doubts) -> Result<Doubts> {
         let operation = step.operation();
         let _span = self.copy_span(operation, used.extent.len());
         self.device.driver().check(operation)?;
@@ -106,7 +123,8 @@ impl Sink<'_> {
         let (uses, steps) = ([used], [step]);
         let _locks = memory::lock(&uses);
         // SAFETY: see the module's note; the caller vouches for the rest.
-        submit_doubted(self.device, self.queue, &unsafe { Steps::new(operation, &uses, &steps) })
+        let command = unsafe { Steps::new(operation, &uses, &steps) };
+        submit_doubted(self.device, self.queue, &command).inspect(|_| command.doubt_outputs(doubts))
     }
 
     /// Where the host finds `extent`, if it is not empty and the device shares its memory.

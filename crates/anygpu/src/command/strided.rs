@@ -10,7 +10,7 @@ use bytemuck::Pod;
 
 use super::sink::Sink;
 use super::value::Command;
-use crate::device::Step;
+use crate::device::{Doubts, Step};
 use crate::memory::{Effect, Extent, Placement, Use};
 use crate::{Error, Operation, Result, Strided, View};
 
@@ -110,16 +110,20 @@ impl<'a> Pitched<'a> {
         self.place.row_starts().map(move |start| self.span.part(start, self.place.width))
     }
 
+    /// Its bytes without the gaps, in as few extents as is simple.
+    fn runs(self) -> impl Iterator<Item = Extent<'a>> {
+        let is_packed = self.place.is_packed();
+        let rows = (!is_packed).then(|| self.rows());
+        is_packed.then_some(self.span).into_iter().chain(rows.into_iter().flatten())
+    }
+
     /// Fails if one of its rows is poisoned.
     fn check_unpoisoned(self) -> Result<()> {
         self.span.check_unpoisoned().or_else(|_| self.rows().try_for_each(Extent::check_unpoisoned))
     }
 
     fn poison(self, cause: &Arc<Error>) {
-        if self.place.is_packed() {
-            return self.span.poison(cause);
-        }
-        self.rows().for_each(|row| row.poison(cause));
+        self.runs().for_each(|run| run.poison(cause));
     }
 
     /// Calls `read` with the rows packed end to end, in a temporary copy if they have gaps.
@@ -163,7 +167,7 @@ impl<'a> Pitched<'a> {
 }
 
 /// A copy between two boxes of one size, within a device. The gaps between their rows are ordered
-/// like the rows, but their poison neither matters nor changes.
+/// like the rows, but their poison and doubts neither matter nor change.
 struct Rows<'a> {
     target: Pitched<'a>,
     source: Pitched<'a>,
@@ -211,6 +215,14 @@ unsafe impl Command for Rows<'_> {
         self.source.check_unpoisoned()
     }
 
+    fn input_doubts(&self) -> Doubts {
+        self.source.runs().map(Extent::doubts).collect()
+    }
+
+    fn doubt_outputs(&self, doubts: &Doubts) {
+        self.target.runs().for_each(|run| run.add_doubts(doubts));
+    }
+
     fn poison_outputs(&self, cause: &Arc<Error>) {
         self.target.poison(cause);
     }
@@ -218,7 +230,7 @@ unsafe impl Command for Rows<'_> {
     fn mark_outputs(&self) {
         if self.target.place.is_packed() {
             self.target.span.mark_overwritten();
-        } else if self.target.span.check_unpoisoned().is_err() {
+        } else if !self.target.span.is_clean() {
             self.target.rows().for_each(Extent::clear_poison);
         }
     }

@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use super::value::Command;
 use crate::device::{Doubts, Queue, Submitter};
-use crate::memory::Effect;
 use crate::unwind::{contain, on_unwind};
 use crate::{Device, Error, Operation, Result, memory};
 
@@ -46,9 +45,7 @@ pub(super) fn submit_doubted(
     command: &impl Command,
 ) -> Result<Doubts> {
     command.check_inputs().inspect_err(|error| command.poison_outputs(&error.root()))?;
-    let mut doubts = Doubts::default();
-    let inputs = command.uses().iter().filter(|it| it.effect != Effect::Overwrite);
-    inputs.for_each(|it| doubts.merge(&it.extent.doubts()));
+    let doubts = command.input_doubts();
     prepare_and_enqueue(device, queue, command)?;
     command.doubt_outputs(&doubts);
     Ok(doubts)

@@ -32,6 +32,12 @@ pub(super) unsafe trait Command {
         inputs.try_for_each(|it| it.extent.check_unpoisoned())
     }
 
+    /// The doubts of the bytes that it needs.
+    fn input_doubts(&self) -> Doubts {
+        let inputs = self.uses().iter().filter(|it| it.effect != Effect::Overwrite);
+        inputs.map(|it| it.extent.doubts()).collect()
+    }
+
     /// Whether its outputs are as they were, after so many steps were queued and then `error` came.
     fn is_refused(&self, _steps_done: usize, _error: &Error) -> bool {
         false

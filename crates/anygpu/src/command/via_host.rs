@@ -39,8 +39,9 @@ pub(super) fn copy(writer: Sink<'_>, target: Extent<'_>, source: Extent<'_>) -> 
         })?;
         hold(writer.queue, &slot.filled_at, Need::Results)?;
         // SAFETY: as above.
-        note_end(writer.queue, &mut slot.drained_at, || unsafe { writer.queue_upload(to, start) })?;
-        to.add_doubts(&doubts);
+        note_end(writer.queue, &mut slot.drained_at, || unsafe {
+            writer.queue_upload(to, start, &doubts)
+        })?;
     }
     slots.into_iter().for_each(|slot| pool.put(slot, writer.queue));
     Ok(())

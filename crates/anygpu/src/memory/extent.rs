@@ -132,12 +132,16 @@ impl<'a> Extent<'a> {
         self.write_zeros(queue).and_then(|()| self.order(queue, access))
     }
 
-    /// Blocks until the host itself can make this access. That is a wait of the default stream.
+    /// Blocks until the host itself can make this access.
     pub(crate) fn wait_for_access(self, access: Access) -> Result<()> {
-        let device = self.device();
-        self.write_zeros(device.queue())?;
-        self.allocation.block.usage.wait(&self.range(), access)?;
-        device.state().logs.report(Waited::Stream(device.queue()))?;
+        self.write_zeros(self.device().queue())?;
+        self.allocation.block.usage.wait(&self.range(), access)
+    }
+
+    /// Ends a wait for these bytes. It fails for an assertion that they depend on, or that `waited`
+    /// covers.
+    pub(crate) fn report(self, waited: Waited<'_>) -> Result<()> {
+        self.device().state().logs.report(waited)?;
         self.resolve_doubts()
     }
 

@@ -68,9 +68,14 @@ impl Event {
 
     /// Blocks until it is reached.
     pub fn wait(&self) -> Result<()> {
-        forbid_in_capture(&self.device, Operation::Wait)?;
-        self.queue.wait_for(self.ticket)?;
+        self.block()?;
         self.report()
+    }
+
+    /// Waits, and reports no assertion.
+    pub(super) fn block(&self) -> Result<()> {
+        forbid_in_capture(&self.device, Operation::Wait)?;
+        self.queue.wait_for(self.ticket)
     }
 
     fn report(&self) -> Result<()> {
@@ -108,8 +113,9 @@ impl Event {
         unsafe { to.since(from) }
     }
 
+    /// Polls, and reports no assertion.
     pub(super) fn poll_reached(&self, context: &Context<'_>) -> Poll<Result<()>> {
-        if self.is_done()? {
+        if self.queue.poll(self.ticket)? {
             return Poll::Ready(Ok(()));
         }
         self.queue.wake_at(self.ticket, context.waker());
@@ -121,7 +127,7 @@ impl Future for Event {
     type Output = Result<()>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
-        self.poll_reached(context)
+        self.poll_reached(context).map(|reached| reached.and_then(|()| self.report()))
     }
 }
 

@@ -157,7 +157,7 @@ impl Stream {
             sink.check_device(operation, target.into())?.extent_for_copy(source.as_mut().len())?;
         sink.check_immediate(operation)?;
         // SAFETY: the lengths are equal, and the transfer keeps the bytes alive.
-        let upload = |start| unsafe { sink.queue_upload(target, start) };
+        let upload = |start| unsafe { sink.queue_upload(target, start, &Doubts::default()) };
         Transfer::start(sink, source, |start| upload(start).map(|()| Doubts::default()))
             // Recording the transfer's event can fail after the copy is queued.
             .inspect_err(|error| target.poison(&error.root()))

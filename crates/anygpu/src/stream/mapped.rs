@@ -8,7 +8,7 @@ use std::{fmt, mem};
 use bytemuck::Pod;
 
 use super::launcher::Sealed;
-use crate::device::Access;
+use crate::device::{Access, Waited};
 use crate::memory::{Extent, Hold};
 use crate::{Operation, Result, View, ViewMut};
 
@@ -62,6 +62,7 @@ fn lend<'a, T: Pod>(view: View<'a, T>, access: Access) -> Result<(Hold<'a>, Opti
     let start = sink.host_address(extent)?.map(NonNull::cast::<T>).filter(|it| it.is_aligned());
     if start.is_some() {
         extent.wait_for_access(access)?;
+        extent.report(Waited::Stream(extent.device().queue()))?;
     }
     Ok((hold, start.map(|start| NonNull::slice_from_raw_parts(start, view.len()))))
 }

@@ -9,7 +9,7 @@ use bytemuck::Pod;
 
 use super::event::Event;
 use crate::command::Sink;
-use crate::device::Doubts;
+use crate::device::{Doubts, Waited};
 use crate::unwind::on_unwind;
 use crate::{PinnedBuffer, Result};
 
@@ -108,7 +108,9 @@ impl<H: Default + Send + 'static> Transfer<H> {
 
     /// Fails if the copy, which is done, is of work that failed an assertion.
     fn check_result(&self) -> Result<()> {
-        self.doubts.resolve(self.end.device().id())
+        let device = self.end.device();
+        device.state().logs.report(Waited::Nothing)?;
+        self.doubts.resolve(device.id())
     }
 
     /// The end of the copy, for a stream to wait for.
@@ -118,12 +120,16 @@ impl<H: Default + Send + 'static> Transfer<H> {
 
     /// Whether the copy is done, without blocking.
     pub fn is_done(&self) -> Result<bool> {
-        if self.end.is_done()? { self.check_result().map(|()| true) } else { Ok(false) }
+        if self.end.queue.poll(self.end.ticket)? {
+            self.check_result().map(|()| true)
+        } else {
+            Ok(false)
+        }
     }
 
     /// Blocks until the copy is done, and gives the host memory back.
     pub fn wait(mut self) -> Result<H> {
-        self.end.wait()?;
+        self.end.block()?;
         self.check_result()?;
         Ok(mem::take(&mut self.host))
     }

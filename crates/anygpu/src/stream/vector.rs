@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use bytemuck::Pod;
 
 use super::launcher::{Launcher, Sealed};
-use crate::device::Access;
+use crate::device::{Access, Waited};
 use crate::memory::{Allocation, OwnedExtent};
 use crate::{Buffer, Device, Operation, Result, hal};
 
@@ -58,11 +58,16 @@ impl<T: Pod + Send> Buffer<T> {
         let device = self.device().clone();
         device.sink().check_immediate(Operation::Download)?;
         if self.memory.with_sole_owner(|owner| owner.is::<Elements<T>>().then_some(())).is_none() {
-            return self.to_vec();
+            let extent = self.view().extent();
+            let mut data = extent.host_zeros(self.len())?;
+            let bytes = bytemuck::cast_slice_mut(&mut data);
+            device.sink().download_reporting(bytes, extent, Waited::Nothing)?;
+            return Ok(data);
         }
         self.memory.borrow().check_unpoisoned()?;
         // Parts that were split off may have left work behind, on the rest of the vector.
         self.memory.borrow().whole().wait_for_access(Access::Write)?;
+        self.memory.borrow().report(Waited::Nothing)?;
         let taken = self
             .memory
             .with_sole_owner(|it| Some(mem::take(&mut it.downcast_mut::<Elements<T>>()?.0)));

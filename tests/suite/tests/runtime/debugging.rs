@@ -1,7 +1,7 @@
 //! What kernels print, and which call reports a failed assertion.
 
 use anygpu::testing::{Fault, TestDevice};
-use anygpu::{Buffer, Device, Error, Feature, Grid, Hazard, Kernel, Limit, Operation};
+use anygpu::{Buffer, Device, Error, Feature, Grid, Hazard, Kernel, Limit, Operation, Strided};
 
 use crate::assert_fails;
 use crate::child::stderr_of_child;
@@ -185,6 +185,76 @@ fn neither_a_vector_nor_a_pointer_gives_failed_work_away() {
         a.fill(0).unwrap();
         stream.launch(&fails, ONE, (&mut a,)).unwrap();
         assert_fails!(a.into_vec(), Error::Assertion { .. });
+    });
+}
+
+#[test]
+fn a_call_that_consumes_healthy_data_leaves_other_failures_to_the_next_wait() {
+    stderr_of_child(&[], || {
+        for device in [Device::open("cpu".parse().unwrap()).unwrap(), own_device()] {
+            let mut head = Buffer::from_vec(&device, vec![3u32; 128]).unwrap();
+            let mut tail = head.split_off(64).unwrap();
+            device.launch(&kernel("assert(false);"), ONE, (&mut tail,)).unwrap();
+            drop(tail);
+            let transfer = device.default_stream().download_async(&head, vec![0; 64]).unwrap();
+            assert_eq!(transfer.wait().unwrap(), [3; 64]);
+            assert_eq!(device.upload(&[5u32]).unwrap().into_vec().unwrap(), [5]);
+            assert_eq!(head.into_vec().unwrap(), [3; 64]);
+            assert_fails!(device.synchronize(), Error::Assertion { failures: 1, .. });
+        }
+    });
+}
+
+#[test]
+fn a_strided_copy_has_the_doubts_of_its_rows_alone() {
+    let (device, fails) = (own_device(), kernel("assert(false);"));
+    let (mut a, mut b) = (device.zeros::<u32>(6).unwrap(), device.zeros::<u32>(4).unwrap());
+    let into_rows = Strided::rows(2, 2).target_row_stride(4);
+    device.launch(&fails, ONE, (a.slice_mut(..2).unwrap(),)).unwrap();
+    assert_fails!(device.synchronize(), Error::Assertion { .. });
+    a.copy_strided_from_slice(&[1, 2, 3, 4], into_rows).unwrap();
+    assert_eq!(a.to_vec().unwrap(), [1, 2, 0, 0, 3, 4]);
+
+    device.launch(&fails, ONE, (a.slice_mut(2..4).unwrap(),)).unwrap();
+    b.copy_strided_from(&a, Strided::rows(2, 2).source_row_stride(4)).unwrap();
+    assert_fails!(device.synchronize(), Error::Assertion { .. });
+    assert_eq!(b.to_vec().unwrap(), [1, 2, 3, 4]);
+
+    a.fill(0).unwrap();
+    device.launch(&fails, ONE, (&mut b,)).unwrap();
+    a.copy_strided_from(&b, into_rows).unwrap();
+    assert_fails!(device.synchronize(), Error::Assertion { .. });
+    assert_eq!(a.slice(2..4).unwrap().to_vec().unwrap(), [0, 0]);
+    assert_fails!(a.slice(4..).unwrap().to_vec(), Error::Poisoned { .. });
+}
+
+#[test]
+fn many_failures_are_all_counted() {
+    let (device, fails) = (own_device(), kernel("assert(false);"));
+    let mut a = device.zeros::<u32>(1).unwrap();
+    (0..1000).for_each(|_| device.launch(&fails, ONE, (&mut a,)).unwrap());
+    assert_fails!(device.synchronize(), Error::Assertion { failures: 1000, .. });
+    device.synchronize().unwrap();
+    assert!(a.to_vec().is_err());
+}
+
+#[test]
+fn a_thread_that_holds_stderr_can_wait_while_another_prints() {
+    stderr_of_child(&[], || {
+        let device = own_device();
+        let (mut a, prints) = (device.zeros::<u32>(1).unwrap(), kernel(r#"debugPrintf("a");"#));
+        std::thread::scope(|scope| {
+            let printer = scope.spawn(|| {
+                for _ in 0..200 {
+                    device.launch(&prints, ONE, (&mut a,)).unwrap();
+                    device.synchronize().unwrap();
+                }
+            });
+            while !printer.is_finished() {
+                let _held = std::io::stderr().lock();
+                (0..20).for_each(|_| device.synchronize().unwrap());
+            }
+        });
     });
 }
 

@@ -65,6 +65,14 @@ impl Doubts {
     }
 }
 
+impl FromIterator<Self> for Doubts {
+    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
+        let mut all = Self::default();
+        parts.into_iter().for_each(|it| all.merge(&it));
+        all
+    }
+}
+
 impl Doubt {
     #[cold]
     fn resolve(&self, device: DeviceId) -> Result<()> {

@@ -9,10 +9,14 @@ use super::verdict::{Verdict, first_of};
 use crate::device::{Driver, HostBlock, Position, Queue, Ticket};
 use crate::sync::Mutex;
 use crate::sync::atomic::{AtomicBool, Ordering};
-use crate::{Operation, Result, hal};
+use crate::{Error, Operation, Result, hal};
 
 /// A queue with this many unread logs makes its next launch that has one wait.
 const MAX_UNREAD: usize = 64;
+/// Past so many unreported failures, those of one stream are kept as one.
+const MAX_FAILED: usize = 256;
+/// The most blocks of host memory to keep for reuse.
+const MAX_SPARE: usize = 256;
 
 /// What a call has waited for.
 #[derive(Clone, Copy)]
@@ -20,6 +24,8 @@ pub(crate) enum Waited<'a> {
     Device,
     Stream(&'a Queue),
     Event(&'a Queue, Ticket),
+    /// For a call that consumes its data, which another launch's failure must not cost.
+    Nothing,
 }
 
 /// One for each device.
@@ -53,11 +59,27 @@ impl Entry {
     fn is_covered_by(&self, waited: Waited<'_>) -> bool {
         let (queue, ticket) = match waited {
             Waited::Device => return true,
+            Waited::Nothing => return false,
             Waited::Stream(queue) => (queue, queue.completed()),
             Waited::Event(queue, ticket) => (queue, ticket),
         };
         self.position().is_on(queue) && (self.position().ticket..=self.stream_end).contains(&ticket)
     }
+}
+
+/// Replaces the unreported failures of each queue's stream, and those of its earlier streams, by the
+/// first of them with the count of all.
+fn fold(failed: &mut Vec<Entry>) {
+    let key = |it: &Entry| (it.position().queue_address(), it.stream_end == Ticket::MAX);
+    failed.retain(|it| !it.verdict.is_reported());
+    failed.sort_by_key(key);
+    let folded = failed.chunk_by(|a, b| key(a) == key(b)).map(|entries| {
+        let verdict = Verdict::new(entries[0].position().clone());
+        let failures = entries.iter().filter_map(|it| it.verdict.failure());
+        verdict.decide(first_of(failures.map(|it| Error::clone(it))));
+        Entry { verdict, stream_end: entries[0].stream_end }
+    });
+    *failed = folded.collect();
 }
 
 impl DebugLogs {
@@ -123,7 +145,17 @@ impl DebugLogs {
     /// Prints each log whose work is known to be done, and decides its verdict. The lock keeps the
     /// output in order, and keeps another thread's wait from returning before it is written.
     pub(super) fn read_finished(&self) {
-        let Lists { unread, failed, spare } = &mut *self.lists.lock();
+        let mut lists = self.lists.lock();
+        // A thread that holds stderr may wait for a device, so that lock comes first.
+        let _stderr = if lists.unread.iter().flat_map(|(_, it)| it).any(Readout::prints) {
+            drop(lists);
+            let stderr = io::stderr().lock();
+            lists = self.lists.lock();
+            Some(stderr)
+        } else {
+            None
+        };
+        let Lists { unread, failed, spare } = &mut *lists;
         for (entry, readouts) in unread.extract_if(.., |(it, _)| it.position().pending().is_none())
         {
             let mut out = BufWriter::new(io::stderr());
@@ -136,6 +168,11 @@ impl DebugLogs {
                 failed.push(entry);
             }
         }
+        if failed.len() > MAX_FAILED {
+            fold(failed);
+        }
+        let _excess = spare.split_off(spare.len().min(MAX_SPARE));
+        drop(lists);
     }
 
     /// Notes that `queue` now serves a new stream, whose waits must not report the old one's work.

@@ -21,6 +21,10 @@ impl Readout {
         HostAddress(self.block.start())
     }
 
+    pub(super) fn prints(&self) -> bool {
+        self.program.internal().debug_log().is_some_and(|it| it.prints())
+    }
+
     /// Writes what the kernel printed to `out`, and returns its first failed assertion.
     ///
     /// # Safety
