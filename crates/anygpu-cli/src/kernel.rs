@@ -1,17 +1,17 @@
 //! The options that say which kernel a command is about.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
-use anygpu::{Kernel, OverrideValue};
-use anygpu_compiler::{Options, Program};
+use anygpu::{Kernel, KernelBuilder, OverrideValue};
+use anygpu_compiler::{OWN_PACKAGE, Options, Program};
 use anyhow::{Result, ensure};
 
 use crate::source;
 
 #[derive(clap::Args)]
 pub(crate) struct KernelOptions {
-    /// The kernel's source
+    /// The kernel's source, which may import the files beside it
     #[arg(value_name = "FILE.wgsl")]
     file: PathBuf,
 
@@ -19,13 +19,24 @@ pub(crate) struct KernelOptions {
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
 
-    /// Give an override a number, true or false
-    #[arg(long = "set", value_name = "OVERRIDE=VALUE", value_parser = override_value)]
-    overrides: Vec<(String, OverrideValue)>,
+    /// Set an override or a flag (n=8, periodic=true), an alias (T=u32) or a function (combine=max)
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
+    settings: Vec<(String, Setting)>,
+
+    /// Let the kernel import NAME::module from the files of a folder
+    #[arg(long = "package", value_name = "NAME=FOLDER", value_parser = assignment)]
+    packages: Vec<(String, String)>,
 
     /// Keep floats only to WGSL's own tolerances, which is faster on a GPU
     #[arg(long)]
     fast_math: bool,
+}
+
+#[derive(Clone)]
+enum Setting {
+    Value(OverrideValue),
+    /// A type or a function.
+    Wgsl(String),
 }
 
 impl KernelOptions {
@@ -35,40 +46,42 @@ impl KernelOptions {
 
     /// Builds the kernel through the library, so that it can be launched.
     pub(crate) fn kernel(&self, source: &str) -> Result<Kernel> {
-        let mut builder = Kernel::builder(source)
-            .label(self.file.display().to_string())
-            .fast_math(self.fast_math);
-        if let Some(entry) = &self.entry {
-            builder = builder.entry_point(entry);
-        }
-        let overrides = self.overrides()?.into_iter();
-        let builder = overrides.fold(builder, |builder, (name, value)| builder.set(name, value));
-        builder.build().map_err(source::blame_encoding)
+        KernelBuilder::with_options(source, self.options(source)?)
+            .build()
+            .map_err(source::blame_encoding)
     }
 
     /// Builds the kernel with the compiler alone, to generate a vendor's code without a device.
     pub(crate) fn program(&self, source: &str, unchecked: bool) -> Result<Program> {
-        let (label, entry_point) = (Some(self.file.display().to_string()), self.entry.clone());
-        let options = Options {
-            label,
-            entry_point,
-            overrides: self.overrides()?,
-            unchecked,
-            fast_math: self.fast_math,
-            ..Options::default()
-        };
+        let options = Options { unchecked, ..self.options(source)? };
         Program::new(source, options).map_err(source::blame_encoding)
     }
 
-    fn overrides(&self) -> Result<BTreeMap<String, OverrideValue>> {
-        let mut values = BTreeMap::new();
-        for (name, value) in &self.overrides {
-            ensure!(
-                values.insert(name.clone(), *value).is_none(),
-                "override `{name}` is set twice"
-            );
+    fn options(&self, source: &str) -> Result<Options> {
+        let mut options = Options {
+            label: Some(self.file.display().to_string()),
+            entry_point: self.entry.clone(),
+            fast_math: self.fast_math,
+            ..Options::default()
+        };
+        let mut names = BTreeSet::new();
+        for (name, setting) in self.settings.iter().cloned() {
+            ensure!(names.insert(name.clone()), "`{name}` is set twice");
+            match setting {
+                Setting::Value(value) => drop(options.overrides.insert(name, value)),
+                Setting::Wgsl(text) => drop(options.substitutions.insert(name, text)),
+            }
         }
-        Ok(values)
+        let mut folders = BTreeMap::from([(OWN_PACKAGE.to_owned(), self.file.with_file_name(""))]);
+        for (name, folder) in &self.packages {
+            ensure!(Path::new(folder).is_dir(), "--package {name}: there is no folder {folder}");
+            let is_new = folders.insert(name.clone(), folder.into()).is_none();
+            ensure!(is_new, "--package {name}: that package has a folder already");
+        }
+        // The compiler's error names the file itself.
+        let read = |file: &Path| source::read(file).map_err(|error| error.root_cause().to_string());
+        options.read_modules(source, &folders, read)?;
+        Ok(options)
     }
 }
 
@@ -78,7 +91,13 @@ pub(crate) fn assignment(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }
 
-fn override_value(text: &str) -> Result<(String, OverrideValue), &'static str> {
+fn setting(text: &str) -> Result<(String, Setting), &'static str> {
     let (name, value) = assignment(text)?;
-    Ok((name, value.parse().map_err(|_| "expected a number, `true` or `false` after `=`")?))
+    match value.parse() {
+        Ok(value) => Ok((name, Setting::Value(value))),
+        Err(_) if value.starts_with(|first: char| first.is_alphabetic() || first == '_') => {
+            Ok((name, Setting::Wgsl(value)))
+        }
+        Err(_) => Err("expected a number, `true`, `false`, a type or a function after `=`"),
+    }
 }

@@ -38,7 +38,7 @@ pub use error::{CompileError, CompileErrorKind};
 pub use feature::{Feature, Features};
 pub use front::link::{Dependence, Dependents};
 pub use front::{ROUNDED, is_from_f64_library};
-pub use options::{ModuleSource, Options, OverrideValue};
+pub use options::{ModuleSource, OWN_PACKAGE, Options, OverrideValue};
 pub use parameter::{Parameter, ParameterKind};
 pub use program::Program;
 pub use stack::{catch_quietly, on_large_stack};

@@ -7,6 +7,9 @@ use std::num::ParseFloatError;
 use std::str::FromStr;
 use std::{fmt, mem};
 
+/// The name of the kernel's own package, in the paths of [`Options::modules`].
+pub const OWN_PACKAGE: &str = "package";
+
 /// Which entry point of a module to compile, and how.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {

@@ -1,6 +1,10 @@
 //! The macros of anygpu. Use them through the `anygpu` crate.
 
+#[cfg(feature = "typed")]
+mod files;
 mod layout;
+#[cfg(feature = "typed")]
+mod package;
 #[cfg(feature = "typed")]
 mod wgsl;
 
@@ -19,4 +23,13 @@ pub fn derive_layout(input: TokenStream) -> TokenStream {
 pub fn wgsl(arguments: TokenStream, module: TokenStream) -> TokenStream {
     let (arguments, module) = (parse_macro_input!(arguments), parse_macro_input!(module));
     wgsl::expand(&arguments, module).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[cfg(feature = "typed")]
+#[proc_macro]
+#[expect(missing_docs, reason = "described where `anygpu` exports it")]
+pub fn package(input: TokenStream) -> TokenStream {
+    package::expand(&parse_macro_input!(input))
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }

@@ -24,7 +24,8 @@
 //! The features `cuda`, `hip`, `wgpu` and `cpu` each add a backend, and are on by default. None
 //! needs an SDK to build. `hip-linked` takes the HIP runtime from `hip-sys` at link time instead,
 //! so the program then needs ROCm both to build and to start. `check`, also on by default, adds the
-//! [checker](Device::checker). `typed`, on by default too, adds [`wgsl`](macro@wgsl).
+//! [checker](Device::checker). `typed`, on by default too, adds [`wgsl`](macro@wgsl)
+//! and [`package!`].
 //! `testing` adds devices that fail on request, for a library's own tests.
 #![warn(clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)]
 
@@ -58,6 +59,25 @@ pub use anygpu_hal::{
 };
 /// Derives [`Layout`](trait@Layout) for a struct.
 pub use anygpu_macros::Layout;
+/// Exports WESL files as a [`Package`] that is named as the crate is.
+///
+/// ```
+/// anygpu::package! {
+///     /// What kernels can import from this crate.
+///     pub const WESL = ["../doc/saxpy.wgsl"];
+/// }
+/// # fn main() {
+/// assert_eq!(WESL.files()[0].0, "saxpy.wgsl");
+/// # }
+/// ```
+///
+/// The paths are as for `include_str!`. The first file's folder is the package's, and must hold the
+/// others. Files that these import from the same package are included too.
+///
+/// Another crate passes the constant to [`KernelBuilder::package`], or names it in the
+/// [`wgsl`](macro@wgsl) attribute, as in `#[wgsl("kernel.wesl", use this_crate::WESL)]`.
+#[cfg(feature = "typed")]
+pub use anygpu_macros::package;
 /// Fills a module with a function for each entry point of a WGSL file, and with its structs and
 /// constants.
 ///
@@ -75,9 +95,16 @@ pub use anygpu_macros::Layout;
 /// # }
 /// ```
 ///
-/// The path is from the folder of the Rust file, as for `include_str!`. Overrides follow it, as in
-/// `#[wgsl("sort.wgsl", size = 64)]`. An error in the file, or an argument of the wrong type, fails
-/// the build and quotes the WGSL.
+/// The path is from the folder of the Rust file, as for `include_str!`, and the file may import those
+/// beside it. An error in any of them, or an argument of the wrong type, fails the build and quotes
+/// the WGSL.
+///
+/// | After the path | Does |
+/// |---|---|
+/// | `size = 64`, `periodic = true` | [Sets](KernelBuilder::set) an override or a flag. |
+/// | `T = "u32"`, `reduce::combine = "max"` | Replaces an [alias](KernelBuilder::alias) or a [function](KernelBuilder::function). |
+/// | `type T` | Makes the file's alias `T` a type parameter of the entry points that depend on it, as in `NAME::<u32>(…)` and `NAME::kernel::<u32>()`. A kernel is built and kept for each type. |
+/// | `use other_crate::WESL` | Lets the file import from that crate's [`package!`]. |
 ///
 /// | The module gets | Which is |
 /// |---|---|
@@ -107,7 +134,7 @@ pub use error::{ArgumentProblem, Error, Limit, Operation, PassedOver, Result};
 pub use half::f16;
 pub use id::{DeviceId, DeviceKind};
 pub use interop::{Loan, dlpack};
-pub use kernel::{Kernel, KernelBuilder, NativeBuilder, NativeType};
+pub use kernel::{Kernel, KernelBuilder, NativeBuilder, NativeType, Package};
 pub use layout::{Declarations, Layout};
 pub use memory::{Buffer, InPlace, PinnedBuffer, Strided, View, ViewMut};
 pub use stats::MemoryStats;
@@ -124,5 +151,7 @@ pub mod __private {
     pub use bytemuck;
 
     pub use crate::layout::{Field, Shape};
-    pub use crate::stream::typed::{Immediate, List, Mixed, Read, ReadWrite, Uniform, build_once};
+    pub use crate::stream::typed::{
+        Immediate, KernelsByType, List, Mixed, Read, ReadWrite, Uniform, build_once,
+    };
 }

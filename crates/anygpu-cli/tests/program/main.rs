@@ -8,6 +8,7 @@ mod compile;
 mod files;
 mod folder;
 mod listing;
+mod modules;
 mod npy;
 mod profile;
 mod report;

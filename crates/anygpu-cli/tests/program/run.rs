@@ -95,7 +95,7 @@ fn misuse_has_status_2() {
         ("--groups 1,2,3,4", "three axes"),
         ("--threads 99999999999999999999", "no count"),
         ("--groups 1 --arg a", "`=`"),
-        ("--groups 1 --set n=many", "expected a number"),
+        ("--groups 1 --set n=1,5", "expected a number"),
         ("--groups 1 --save a=a.txt", "`.npy` or `.bin`"),
     ] {
         folder.run(options).assert_fails(2, expected);

@@ -1,4 +1,5 @@
-//! The WGSL kernels that were built most recently, by their source and options.
+//! The WGSL kernels that were built most recently, by their source and options. The options hold
+//! the text of every module.
 //!
 //! Building one again gives the same [`Definition`]. Devices keep a kernel's code for as long as
 //! its definition lives, so that also spares compiling it for them again.
@@ -19,6 +20,12 @@ struct Entry {
     source: Box<str>,
     options: Options,
     definition: Arc<Definition>,
+}
+
+impl Entry {
+    fn source_bytes(&self) -> usize {
+        self.source.len() + self.options.modules.values().map(|it| it.text.len()).sum::<usize>()
+    }
 }
 
 /// The entries, most recently used first. A forked child may have inherited the lock from a thread
@@ -50,13 +57,14 @@ pub(super) fn get_or_build(
     if let Some(cached) = find(&mut entries) {
         return Ok(cached);
     }
-    let mut bytes = source.len();
+    let entry = Entry { source: source.into(), options, definition: Arc::clone(&built) };
+    let mut bytes = entry.source_bytes();
     entries.truncate(MAX_KERNELS - 1);
     entries.retain(|it| {
-        bytes += it.source.len();
+        bytes += it.source_bytes();
         bytes <= MAX_SOURCE_BYTES
     });
-    entries.push_front(Entry { source: source.into(), options, definition: Arc::clone(&built) });
+    entries.push_front(entry);
     Ok(built)
 }
 

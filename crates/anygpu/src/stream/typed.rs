@@ -1,5 +1,6 @@
 //! Support for the functions that the [`wgsl`](macro@crate::wgsl) attribute generates.
 
+use std::any::TypeId;
 use std::sync::OnceLock;
 
 use bytemuck::Pod;
@@ -41,6 +42,35 @@ pub fn build_once(
     match kept.get() {
         Some(kernel) => Ok(kernel),
         None => builder().build().map(|kernel| kept.get_or_init(|| kernel)),
+    }
+}
+
+/// A place for a generic kernel at each list of types. The list only grows, so it needs no lock.
+#[derive(Default)]
+pub struct KernelsByType(OnceLock<Box<Instance>>);
+
+struct Instance {
+    types: TypeId,
+    kernel: OnceLock<Kernel>,
+    others: KernelsByType,
+}
+
+impl KernelsByType {
+    /// None yet.
+    pub const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    /// The place for the tuple `Types`.
+    pub fn of<Types: 'static>(&self) -> &OnceLock<Kernel> {
+        let (types, mut rest) = (TypeId::of::<Types>(), self);
+        loop {
+            let new = || Box::new(Instance { types, kernel: OnceLock::new(), others: Self::new() });
+            match rest.0.get_or_init(new) {
+                found if found.types == types => return &found.kernel,
+                other => rest = &other.others,
+            }
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::mem;
 
 use anygpu::{Buffer, Grid, Launcher, Result, ViewMut};
 
-#[anygpu::wgsl("scan.wgsl")]
+#[anygpu::wgsl("scan.wesl", use scans::WESL)]
 mod scan {}
 #[anygpu::wgsl("sort.wgsl")]
 mod sort {}

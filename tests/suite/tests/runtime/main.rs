@@ -31,6 +31,7 @@ mod lazy;
 mod lifetime;
 mod manual;
 mod mock;
+mod modules;
 mod panics;
 mod profile;
 mod selection;

@@ -11,10 +11,8 @@ use crate::front::syntax::wesl::{self, Fragment, Import, Unit};
 use crate::limits::MAX_SOURCE_BYTES;
 use crate::modules::{self, BUILT_IN};
 use crate::sources::{Sources, strip_byte_order_mark};
-use crate::{CompileErrorKind, Options, OverrideValue};
+use crate::{CompileErrorKind, OWN_PACKAGE, Options, OverrideValue};
 
-/// The name of the kernel's own package.
-pub(super) const OWN_PACKAGE: &str = "package";
 /// The flag that says whether the device has subgroups.
 pub(super) const SUBGROUPS: &str = "subgroups";
 /// The index of the kernel's own file.

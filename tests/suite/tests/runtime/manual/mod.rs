@@ -1,5 +1,6 @@
 //! Holds the manual to the code.
 
+mod modules;
 mod snippets;
 mod work;
 
@@ -43,7 +44,7 @@ fn every_snippet_stands_in_code_that_is_run() {
         "tests/suite/tests/runtime/wgpu_interop.rs",
     ];
     let mut snippets = 0;
-    for (language, extension) in [("rust", "rs"), ("wgsl", "wgsl")] {
+    for (language, extension) in [("rust", "rs"), ("wgsl", "wgsl"), ("wesl", "wesl")] {
         let code: Vec<_> = files(&run, extension).iter().map(|(_, text)| essence(text)).collect();
         for (page, text) in pages() {
             for block in text.split(&format!("```{language}\n")).skip(1) {

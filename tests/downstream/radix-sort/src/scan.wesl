@@ -1,12 +1,12 @@
 // Exclusive prefix sums, a workgroup's block at a time.
 
+@set(T, u32) @set(SIZE, BLOCK) import scans::block::inclusive;
+
 const BLOCK = 64u;
 
 @group(0) @binding(0) var<storage, read_write> values: array<u32>;
 @group(0) @binding(1) var<storage, read_write> totals: array<u32>;
 @group(0) @binding(2) var<storage, read> starts: array<u32>;
-
-var<workgroup> sums: array<u32, BLOCK>;
 
 @compute @workgroup_size(BLOCK)
 fn within_blocks(@builtin(global_invocation_id) id: vec3u) {
@@ -16,14 +16,7 @@ fn within_blocks(@builtin(global_invocation_id) id: vec3u) {
     if is_value {
         sum = values[id.x];
     }
-    for (var step = 1u; step < BLOCK; step *= 2) {
-        sums[lane] = sum;
-        workgroupBarrier();
-        if lane >= step {
-            sum += sums[lane - step];
-        }
-        workgroupBarrier();
-    }
+    sum = inclusive(lane, sum);
     if is_value {
         values[id.x] = sum - values[id.x];
     }

@@ -1,0 +1,1 @@
+fn square(x: u32) -> u32 { return x * x; }
