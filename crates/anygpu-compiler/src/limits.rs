@@ -6,6 +6,8 @@
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;
 /// Modules in one kernel, counting one more for each that an import makes with `@set`.
 pub const MAX_MODULES: usize = 1024;
+/// Names in the path of an import.
+pub const MAX_PATH_SEGMENTS: usize = 64;
 /// Re-exports and `@set`s that lead from a name to its declaration.
 pub const MAX_INDIRECTIONS: usize = 64;
 /// Brackets of any kind open at once.

@@ -329,6 +329,13 @@ fn instances_without_end_meet_a_limit() {
 }
 
 #[test]
+fn the_path_of_an_import_has_a_limit() {
+    let source = |names: usize| format!("import {}{{b, c}}; {MAIN}", "a::".repeat(names - 1));
+    linked(&source(64), &[], &[]);
+    refused(link(&source(65), &[], &[]), Limit, "main.wesl:1:");
+}
+
+#[test]
 fn dependents_of_an_alias_are_told_apart() {
     let source = format!(
         "alias T = f32; alias Row = array<T, 4>; struct S {{ x: T }}

@@ -9,6 +9,7 @@ use crate::error::Diagnostic;
 use crate::front::syntax::lexer::Token;
 use crate::front::syntax::nesting;
 use crate::front::syntax::parser::{Parsed, Parser};
+use crate::limits::MAX_PATH_SEGMENTS;
 
 /// One name that an `import` binds. A collection gives several.
 pub(crate) struct Import<'s> {
@@ -103,6 +104,11 @@ impl<'s> Parser<'_, 's> {
         }
         let written = self.word()?;
         let path = [prefix, &segments(written.text)].concat();
+        // Each import of a collection has its own copy of the path.
+        if path.len() > MAX_PATH_SEGMENTS {
+            let message = format!("the path is past the limit of {MAX_PATH_SEGMENTS} names");
+            return Err(Diagnostic::limit(message, written.span));
+        }
         if self.eat("::") {
             return self.import_tree(&path, leaves);
         }
