@@ -118,7 +118,7 @@ fn eight_bit_floats(device: &Device) -> Checked {
         let got = map(device, &format!("math::{{pack4x{name}, unpack4x{name}}}"), &body, &inputs)?;
         for ((input, code, exact), [word, positive, negative, _]) in cases.into_iter().zip(got) {
             during(format_args!("{input} as {name}"), || {
-                same(&[word], &[code * 0x101 | 0x8000])?;
+                same(&[word], &[(code * 0x101) | 0x8000])?;
                 let back = f32::from_bits(positive);
                 ensure(back.is_nan() == input.is_nan(), format_args!("it came back as {back}"))?;
                 exact.map_or(Ok(()), |it| same(&[positive, negative], &[it, -it].map(f32::to_bits)))
