@@ -31,11 +31,14 @@ pub(super) fn every_overload() -> Result<(), Failed> {
     let mut called = HashSet::new();
     for program in PROGRAMS.as_ref()? {
         let (module, info) = program.internal().module();
-        let entry_point = &module.entry_points[0].function;
-        for (_, expression) in entry_point.expressions.iter() {
-            if let Expression::Math { fun, arg, .. } = *expression {
-                called
-                    .insert((fun, kind(info.get_entry_point(0)[arg].ty.inner_with(&module.types))));
+        // The front end moves `modf` and `frexp` into functions of its own.
+        let helpers = module.functions.iter().map(|(handle, it)| (it, &info[handle]));
+        let entry_point = (&module.entry_points[0].function, info.get_entry_point(0));
+        for (function, info) in helpers.chain([entry_point]) {
+            for (_, expression) in function.expressions.iter() {
+                if let Expression::Math { fun, arg, .. } = *expression {
+                    called.insert((fun, kind(info[arg].ty.inner_with(&module.types))));
+                }
             }
         }
     }
