@@ -1,4 +1,4 @@
-//! The snippets of the page on modules.
+//! The snippets of the pages on modules.
 
 use anygpu::{Device, Grid, Kernel, Result};
 
@@ -10,6 +10,9 @@ mod greatest {}
 
 #[anygpu::wgsl("kernels/twice.wesl")]
 mod twice {}
+
+#[anygpu::wgsl("kernels/peak.wesl")]
+mod peak {}
 
 #[test]
 fn a_kernel_imports_from_a_file() -> Result<()> {
@@ -45,5 +48,14 @@ fn a_kernel_uses_a_module_at_two_types() -> Result<()> {
     let mut out = device.zeros(1)?;
     twice::main(&device, Grid::groups(1), &mut out)?;
     assert_eq!(out.to_vec()?, [[6.0, 5.0, 9.0, 0.0]]);
+    Ok(())
+}
+
+#[test]
+fn a_typed_kernel_imports_a_built_in_module() -> Result<()> {
+    let device = Device::open("cpu".parse()?)?;
+    let mut values = device.upload(&Vec::from_iter((0..256u32).map(|it| it * 7 % 200)))?;
+    peak::main(&device, Grid::groups(1), &mut values)?;
+    assert_eq!(values.to_vec()?, [199; 256]);
     Ok(())
 }
