@@ -62,8 +62,8 @@ impl<'a> Loan<'a> {
     ///
     /// ```no_run
     /// # use anygpu::{Buffer, Stream, wgpu};
-    /// # fn draw(_: wgpu::BufferSlice<'_>) -> wgpu::CommandBuffer { unimplemented!() }
-    /// # fn run(stream: &Stream, queue: &wgpu::Queue, points: &Buffer<f32>) -> anygpu::Result<()> {
+    /// # fn run(stream: &Stream, queue: &wgpu::Queue, points: &Buffer<f32>,
+    /// #     draw: fn(wgpu::BufferSlice<'_>) -> wgpu::CommandBuffer) -> anygpu::Result<()> {
     /// let mut loan = stream.lend()?;
     /// queue.submit([draw(loan.wgpu_slice(points)?)]);
     /// drop(loan);

@@ -130,14 +130,12 @@ impl Linking {
             node.kernel_name.filter(|own| own != name).map(|own| (own.to_owned(), name.clone()))
         });
         let loader = &graph.resolver.loader;
-        let tests_subgroups =
-            |text: &str| text.contains(SUBGROUPS) && wesl::flags(text).contains(&SUBGROUPS);
         Ok(Self {
             output: Output::write(&graph, &names, &extensions),
             overrides: settings::overrides(&graph, &named_overrides, &names)?,
             renamed: renamed.collect(),
             depends_on_subgroups: !loader.options.overrides.contains_key(SUBGROUPS)
-                && loader.files.iter().any(|file| tests_subgroups(file.text)),
+                && loader.files.iter().any(|file| wesl::tests_flag(file.text, SUBGROUPS)),
         })
     }
 }

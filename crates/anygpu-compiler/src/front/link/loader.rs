@@ -93,7 +93,7 @@ impl<'s, 'o> Loader<'s, 'o> {
         let given = self.options.modules.values().map(|module| &*module.text);
         let mut texts =
             given.chain(BUILT_IN.iter().map(|it| it.1)).chain([self.files[KERNEL].text]);
-        texts.any(|text| text.contains(flag) && wesl::flags(text).contains(&flag))
+        texts.any(|text| wesl::tests_flag(text, flag))
     }
 
     /// The error for a `path` at which there is no module.

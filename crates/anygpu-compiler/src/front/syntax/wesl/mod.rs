@@ -11,5 +11,5 @@ mod unit;
 
 pub(crate) use imports::{Fragment, Import};
 pub(crate) use paths::segments;
-pub(crate) use survey::{flags, is_wesl, modules_named};
+pub(crate) use survey::{is_wesl, modules_named, tests_flag};
 pub(crate) use unit::{Declared, DeclaredKind, Unit};

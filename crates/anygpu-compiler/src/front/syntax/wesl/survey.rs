@@ -25,8 +25,12 @@ pub(crate) fn is_wesl(source: &str) -> bool {
     })
 }
 
-/// The flags that the conditions of `source` test.
-pub(crate) fn flags(source: &str) -> Vec<&str> {
+/// Whether a condition of `source` tests `flag`.
+pub(crate) fn tests_flag(source: &str, flag: &str) -> bool {
+    source.contains(flag) && flags(source).contains(&flag)
+}
+
+fn flags(source: &str) -> Vec<&str> {
     let (tokens, mut flags, mut at) = (tokens(source), Vec::new(), 0);
     while at < tokens.len() {
         if matches!((text(&tokens, at), text(&tokens, at + 1)), ("@", "if" | "elif")) {
